@@ -1,0 +1,97 @@
+"""Compiles a module for this processor, through a cache on disk."""
+
+import contextlib
+import ctypes
+import functools
+import hashlib
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import llvmlite
+import llvmlite.binding as llvm
+import platformdirs
+
+SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)
+CHECKSUM_BYTES = 32
+
+
+@dataclass(frozen=True)
+class Processor:
+    triple: str
+    name: str
+    features: str
+
+    @classmethod
+    def current(cls) -> "Processor":
+        """Return this processor, or the one that Numba's two settings describe."""
+        name = os.environ.get("NUMBA_CPU_NAME")
+        features = "" if name else llvm.get_host_cpu_features().flatten()
+        return cls(
+            llvm.get_process_triple(),
+            name or llvm.get_host_cpu_name(),
+            os.environ.get("NUMBA_CPU_FEATURES", features),
+        )
+
+    @property
+    def x86(self) -> bool:
+        return self.triple.startswith("x86_64")
+
+    @property
+    def vector_bytes(self) -> int:
+        return 64 if "+avx512f" in self.features else 32
+
+    def machine(self) -> llvm.TargetMachine:
+        llvm.initialize_native_target()
+        llvm.initialize_native_asmprinter()
+        target = llvm.Target.from_triple(self.triple)
+        return target.create_target_machine(self.name, self.features, opt=2, jit=True)
+
+
+def cache_folder() -> Path:
+    """Return where kernels are kept: `STRIOSOME_CACHE`, or else the user's cache folder."""
+    return Path(os.environ.get("STRIOSOME_CACHE") or platformdirs.user_cache_path("striosome"))
+
+
+class Machine:
+    """A module loaded as machine code. Its functions release the interpreter's lock."""
+
+    def __init__(self, code: bytes, processor: Processor) -> None:
+        self.engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), processor.machine())
+        self.engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+        self.engine.finalize_object()
+        self.setup = SIGNATURE(self.engine.get_function_address("setup"))
+        self.advance = SIGNATURE(self.engine.get_function_address("advance"))
+
+
+@functools.lru_cache(maxsize=32)
+def load(source: str, processor: Processor, vectorise_loops: bool) -> Machine:
+    """Return `source` as machine code. A missing or damaged cache entry is rebuilt."""
+    identity = f"{source}{processor}{vectorise_loops}{llvmlite.__version__}"
+    path = cache_folder() / f"{hashlib.sha256(identity.encode()).hexdigest()}.kernel"
+    with contextlib.suppress(OSError):
+        entry = path.read_bytes()
+        if hashlib.sha256(entry[CHECKSUM_BYTES:]).digest() == entry[:CHECKSUM_BYTES]:
+            return Machine(entry[CHECKSUM_BYTES:], processor)
+    code = compile_module(source, processor, vectorise_loops)
+    with contextlib.suppress(OSError):  # without a cache, the next run only compiles again
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            partial = Path(folder, path.name)
+            partial.write_bytes(hashlib.sha256(code).digest() + code)
+            partial.replace(path)
+    return Machine(code, processor)
+
+
+def compile_module(source: str, processor: Processor, vectorise_loops: bool) -> bytes:
+    machine = processor.machine()
+    module = llvm.parse_assembly(source)
+    module.triple, module.data_layout = processor.triple, str(machine.target_data)
+    module.verify()
+    options = llvm.create_pipeline_tuning_options(speed_level=2)
+    options.loop_vectorization = options.loop_interleaving = vectorise_loops
+    options.slp_vectorization = options.loop_unrolling = vectorise_loops
+    builder = llvm.create_pass_builder(machine, options)
+    builder.getModulePassManager().run(module, builder)
+    return bytes(machine.emit_object(module))

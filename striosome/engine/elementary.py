@@ -1,0 +1,147 @@
+"""Elementary functions from plain arithmetic, so that they run in vector registers.
+
+Each is within a few units in the last place of the C library's.
+"""
+
+import math
+
+import numpy as np
+
+from .expressions import (
+    F32,
+    F64,
+    I32,
+    I64,
+    Expr,
+    Operand,
+    binary,
+    call,
+    compare,
+    fma,
+    is_literal,
+    literal,
+    reinterpret,
+    select,
+)
+
+BITS = {F32: I32, F64: I64}
+# ln 2 in two parts. The first is so short that its product with any exponent is exact.
+LN2 = {
+    F32: (0.693359375, -2.1219444005469057e-4),
+    F64: (0.6931471803691238, 1.9082149292705877e-10),
+}
+
+
+def polynomial(x: Expr, coefficients: list[float]) -> Expr:
+    """Return Σ coefficients[n]·xⁿ, as even and odd halves that can run side by side."""
+
+    def horner(part: list[float]) -> Expr:
+        result = literal(part[-1], x.dtype)
+        for coefficient in reversed(part[:-1]):
+            result = fma(result, x * x, coefficient)
+        return result
+
+    return fma(horner(coefficients[1::2]), x, horner(coefficients[::2]))
+
+
+def clip(x: Expr, low: Operand, high: Operand) -> Expr:
+    """Clip as NumPy does: NaN stays NaN."""
+    low, high = literal(low, x.dtype), literal(high, x.dtype)
+    if not is_literal(low, -math.inf):
+        x = select(compare("lt", x, low), low, x)
+    if not is_literal(high, math.inf):
+        x = select(compare("gt", x, high), high, x)
+    return x
+
+
+def _split_exponential(x: Expr) -> tuple[Expr, Expr]:
+    """Return (h, p) with eˣ = 2h(1 + p). Halving keeps the largest h finite."""
+    info = np.finfo(x.dtype)
+    x = clip(x, info.minexp * math.log(2), (info.maxexp + 0.3) * math.log(2))
+    rounder = 1.5 * 2.0**info.nmant  # adding it leaves the nearest integer in the low bits
+    shifted = fma(x, 1 / math.log(2), rounder)
+    k = shifted - rounder
+    high, low = LN2[x.dtype]
+    r = fma(k, -low, fma(k, -high, x))
+    degree = 13 if x.dtype == F64 else 7
+    p = fma(r * r, polynomial(r, [1 / math.factorial(n) for n in range(2, degree + 1)]), r)
+    exponent = reinterpret(shifted, BITS[x.dtype]) + (info.maxexp - 2)
+    return reinterpret(exponent << info.nmant, x.dtype), p
+
+
+def exp(x: Expr) -> Expr:
+    h, p = _split_exponential(x)
+    return fma(h, p, h) * 2
+
+
+def expm1(x: Expr) -> Expr:
+    h, p = _split_exponential(x)
+    return fma(h, p, h - 0.5) * 2
+
+
+def exprel(x: Expr) -> Expr:
+    ratio = select(compare("eq", x, math.inf), x, expm1(x) / x)
+    return select(compare("lt", call("fabs", x), 1e-16), 1, ratio)
+
+
+def tanh(x: Expr) -> Expr:
+    grown = expm1(clip(x, -20, 20) * 2)
+    return grown / (grown + 2)
+
+
+def log_of_positive(x: Expr) -> Expr:
+    """Return ln x for finite x > 0: with x = 2ᵏm, k ln 2 + 2 artanh((m − 1) / (m + 1))."""
+    info, integer = np.finfo(x.dtype), BITS[x.dtype]
+
+    def bits(value: float) -> int:
+        return int(np.array(value, x.dtype).view(integer))
+
+    moved = reinterpret(x, integer) + (bits(1) - bits(math.sqrt(0.5)))
+    m = reinterpret((moved & (2**info.nmant - 1)) + bits(math.sqrt(0.5)), x.dtype)
+    base = 2.0**info.nmant
+    k = reinterpret((moved >> info.nmant) | bits(base), x.dtype) - (base + info.maxexp - 1)
+    s = (m - 1) / (m + 1)
+    terms = 10 if x.dtype == F64 else 4
+    series = fma(s * s * s, polynomial(s * s, [2 / (2 * n + 3) for n in range(terms)]), s * 2)
+    high, low = LN2[x.dtype]
+    return fma(k, high, fma(k, low, series))
+
+
+def log(x: Expr) -> Expr:
+    regular = select(compare("lt", x, math.inf), log_of_positive(x), x)
+    edge = select(compare("eq", x, 0), -math.inf, literal(math.nan, x.dtype))
+    return select(compare("gt", x, 0), regular, edge)
+
+
+def sign(x: Expr) -> Expr:
+    return select(compare("gt", x, 0), 1, select(compare("lt", x, 0), -1, x))
+
+
+def absolute(x: Expr) -> Expr:
+    return call("fabs", x) if x.dtype.kind == "f" else select(compare("lt", x, 0), -x, x)
+
+
+def divide_with_floor(a: Expr, b: Expr) -> tuple[Expr, Expr]:
+    """Return (a // b, a % b) as NumPy does, which gives (0, 0) for an integer b of 0."""
+    if a.dtype.kind == "f":
+        remainder = binary("rem", a, b)
+        quotient = call("rint", (a - remainder) / b)
+        quotient = select(compare("eq", b, 0), a / b, quotient)
+    else:
+        # The processor traps on a divisor of 0, and on the lowest integer divided by −1.
+        safe = select(compare("eq", b, 0) | compare("eq", b, -1), 1, b)
+        remainder = binary("rem", a, safe)
+        quotient = select(compare("eq", safe, b), a / safe, a * b)
+    adjust = compare("ne", remainder, 0) & (compare("lt", remainder, 0) ^ compare("lt", b, 0))
+    return select(adjust, quotient - 1, quotient), select(adjust, remainder + b, remainder)
+
+
+def power(x: Expr, exponent: Expr) -> Expr:
+    if exponent.op == "const" and exponent.detail == 0.5:
+        return call("sqrt", x)
+    if exponent.op == "const" and exponent.detail in range(-8, 9):
+        result = literal(1, x.dtype)
+        for _ in range(abs(int(exponent.detail))):
+            result = result * x
+        return result if exponent.detail >= 0 else 1 / result
+    return call("pow", x, exponent)

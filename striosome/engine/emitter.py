@@ -1,0 +1,223 @@
+"""Writes a program as one LLVM module, with a block of agents in the lanes of each vector.
+
+The module has two functions of (block, common, ticks). `setup` prepares a newly filled
+block. `advance` runs up to `ticks` ticks and returns how many it ran. The text holds
+numbers only: no name from the network reaches it.
+"""
+
+import contextlib
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+
+from .expressions import BOOL, I64, Array, Expr, binary, compare, counter
+from .instructions import NAMES, Value, Writer, constant
+from .layout import ALIGNMENT, Layout
+from .program import Assign, Loop, Program, Statement, When, assign, written
+
+FLUSH_DENORMALS = 0x8040  # of x86's MXCSR: decaying rates would otherwise run 100 times slower
+
+
+def emit(program: Program, layout: Layout, stop: Expr, x86: bool) -> str:
+    """Return the module's text. `advance` returns early after a tick on which `stop` holds."""
+    emitter = _Emitter(layout, x86)
+    with emitter.function("setup"):
+        emitter.statements(program.setup)
+    emitter.write("ret i64 0 }")
+    with emitter.function("advance"):
+        done = emitter.time_loop(program, stop)
+    emitter.write(f"ret i64 {done} }}")
+
+    # One type of its own for each array tells LLVM that no two arrays overlap.
+    metadata = ['!0 = !{!"arrays"}']
+    for tag in emitter.tags.values():
+        metadata.append(f'!{tag + 1} = !{{!"{tag}", !0}}')
+        metadata.append(f"!{tag} = !{{!{tag + 1}, !{tag + 1}, i64 0}}")
+    return "\n".join([*emitter.lines, *emitter.declarations.values(), *metadata])
+
+
+class _Emitter(Writer):
+    def __init__(self, layout: Layout, x86: bool) -> None:
+        super().__init__(layout.lanes)
+        self.layout, self.x86 = layout, x86
+        self.tags = {array: 2 * n + 1 for n, array in enumerate(layout.offsets)}
+        self.known: dict[Expr, Value] = {}  # what is already in a register
+
+    @contextlib.contextmanager
+    def function(self, name: str) -> Iterator[None]:
+        buffer = f"ptr noalias align {ALIGNMENT}"
+        width = f'"min-legal-vector-width"="{64 * self.lanes}"'
+        self.write(f"define i64 @{name}({buffer} %block, {buffer} %common, i64 %ticks) {width} {{")
+        self.label("entry")
+        self.known = {}
+        if self.x86:
+            for access in ("ld", "st"):
+                self.declarations[access] = f"declare void @llvm.x86.sse.{access}mxcsr(ptr)"
+            self.write("%saved = alloca i32\n%flushing = alloca i32")
+            self.write("call void @llvm.x86.sse.stmxcsr(ptr %saved)")
+            mode = self.emit(f"or i32 {self.emit('load i32, ptr %saved')}, {FLUSH_DENORMALS}")
+            self.write(f"store i32 {mode}, ptr %flushing")
+            self.write("call void @llvm.x86.sse.ldmxcsr(ptr %flushing)")
+        yield
+        if self.x86:
+            self.write("call void @llvm.x86.sse.ldmxcsr(ptr %saved)")
+
+    def time_loop(self, program: Program, stop: Expr) -> str:
+        self.write("br label %tick")
+        self.label("tick")
+        self.write("%before = phi i64 [0, %entry], [%after, %ticked]")
+        now = program.block_tick[0]
+        for period, steps in itertools.groupby(program.steps, lambda step: step.period):
+            body = tuple(step.statement for step in steps)
+            due = compare("eq", binary("rem", now, period), 0)
+            self.statements(body if period == 1 else [When(due, body)])
+        self.statements([assign((now, now + 1))])
+        stopped = self.value(stop).text
+        self.write("br label %ticked")
+        self.label("ticked")
+        self.write("%after = add i64 %before, 1")
+        ended = self.emit(f"or i1 {stopped}, {self.emit('icmp sge i64 %after, %ticks')}")
+        self.write(f"br i1 {ended}, label %finish, label %tick")
+        self.label("finish")
+        return "%after"
+
+    def statements(self, statements: Sequence[Statement]) -> None:
+        for statement in statements:
+            if isinstance(statement, Assign):
+                self.assign(statement)
+                continue
+            self.forget(written(statement.body))
+            if isinstance(statement, Loop):
+                self.loop(statement)
+            else:
+                inside, after = self.fresh("when"), self.fresh("after")
+                condition = self.value(statement.condition).text
+                self.write(f"br i1 {condition}, label %{inside}, label %{after}")
+                self.label(inside)
+                with self.branch():
+                    self.statements(statement.body)
+                self.write(f"br label %{after}")
+                self.label(after)
+            self.forget(written(statement.body))
+
+    def forget(self, arrays: set[Array]) -> None:
+        self.known = {n: v for n, v in self.known.items() if n.reads.isdisjoint(arrays)}
+
+    @contextlib.contextmanager
+    def branch(self, new_counter: str = "") -> Iterator[None]:
+        """Drop, on leaving, the registers that only this branch fills."""
+        outside = self.known
+        self.known = {n: v for n, v in outside.items() if new_counter not in n.counters}
+        yield
+        self.known = outside
+
+    def loop(self, statement: Loop) -> None:
+        def body(_: Value) -> Value:
+            self.statements(statement.body)
+            return nothing
+
+        nothing = constant(0, I64)
+        self.iterate(statement.counter, statement.start, statement.stop, nothing, body)
+
+    def iterate(
+        self, name: str, start: Expr, stop: Expr, initial: Value, body: Callable[[Value], Value]
+    ) -> Value:
+        """Write a loop that carries one value from `initial` through each `body`."""
+        first, last = self.value(start).text, self.value(stop).text
+        head, latch, after = (self.fresh(part) for part in ("head", "latch", "after"))
+        index, following, carried = self.fresh(), self.fresh(), self.fresh()
+        kind, entry = self.type(initial.dtype, initial.wide), self.block
+        enters = self.emit(f"icmp slt i64 {first}, {last}")
+        self.write(f"br i1 {enters}, label %{head}, label %{after}")
+        self.label(head)
+        self.write(f"{index} = phi i64 [{first}, %{entry}], [{following}, %{latch}]")
+        placeholder = len(self.lines)
+        self.write("")
+        with self.branch(name):
+            self.known[counter(name)] = Value(index, I64)
+            result = body(initial._replace(text=carried))
+        merge = f"phi {kind} [{initial.text}, %{entry}], [{result.text}, %{latch}]"
+        self.lines[placeholder] = f"{carried} = {merge}"
+        self.write(f"br label %{latch}")
+        self.label(latch)
+        self.write(f"{following} = add nuw nsw i64 {index}, 1")
+        repeats = self.emit(f"icmp slt i64 {following}, {last}")
+        self.write(f"br i1 {repeats}, label %{head}, label %{after}")
+        self.label(after)
+        return initial._replace(text=self.emit(merge))
+
+    def is_wide(self, array: Array) -> bool:
+        return self.lanes > 1 and self.layout.has_lanes(array)
+
+    def value(self, node: Expr) -> Value:
+        if node.op == "const":
+            return constant(node.detail, node.dtype)
+        if node not in self.known:
+            if node.op == "load":
+                result = self.load(node.detail, self.value(node.args[0]))
+            elif node.op == "sum":
+                result = self.sum(node)
+            else:
+                result = self.operate(node, [self.value(arg) for arg in node.args])
+            self.known[node] = result
+        return self.known[node]
+
+    def sum(self, node: Expr) -> Value:
+        start, stop, term = node.args
+        wide = any(map(self.is_wide, term.reads))
+        so_far = Expr.make("carried", node.dtype, counter(node.detail))
+
+        def body(carried: Value) -> Value:
+            self.known[so_far] = carried
+            return self.value(so_far + term)
+
+        zero = self.widen(constant(0, node.dtype), wide)
+        return self.iterate(node.detail, start, stop, zero, body)
+
+    def address(self, array: Array, row: Value, lane: int = 0) -> str:
+        offset = self.layout.offsets[array] + lane * array.values.itemsize
+        base = self.emit(
+            f"getelementptr inbounds i8, ptr %{self.layout.buffer(array)}, i64 {offset}"
+        )
+        element = self.vector(_stored(array), self.is_wide(array))
+        return self.emit(f"getelementptr inbounds {element}, ptr {base}, i64 {row.text}")
+
+    def access(self, array: Array, wide: bool) -> str:
+        """Return the alignment and alias tag of a load or a store."""
+        alignment = min(array.values.itemsize * (self.lanes if wide else 1), ALIGNMENT)
+        return f"align {alignment}, !tbaa !{self.tags[array]}"
+
+    def load(self, array: Array, row: Value, lane: int | None = None) -> Value:
+        if row.wide:  # each agent reads a row of its own
+            return self.join([self.load(array, self.lane(row, n), n) for n in range(self.lanes)])
+        wide = self.is_wide(array) and lane is None
+        pointer = self.address(array, row, (lane or 0) * self.is_wide(array))
+        kind = self.vector(_stored(array), wide)
+        text = self.emit(f"load {kind}, ptr {pointer}, {self.access(array, wide)}")
+        if array.values.dtype == BOOL:
+            text = self.emit(f"icmp slt {kind} {text}, zeroinitializer")
+        return Value(text, array.values.dtype, wide)
+
+    def assign(self, statement: Assign) -> None:
+        pending = [
+            (place, self.value(place.args[0]), self.value(value))
+            for place, value in statement.stores
+        ]
+        changed = written([statement])
+        self.forget(changed)
+        for place, row, value in pending:
+            array, wide = place.detail, self.is_wide(place.detail)
+            value = self.widen(value, wide)
+            kind, text = self.vector(_stored(array), wide), value.text
+            if value.dtype == BOOL:
+                text = self.emit(f"sext {self.typed(value)} to {kind}")
+            self.write(
+                f"store {kind} {text}, ptr {self.address(array, row)}, {self.access(array, wide)}"
+            )
+            alone = sum(other.detail is array for other, _, _ in pending) == 1
+            if alone and place.args[0].reads.isdisjoint(changed):
+                self.known[place] = value
+
+
+def _stored(array: Array) -> str:
+    """Return the type in memory. A Boolean is a byte of ones, which a blend can use as it is."""
+    return "i8" if array.values.dtype == BOOL else NAMES[array.values.dtype]

@@ -1,0 +1,145 @@
+"""Many copies of one Brian2 network."""
+
+import difflib
+import logging
+import math
+import os
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, Literal
+
+import brian2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import brian
+from .fused import FusedSimulator
+from .program import UnsupportedFeature
+from .stock import StockSimulator
+
+Simulator = Literal["fused", "brian2"]
+
+logger = logging.getLogger("striosome")
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Ensemble:
+    """Independent agents that each start as `network`, which itself stays as it is.
+
+    Agent k has the seed `seed + k`, or `seed[k]`. Its result depends on that seed and its own
+    variables, never on the other agents or on `threads` (by default, every core). A network
+    that the engine cannot compile runs on stock Brian2, after a warning that says why.
+    Names in the equations come from each group's namespace and from `namespace`.
+
+    >>> from brian2 import Network, NeuronGroup, ms
+    >>> cells = NeuronGroup(1, "dv/dt = drive / ms : 1\\ndrive : 1", method="euler", name="cells")
+    >>> ensemble = Ensemble(Network(cells), agents=3)
+    >>> ensemble["cells.drive"] = [1, 2, 3]
+    >>> ensemble.run(2 * ms)
+    >>> ensemble["cells.v"].ravel()
+    array([2., 4., 6.])
+    """
+
+    def __init__(
+        self,
+        network: brian2.Network,
+        agents: int = 1,
+        seed: int | Sequence[int] = 0,
+        dtype: str = "float64",
+        threads: int | None = None,
+        simulator: Simulator = "fused",
+        namespace: dict[str, Any] | None = None,
+    ) -> None:
+        first = np.asarray(seed)
+        seeds = (first + np.arange(agents) if first.ndim == 0 else first).tolist()
+        if agents < 1 or len(seeds) != agents or min(seeds) < 0:
+            raise ValueError("Give at least one agent, and one seed of 0 or more, or one for each.")
+        if dtype not in ("float64", "float32"):
+            raise ValueError(f"dtype must be 'float64' or 'float32', not {dtype!r}.")
+        if simulator not in ("fused", "brian2"):
+            raise ValueError(f"simulator must be 'fused' or 'brian2', not {simulator!r}.")
+        if threads is not None and threads < 1:
+            raise ValueError(f"threads must be at least 1, not {threads}.")
+        self.agents = agents
+        self._variables = brian.state_variables(network)
+        self._monitors = [name for name, m in brian.monitors(network).items() if m.active]
+        self._simulator: FusedSimulator | StockSimulator
+        if simulator == "fused":
+            try:
+                description = brian.describe(network, namespace or {})
+                cores = threads or usable_cores()
+                self._simulator = FusedSimulator(description, seeds, np.dtype(dtype), cores)
+            except UnsupportedFeature as feature:
+                logger.warning("Running on stock Brian2: the engine cannot compile %s.", feature)
+                simulator = "brian2"
+        if simulator == "brian2":
+            self._simulator = StockSimulator(network, seeds, namespace or {})
+        self.simulator = simulator
+
+    @property
+    def variables(self) -> list[str]:
+        """The names that can be read and set, as "group.variable"."""
+        return list(self._variables)
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        """Return a copy of a variable in SI units, shape (agents, n)."""
+        return self._simulator.get(_known(name, self._variables, "variable"))
+
+    def __setitem__(self, name: str, values: ArrayLike) -> None:
+        """Set a variable from one value, or from shape (agents,) or (agents, n)."""
+        variable = self._variables[_known(name, self._variables, "variable")]
+        if isinstance(values, brian2.Quantity) and values.dim is not variable.dim:
+            raise ValueError(f"'{name}' has the unit {brian2.get_unit(variable.dim)!r}.")
+        given, shape = np.asarray(values), (self.agents, len(variable.get_value()))
+        if given.shape not in ((), shape[:1], shape, (1, shape[1]), (shape[0], 1)):
+            raise ValueError(f"'{name}' needs shape {shape[:1]} or {shape}, not {given.shape}.")
+        self._simulator.set(
+            name, np.broadcast_to(given[:, None] if given.ndim == 1 else given, shape)
+        )
+
+    @property
+    def time(self) -> NDArray[np.float64]:
+        """Each agent's time in seconds. It can be set, to resume agents that were saved."""
+        return self._simulator.time.copy()
+
+    @time.setter
+    def time(self, seconds: ArrayLike) -> None:
+        self._simulator.set_time(np.full(self.agents, seconds, float))
+
+    def run(
+        self,
+        duration: brian2.Quantity,
+        until: str | None = None,
+        report: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Advance each agent by `duration`, or until its variable `until` is not zero.
+
+        `report` is called a few times a second, and may read variables to show progress.
+        """
+        if not brian2.have_same_dimensions(duration, brian2.second):
+            raise ValueError(
+                f"The duration needs a unit of time, such as 2 * second: {duration!r}."
+            )
+        if not 0 <= float(duration) < math.inf:
+            raise ValueError(f"The duration must be finite and not negative, not {duration}.")
+        if until is not None and self[until].shape[1] != 1:
+            raise ValueError(f"'{until}' must have one value an agent to serve as `until`.")
+        self._simulator.run(float(duration), until, report)
+
+    def recording(self, monitor: str) -> list[dict[str, NDArray[Any]]]:
+        """Return each agent's records from a monitor, by variable, with time as the first axis."""
+        _known(monitor, self._monitors, "monitor")
+        return [self._simulator.recording(monitor, agent) for agent in range(self.agents)]
+
+    def forget_recordings(self) -> None:
+        """Drop what the monitors have recorded so far."""
+        self._simulator.forget_recordings()
+
+
+def _known(name: str, names: Collection[str], kind: str) -> str:
+    if name not in names:
+        nearest = ", ".join(difflib.get_close_matches(name, names, n=8, cutoff=0)) or "none"
+        raise KeyError(f"The network has no {kind} '{name}'. The nearest are: {nearest}.")
+    return name

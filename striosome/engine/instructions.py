@@ -1,0 +1,143 @@
+"""Spells single operations in LLVM's assembly language, as scalars or as vectors."""
+
+import itertools
+import struct
+from typing import NamedTuple
+
+from .expressions import BOOL, F32, F64, I32, I64, Expr, Type
+
+NAMES = {BOOL: "i1", I32: "i32", I64: "i64", F32: "float", F64: "double"}
+INTRINSICS = {"fmuladd", "fabs", "sqrt", "floor", "ceil", "rint", "trunc"}
+
+
+class Value(NamedTuple):
+    """A register or constant. It is `wide` if it has one value for each lane."""
+
+    text: str
+    dtype: Type
+    wide: bool = False
+
+
+def constant(value: float, dtype: Type) -> Value:
+    if dtype.kind == "f":
+        return Value("0x" + struct.pack(">d", value).hex(), dtype)
+    return Value(str(int(value)), dtype)
+
+
+class Writer:
+    """Collects the instructions of one module."""
+
+    def __init__(self, lanes: int) -> None:
+        self.lanes = lanes
+        self.lines: list[str] = []
+        self.declarations: dict[str, str] = {}
+        self.numbers = itertools.count()
+        self.block = "entry"
+
+    def vector(self, name: str, wide: bool = True) -> str:
+        return f"<{self.lanes} x {name}>" if wide else name
+
+    def type(self, dtype: Type, wide: bool) -> str:
+        return self.vector(NAMES[dtype], wide)
+
+    def typed(self, value: Value) -> str:
+        return f"{self.type(value.dtype, value.wide)} {value.text}"
+
+    def fresh(self, prefix: str = "%v") -> str:
+        return f"{prefix}{next(self.numbers)}"
+
+    def write(self, line: str) -> None:
+        self.lines.append(line)
+
+    def emit(self, instruction: str) -> str:
+        register = self.fresh()
+        self.write(f"{register} = {instruction}")
+        return register
+
+    def label(self, name: str) -> None:
+        self.write(f"{name}:")
+        self.block = name
+
+    def widen(self, value: Value, wide: bool = True) -> Value:
+        if value.wide or not wide:
+            return value
+        vector = self.type(value.dtype, True)
+        if not value.text.startswith("%"):
+            return Value(f"splat ({self.typed(value)})", value.dtype, True)
+        first = self.emit(f"insertelement {vector} poison, {self.typed(value)}, i32 0")
+        zeros = f"{self.vector('i32')} zeroinitializer"
+        text = self.emit(f"shufflevector {vector} {first}, {vector} poison, {zeros}")
+        return Value(text, value.dtype, True)
+
+    def lane(self, value: Value, lane: int) -> Value:
+        if not value.wide:
+            return value
+        return Value(self.emit(f"extractelement {self.typed(value)}, i32 {lane}"), value.dtype)
+
+    def join(self, parts: list[Value]) -> Value:
+        """Return the vector whose lanes are `parts`."""
+        dtype, text = parts[0].dtype, "poison"
+        for lane, part in enumerate(parts):
+            vector = self.type(dtype, True)
+            text = self.emit(f"insertelement {vector} {text}, {self.typed(part)}, i32 {lane}")
+        return Value(text, dtype, True)
+
+    def operate(self, node: Expr, operands: list[Value]) -> Value:
+        """Return the result of `node`'s operation, which touches no memory."""
+        wide = any(operand.wide for operand in operands)
+        if node.op == "any":
+            if not wide:
+                return operands[0]
+            bits = self.emit(f"bitcast {self.typed(operands[0])} to i{self.lanes}")
+            return Value(self.emit(f"icmp ne i{self.lanes} {bits}, 0"), BOOL)
+        if node.op == "call" and node.detail not in INTRINSICS and wide:
+            by_lane = ([self.lane(x, lane) for x in operands] for lane in range(self.lanes))
+            return self.join([self.operate(node, scalars) for scalars in by_lane])
+        operands = [self.widen(operand, wide) for operand in operands]
+        return Value(self.emit(self.instruction(node, operands, wide)), node.dtype, wide)
+
+    def instruction(self, node: Expr, operands: list[Value], wide: bool) -> str:
+        first, result = self.typed(operands[0]), self.type(node.dtype, wide)
+        everything = ", ".join(map(self.typed, operands))
+        real = operands[0].dtype.kind == "f"
+        match node.op:
+            case "neg":
+                return f"fneg {first}"
+            case "select":
+                return f"select {everything}"
+            case "bitcast":
+                return f"bitcast {first} to {result}"
+            case "cast":
+                return f"{_conversion(operands[0].dtype, node.dtype)} {first} to {result}"
+            case "compare":
+                relation = node.detail
+                if real:
+                    name = "fcmp une" if relation == "ne" else f"fcmp o{relation}"
+                else:
+                    name = f"icmp {relation}" if relation in ("eq", "ne") else f"icmp s{relation}"
+            case "call":
+                if node.detail in INTRINSICS:
+                    lanes = f"v{self.lanes}" if wide else ""
+                    name = f"@llvm.{node.detail}.{lanes}f{8 * node.dtype.itemsize}"
+                else:
+                    name = f"@{node.detail}{'f' if node.dtype == F32 else ''}"
+                signature = ", ".join([result] * len(operands))
+                self.declarations[name] = f"declare {result} {name}({signature}) memory(none)"
+                return f"call {result} {name}({everything}) nobuiltin"
+            case op:
+                name = f"f{op}" if real else f"s{op}" if op in ("div", "rem") else op
+        return f"{name} {first}, {operands[1].text}"
+
+
+def _conversion(source: Type, target: Type) -> str:
+    grows = target.itemsize > source.itemsize
+    match source.kind, target.kind:
+        case "b", kind:
+            return "uitofp" if kind == "f" else "zext"
+        case "f", "f":
+            return "fpext" if grows else "fptrunc"
+        case "f", _:
+            return "fptosi"
+        case _, "f":
+            return "sitofp"
+    return "sext" if grows else "trunc"

@@ -1,0 +1,129 @@
+"""A compiled program, and the blocks of agents that it advances."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import compiler
+from .emitter import emit
+from .expressions import BOOL, Array, Role, any_lane, cast, compare, literal, zeros
+from .layout import Buffer, Layout
+from .passes import optimise
+from .program import Program, expressions
+
+Records = dict[str, NDArray[Any]]
+
+
+def choose_lanes(agents: int, threads: int, itemsize: int) -> int:
+    """Return how many agents a block holds. A lone agent is vectorised over its neurons."""
+    if agents == 1:
+        return 1
+    native = compiler.Processor.current().vector_bytes // itemsize
+    return native if agents <= native * threads else max(native, 8)
+
+
+class Kernel:
+    """`program` as machine code for `lanes` agents, stopping once one's `until` is not 0."""
+
+    def __init__(
+        self, program: Program, per_agent: set[Array], until: Array | None, lanes: int
+    ) -> None:
+        self.program = program = optimise(program, per_agent)
+        self.until = until
+        self.live = zeros("live", 1, BOOL, Role.SCRATCH)
+        stop = literal(False, BOOL)
+        if until is not None:
+            stop = any_lane(self.live[0] & cast(until[0], BOOL))
+        for log in program.logs:
+            stop = stop | compare("gt", log.cursor[0], log.capacity - log.burst)
+
+        statements = [*program.setup, *(step.statement for step in program.steps)]
+        roots = [stop, *(root for statement in statements for root in expressions(statement))]
+        loads = (node.detail for root in roots for node in root.walk() if node.op == "load")
+        arrays = dict.fromkeys([program.block_tick, self.live, *loads])
+        # Small arrays lie together, where short offsets reach them.
+        self.layout = Layout(sorted(arrays, key=lambda a: len(a.values)), per_agent, lanes)
+        processor = compiler.Processor.current()
+        source = emit(program, self.layout, stop, processor.x86)
+        self.machine = compiler.load(source, processor, vectorise_loops=lanes == 1)
+        self.owned = [a for a in arrays if a.role is Role.STATE or a in per_agent]
+
+    def constants(self) -> Buffer:
+        """Return a buffer with the current values of the constants that agents share."""
+        memory = self.layout.allocate("common")
+        for array in self.layout.offsets:
+            if self.layout.buffer(array) == "common":
+                self.layout.view(memory, array)[:, 0] = array.values
+        return memory
+
+
+class Block:
+    """One thread's working memory. Agents are copied in from `state`, and out again.
+
+    `state` holds each of the kernel's own arrays with shape (agents, n).
+    """
+
+    def __init__(self, kernel: Kernel, common: Buffer, state: dict[Array, NDArray[Any]]) -> None:
+        self.kernel, self.state, self.common = kernel, state, common
+        self.memory = kernel.layout.allocate("block")
+        self.pointers = self.memory.ctypes.data, common.ctypes.data
+        self.views = {
+            array: kernel.layout.view(self.memory, array)
+            for array in kernel.layout.offsets
+            if kernel.layout.buffer(array) == "block"
+        }
+        self.bytes = {a: v.view(np.int8) for a, v in self.views.items() if v.dtype == BOOL}
+        self.live = self.bytes[kernel.live][0]
+        self.agents = np.zeros(0, np.intp)
+
+    def fill(self, agents: list[int], tick: int) -> None:
+        """Load `agents`. Spare lanes repeat them, so that they cause no events of their own."""
+        self.agents = np.resize(agents, self.kernel.layout.lanes)
+        for array in self.kernel.owned:
+            self.views[array][:] = self.state[array][self.agents].T
+            if array in self.bytes:
+                self.bytes[array][:] = -self.bytes[array]
+        self.live[:] = 0
+        self.live[: len(agents)] = -1
+        self.views[self.kernel.program.block_tick][:] = tick
+        self.kernel.machine.setup(*self.pointers, 0)
+
+    def advance(self, ticks: int) -> int:
+        return int(self.kernel.machine.advance(*self.pointers, ticks))
+
+    def read(self, array: Array, rows: slice = slice(None)) -> NDArray[Any]:
+        return self.bytes[array][rows] != 0 if array in self.bytes else self.views[array][rows]
+
+    def stopped(self) -> NDArray[np.bool_]:
+        until = self.kernel.until
+        return np.zeros(len(self.live), bool) if until is None else self.read(until)[0] != 0
+
+    def release(self, lanes: NDArray[np.intp]) -> None:
+        """Copy out the agents in `lanes`. What those lanes compute afterwards is ignored."""
+        for array in self.kernel.owned:
+            if array.role is Role.STATE:
+                self.state[array][self.agents[lanes]] = self.read(array)[:, lanes].T
+        self.live[lanes] = 0
+
+    def drain(self) -> list[tuple[str, int, Records]]:
+        """Empty the monitors' buffers into (monitor, agent, records)."""
+        drained = []
+        for log in self.kernel.program.logs:
+            count = int(self.views[log.cursor][0, 0])
+            self.views[log.cursor][:] = 0
+            if count == 0:
+                continue
+            columns = {}
+            for name, array in log.columns.items():
+                width = log.widths[name]
+                shape = (count, -1) if width is None else (count, width, len(self.live))
+                columns[name] = self.read(
+                    array, slice(count * (1 if width is None else width))
+                ).reshape(shape)
+            mask = None if log.mask is None else self.read(log.mask, slice(count))
+            for lane in np.flatnonzero(self.live):
+                rows = np.arange(count) if mask is None else np.flatnonzero(mask[:, lane])
+                records = {name: column[..., lane][rows] for name, column in columns.items()}
+                drained.append((log.name, int(self.agents[lane]), records))
+        return drained

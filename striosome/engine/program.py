@@ -1,0 +1,132 @@
+"""A network as loops and assignments: the form that the passes rewrite."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .expressions import I64, Array, Expr, literal
+
+
+class UnsupportedFeature(Exception):
+    """The network uses something that the engine cannot compile. The message names it."""
+
+
+@dataclass(frozen=True)
+class Assign:
+    """Evaluate every (place, value) pair, then store them all. A place is `array[index]`."""
+
+    stores: tuple[tuple[Expr, Expr], ...]
+
+
+@dataclass(frozen=True)
+class Loop:
+    counter: str
+    start: Expr
+    stop: Expr
+    body: tuple[Statement, ...]
+
+
+@dataclass(frozen=True)
+class When:
+    """Run `body` if `condition`, which is the same for all agents of a block, holds."""
+
+    condition: Expr
+    body: tuple[Statement, ...]
+
+
+Statement: TypeAlias = Assign | Loop | When
+
+
+def assign(*stores: tuple[Expr, Expr | float]) -> Assign:
+    return Assign(tuple((place, literal(value, place.dtype)) for place, value in stores))
+
+
+def loop(counter: str, stop: Expr | int, *body: Statement, start: Expr | int = 0) -> Loop:
+    return Loop(counter, literal(start, I64), literal(stop, I64), body)
+
+
+@dataclass(frozen=True)
+class Step:
+    """A statement that runs on every `period`-th tick."""
+
+    period: int
+    statement: Statement
+
+
+@dataclass(frozen=True)
+class Log:
+    """A monitor's buffers. Each record holds `widths[name]` values of each column.
+
+    One tick adds at most `burst` records. Where there is a `mask`, a record belongs only
+    to the agents for which it is set.
+    """
+
+    name: str
+    cursor: Array
+    columns: dict[str, Array]
+    widths: dict[str, int | None]
+    capacity: int
+    burst: int
+    mask: Array | None
+
+
+@dataclass
+class Program:
+    """One agent's network.
+
+    `setup` runs whenever a block is filled with agents, and `steps` on every tick of `dt`
+    seconds. Agents can share a block if their ticks agree modulo `cycle`.
+    """
+
+    dt: float
+    cycle: int
+    tick: Array  # each agent's own count of ticks
+    block_tick: Array  # the same count for the block, valid modulo `cycle`
+    key: Array  # four words from the agent's seed
+    clocks: dict[float, Array] = field(default_factory=dict)  # (count, time), by step size
+    variables: dict[str, Array] = field(default_factory=dict)
+    positions: dict[str, NDArray[np.intp]] = field(default_factory=dict)  # of sorted synapses
+    wiring: set[str] = field(default_factory=set)  # variables that were compiled in
+    setup: list[Statement] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    logs: list[Log] = field(default_factory=list)
+
+
+def expressions(statement: Statement) -> Iterator[Expr]:
+    """Yield the root of every expression in `statement`, places included."""
+    if isinstance(statement, Assign):
+        for pair in statement.stores:
+            yield from pair
+        return
+    if isinstance(statement, Loop):
+        yield from (statement.start, statement.stop)
+    else:
+        yield statement.condition
+    for inner in statement.body:
+        yield from expressions(inner)
+
+
+def written(statements: Iterable[Statement]) -> set[Array]:
+    arrays: set[Array] = set()
+    for statement in statements:
+        if isinstance(statement, Assign):
+            arrays.update(place.detail for place, _ in statement.stores)
+        else:
+            arrays |= written(statement.body)
+    return arrays
+
+
+def touched(statement: Statement) -> set[Array]:
+    return set().union(*(node.reads for node in expressions(statement)))
+
+
+def map_values(statement: Statement, rewrite: Callable[[Expr], Expr]) -> Statement:
+    """Return `statement` with `rewrite` applied to each value that it stores."""
+    if isinstance(statement, Assign):
+        return Assign(tuple((place, rewrite(value)) for place, value in statement.stores))
+    return replace(statement, body=tuple(map_values(inner, rewrite) for inner in statement.body))

@@ -1,0 +1,144 @@
+"""Chooses the arrays of a program: their types, their order, and the clocks."""
+
+import math
+import re
+import zlib
+from collections import Counter
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .description import Access, Description, Variable
+from .expressions import F64, I32, I64, Array, Expr, Role, Type, zeros
+from .indexing import Indices, Tables
+from .program import Program, Step, UnsupportedFeature, assign
+
+FINEST_DIVISION = 1000  # of the fastest clock's step, in the search for a common tick
+
+
+def ticks_until(time: ArrayLike, dt: float) -> Indices:
+    """Return how many ticks start before `time`, with Brian2's allowance for rounding."""
+    return np.ceil(np.asarray(time) / dt - 1e-4).astype(np.int64)
+
+
+def _common_tick(steps: set[float]) -> tuple[float, dict[float, int]]:
+    """Return the longest tick that divides every clock's step, and each step in ticks."""
+    fastest = min(steps)
+    ratios = {dt: Fraction(dt / fastest).limit_denominator(FINEST_DIVISION) for dt in steps}
+    division = math.lcm(*(ratio.denominator for ratio in ratios.values()))
+    exact = all(math.isclose(ratio * fastest, dt, rel_tol=1e-12) for dt, ratio in ratios.items())
+    if not exact or division > FINEST_DIVISION:
+        raise UnsupportedFeature("clocks whose steps have no common divisor")
+    return fastest / division, {dt: int(ratio * division) for dt, ratio in ratios.items()}
+
+
+def _changing(description: Description) -> set[Variable]:
+    changing: set[Variable] = set()
+    for runner in description.runners:
+        targets = [line.target for line in runner.shared_lines + runner.lines]
+        if runner.details.get("refractory"):
+            targets += ["not_refractory", "lastspike"]
+        meanings = [runner.names.get(target) for target in targets]
+        changing.update(m.variable for m in meanings if isinstance(m, Access))
+        if "target" in runner.details:
+            changing.add(runner.details["target"])
+    return changing
+
+
+def _synapse_positions(description: Description) -> dict[str, Indices]:
+    """Store synapses in the order of their busiest loop: by target, or else by source."""
+    positions = {}
+    for name, ends in description.synapses.items():
+        runners = [r for r in description.runners if r.group == name]
+        pathways = [r.details for r in runners if r.template == "synapses"]
+        if pathways and len(pathways) == len(runners):
+            order = np.lexsort((pathways[0]["sources"], -pathways[0]["delays"]))
+        else:
+            order = np.argsort(ends.post, kind="stable")
+        if (np.diff(order) != 1).any():
+            positions[name] = np.empty_like(order)
+            positions[name][order] = np.arange(len(order))
+    return positions
+
+
+class Storage:
+    """The arrays of one program, made as the lowering asks for them."""
+
+    def __init__(self, description: Description, real: Type) -> None:
+        self.real = real
+        self.time = description.time
+        self.tables = Tables()
+        self.changing = _changing(description)
+        self.positions = _synapse_positions(description)
+        self.arrays: dict[Variable, Array] = {}
+        self.constants: dict[object, Array] = {}
+        self.tick_key = zeros("tick key", 2, I32, Role.SCRATCH)
+        self.sites: Counter[str] = Counter()
+
+        dt, self.periods = _common_tick({runner.dt for runner in description.runners} or {1.0})
+        self.program = Program(
+            dt=dt,
+            cycle=math.lcm(*self.periods.values()),
+            tick=Array("engine.tick", ticks_until([self.time], dt), Role.STATE),
+            block_tick=zeros("block tick", 1, I64, Role.CONTROL),
+            key=zeros("engine.key", 4, I32, Role.CONSTANT),
+        )
+        for name, variable in description.variables.items():
+            self.program.variables[name] = self.array(variable)
+            if variable.owner in self.positions:
+                self.program.positions[name] = self.positions[variable.owner]
+
+    def array(self, variable: Variable) -> Array:
+        if variable not in self.arrays:
+            values = variable.values
+            if values.dtype.kind == "f":
+                values = values.astype(F64 if variable.holds_time else self.real, copy=False)
+            elif values.dtype.kind != "b" and values.dtype not in (I32, I64):
+                raise UnsupportedFeature(f"the type {values.dtype} (of '{variable.name}')")
+            if variable.owner in self.positions:
+                values, unsorted = np.empty_like(values), values
+                values[self.positions[variable.owner]] = unsorted
+            role = Role.STATE if variable in self.changing else Role.CONSTANT
+            self.arrays[variable] = Array(variable.name, values, role)
+        return self.arrays[variable]
+
+    def rows(self, variable: Variable, elements: Indices) -> Indices:
+        """Return where Brian2's `elements` of `variable` are stored."""
+        positions = self.positions.get(variable.owner)
+        return elements if positions is None else positions[elements]
+
+    def constant(self, key: object, values: ArrayLike, role: Role = Role.PARAMETER) -> Array:
+        """Pass `values` to the kernel as data, so that changing them needs no new kernel."""
+        if key not in self.constants:
+            self.constants[key] = Array("constant", np.ravel(values), role)
+        return self.constants[key]
+
+    def step_size(self, dt: float) -> Expr:
+        return self.constant(("dt", dt), dt)[0]
+
+    def clock(self, dt: float) -> Array:
+        """Return a clock's count of steps and its time, both as float64."""
+        if dt not in self.periods:
+            raise UnsupportedFeature("the time of a clock on which nothing runs")
+        if dt not in self.program.clocks:
+            count = float(ticks_until(self.time, dt))
+            name = f"engine.clock_{self.periods[dt]}"
+            self.program.clocks[dt] = Array(name, np.array([count, count * dt]), Role.STATE)
+        return self.program.clocks[dt]
+
+    def clock_steps(self) -> list[Step]:
+        """Return the steps that end a tick."""
+        tick = self.program.tick[0]
+        steps = [Step(1, assign((tick, tick + 1)))]
+        for dt, clock in self.program.clocks.items():
+            count = clock[0] + 1
+            advance = assign((clock[0], count), (clock[1], count * self.step_size(dt)))
+            steps.append(Step(self.periods[dt], advance))
+        return steps
+
+    def noise_stream(self, runner: str) -> int:
+        """Return a runner's own stream, which other objects in the network do not disturb."""
+        name = re.sub(r"_\d+", "", runner)  # Brian2 numbers unnamed objects across networks
+        self.sites[name] += 1
+        return zlib.crc32(f"{name} {self.sites[name]}".encode())

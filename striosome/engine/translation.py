@@ -1,0 +1,281 @@
+"""Translates a runner's lines of Brian2 code into expressions, for one element."""
+
+import ast
+import functools
+import itertools
+import math
+import zlib
+from collections.abc import Callable
+
+import numpy as np
+
+from . import elementary
+from .description import Access, Binomial, BuiltIn, ClockReading, Line, Lookup, Number, Runner
+from .expressions import (
+    BOOL,
+    F64,
+    I32,
+    I64,
+    Expr,
+    Role,
+    Type,
+    call,
+    cast,
+    compare,
+    fma,
+    literal,
+    select,
+)
+from .indexing import Element, Indices
+from .noise import Draw
+from .program import Assign, UnsupportedFeature, assign
+from .storage import Storage
+
+RELATIONS = {
+    ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.Eq: "eq", ast.NotEq: "ne",
+}  # fmt: skip
+REAL_FUNCTIONS: dict[str, Callable[[Expr], Expr]] = {
+    **{name: getattr(elementary, name) for name in ("exp", "expm1", "exprel", "log", "tanh")},
+    **{
+        name: functools.partial(call, name.replace("arc", "a"))
+        for name in (
+            *("sqrt", "floor", "ceil", "log10", "log1p", "sinh", "cosh"),
+            *("sin", "cos", "tan", "arcsin", "arccos", "arctan"),
+        )
+    },
+}
+LONGEST_BINOMIAL = 64  # outcomes that an exact binomial draw compares against
+
+
+def _is_parameter(value: Expr) -> bool:
+    return not value.counters and all(array.role is Role.PARAMETER for array in value.reads)
+
+
+class Scope:
+    """The values of a runner's names for one element, as its lines assign them.
+
+    With `smooth`, for code that integrates or sums, a·b + c is rounded once and a division
+    by a constant becomes a multiplication. Other code keeps NumPy's rounding exactly.
+    """
+
+    def __init__(
+        self,
+        storage: Storage,
+        runner: Runner,
+        element: Element,
+        stream: int,
+        inherited: dict[str, Expr],
+    ) -> None:
+        self.storage, self.runner, self.element, self.stream = storage, runner, element, stream
+        self.smooth = runner.template == "summed_variable" or runner.details.get("integrates")
+        self.values = dict(inherited)
+        self.assigned: dict[str, Expr] = {}
+        self.draws = itertools.count()
+
+    def run(self, lines: list[Line]) -> None:
+        for line in lines:
+            code = line.expression.strip()
+            if line.operator not in ("=", ":="):
+                code = f"{line.target} {line.operator[:-1]} ({code})"
+            self.set(line.target, self.evaluate(ast.parse(code, mode="eval").body))
+
+    def set(self, name: str, value: Expr) -> None:
+        meaning = self.runner.names.get(name)
+        if isinstance(meaning, Access):
+            self.assigned[name] = place = self.load(meaning)
+            value = cast(value, place.dtype)
+            if condition := self.runner.write_conditions.get(name):
+                value = select(self.get(condition), value, self.get(name))
+        self.values[name] = value
+
+    def stores(self, mask: Expr | None = None) -> Assign:
+        """Return the assignments made so far, for the agents in `mask`."""
+        pairs = [(place, self.values[name]) for name, place in self.assigned.items()]
+        if mask is not None:
+            pairs = [(place, select(mask, value, place)) for place, value in pairs]
+        return assign(*pairs)
+
+    def get(self, name: str) -> Expr:
+        if name in self.values:
+            return self.values[name]
+        match self.runner.names[name]:
+            case Access() as access:
+                return self.load(access)
+            case Number(value, built_in=True):
+                return literal(value, F64)
+            case Number(value):
+                return self.storage.constant((self.runner.group, name), value)[0]
+            case ClockReading(dt, "dt"):
+                return self.storage.step_size(dt)
+            case ClockReading(dt, "t"):
+                return self.storage.clock(dt)[1]
+            case ClockReading(dt, _):
+                return cast(self.storage.clock(dt)[0], I64)
+        raise self.unsupported(f"the function '{name}' used as a value")
+
+    def unsupported(self, feature: str) -> UnsupportedFeature:
+        return UnsupportedFeature(f"{feature} (in '{self.runner.name}')")
+
+    def load(self, access: Access) -> Expr:
+        array, index = self.storage.array(access.variable), access.index
+        if index == "first":
+            return array[0]
+        if isinstance(index, Access) and self.moves(index):
+            if access.variable.owner in self.storage.positions:
+                raise self.unsupported("a changing index into synapses")
+            return array[_within(self.load(index), len(array.values))]
+        return array[
+            self.element.pick(lambda ids: self.storage.rows(access.variable, self.ids(access, ids)))
+        ]
+
+    def moves(self, access: Access) -> bool:
+        """Return whether the value behind an index can change during a run."""
+        index = access.index
+        changing = access.variable in self.storage.changing
+        return changing or (isinstance(index, Access) and self.moves(index))
+
+    def ids(self, access: Access, elements: Indices) -> Indices:
+        """Return the element of `access`'s variable that each of `elements` reaches."""
+        if not isinstance(access.index, Access):
+            return elements if access.index == "element" else np.zeros_like(elements)
+        self.storage.program.wiring.add(access.index.variable.name)
+        reached: Indices = access.index.variable.values[self.ids(access.index, elements)]
+        if len(reached) and not 0 <= reached.min() <= reached.max() < len(access.variable.values):
+            raise IndexError(f"'{self.runner.name}' indexes beyond '{access.variable.name}'.")
+        return reached
+
+    def common_type(self, operands: list[Expr], *, real: bool = False) -> Type:
+        """Return the type to compute in. Parameters never widen what they are combined with."""
+        others = [x for x in operands if not _is_parameter(x)]
+        if real or any(x.dtype.kind == "f" for x in operands):
+            floats = [x.dtype for x in others if x.dtype.kind == "f"]
+            return np.result_type(*floats) if floats else self.storage.real if others else F64
+        return np.result_type(I32, *(x.dtype for x in operands))
+
+    def unify(self, *operands: Expr, real: bool = False) -> list[Expr]:
+        dtype = self.common_type(list(operands), real=real)
+        return [cast(x, dtype) for x in operands]
+
+    def evaluate(self, node: ast.expr) -> Expr:
+        match node:
+            case ast.Constant(bool(value)):
+                return literal(value, BOOL)
+            case ast.Constant(int(value)):
+                return literal(value, I32 if abs(value) < 2**31 else I64)
+            case ast.Constant(float(value)):
+                return literal(value, F64)
+            case ast.Name(name):
+                return self.get(name)
+            case ast.UnaryOp(ast.Not(), operand):
+                return ~cast(self.evaluate(operand), BOOL)
+            case ast.UnaryOp(ast.USub() | ast.UAdd() as op, operand):
+                (number,) = self.unify(self.evaluate(operand))
+                return -number if isinstance(op, ast.USub) else number
+            case ast.BoolOp(op, operands):
+                join = Expr.__and__ if isinstance(op, ast.And) else Expr.__or__
+                return functools.reduce(join, (cast(self.evaluate(x), BOOL) for x in operands))
+            case ast.Compare(left, [relation], [right]):
+                sides = [self.evaluate(left), self.evaluate(right)]
+                if all(_is_truncation(side) for side in sides):  # as in every refractory period
+                    sides = [call("trunc", side.args[0]) for side in sides]
+                return compare(RELATIONS[type(relation)], *self.unify(*sides))
+            case ast.BinOp(left, op, right):
+                return self.arithmetic(op, self.evaluate(left), self.evaluate(right))
+            case ast.Call(ast.Name(name), arguments):
+                return self.apply(name, [self.evaluate(x) for x in arguments])
+        raise self.unsupported(f"the expression '{ast.unparse(node)}'")
+
+    def arithmetic(self, op: ast.operator, left: Expr, right: Expr) -> Expr:
+        a, b = self.unify(left, right, real=isinstance(op, ast.Div | ast.Pow))
+        relaxed = self.smooth and a.dtype.kind == "f"
+        match op:
+            case ast.Add():
+                return add(a, b) if relaxed else a + b
+            case ast.Sub():
+                if relaxed and b.op == "mul":
+                    return fma(-b.args[0], b.args[1], a)
+                return add(a, -b) if relaxed and a.op == "mul" else a - b
+            case ast.Mult():
+                return a * b
+            case ast.Div():
+                constant = all(array.fixed for array in b.reads) and not _is_parameter(a)
+                return a * (1 / b) if relaxed and constant else a / b
+            case ast.FloorDiv() | ast.Mod():
+                return elementary.divide_with_floor(a, b)[isinstance(op, ast.Mod)]
+            case ast.Pow():
+                return elementary.power(a, b)
+        raise self.unsupported(f"the operator {type(op).__name__}")
+
+    def draw(self) -> Draw:
+        site = zlib.crc32(str(next(self.draws)).encode(), self.stream)
+        return Draw(self.storage.tick_key, site, self.element.pick(lambda ids: ids))
+
+    def apply(self, name: str, arguments: list[Expr]) -> Expr:
+        match self.runner.names[name], arguments:
+            case Lookup() as table, [time, *column]:
+                return self.look_up(table, time, column)
+            case Binomial() as binomial, _:
+                return self.binomial(name, binomial)
+            case BuiltIn("rand"), _:
+                return self.draw().uniform(self.storage.real)
+            case BuiltIn("randn"), _:
+                return self.draw().normal(self.storage.real)
+            case BuiltIn("int"), [x]:
+                return cast(x, I64 if x.dtype == I64 else I32)
+            case BuiltIn("timestep"), [time, dt]:
+                time, dt = cast(time, F64), cast(dt, F64)
+                return cast((time + dt * 1e-3) / dt, I64)
+            case BuiltIn("clip"), [x, low, high]:
+                return elementary.clip(*self.unify(x, low, high))
+            case BuiltIn("abs"), [x]:
+                return elementary.absolute(*self.unify(x))
+            case BuiltIn("sign"), [x]:
+                return elementary.sign(*self.unify(x))
+            case BuiltIn(function), [x] if function in REAL_FUNCTIONS:
+                return REAL_FUNCTIONS[function](*self.unify(x, real=True))
+        raise self.unsupported(f"the function '{name}'")
+
+    def look_up(self, table: Lookup, time: Expr, column: list[Expr]) -> Expr:
+        values = table.values.astype(self.storage.real, copy=False)
+        array = self.storage.constant(id(table.values), values, Role.CONSTANT)
+        fine_step = self.storage.constant((table, "dt"), table.dt / table.oversampling)[0]
+        row = call("rint", cast(time, F64) / fine_step) * (1 / table.oversampling)
+        index = _within(row, len(values))
+        if column:
+            index = index * values.shape[1] + _within(column[0], values.shape[1])
+        return array[index]
+
+    def binomial(self, name: str, law: Binomial) -> Expr:
+        real, key = self.storage.real, (self.runner.name, name)
+        if law.mean is not None:
+            moments = self.storage.constant(key, [law.mean, law.sd])
+            return fma(self.draw().normal(real), cast(moments[1], real), cast(moments[0], real))
+        cumulative, bounds = 0.0, []
+        for k in range(law.n):
+            cumulative += math.comb(law.n, k) * law.p**k * (1 - law.p) ** (law.n - k)
+            if cumulative > 1 - 2.0**-32:
+                break
+            if k == LONGEST_BINOMIAL:
+                raise self.unsupported("an exact binomial draw with a large mean")
+            bounds.append(cumulative)
+        uniform, table = self.draw().uniform(real), self.storage.constant(key, bounds)
+        passed = (compare("gt", uniform, cast(table[k], real)) for k in range(len(bounds)))
+        return sum((cast(flag, real) for flag in passed), literal(0, real))
+
+
+def add(a: Expr, b: Expr) -> Expr:
+    """Return a + b, fused with a product on either side."""
+    for product, rest in ((b, a), (a, b)):
+        if product.op == "mul" and rest.op != "const":
+            return fma(product.args[0], product.args[1], rest)
+    return a + b
+
+
+def _is_truncation(value: Expr) -> bool:
+    return value.op == "cast" and value.dtype == I64 and value.args[0].dtype == F64
+
+
+def _within(index: Expr, size: int) -> Expr:
+    """Return a computed index as an integer that cannot leave its array, even from NaN."""
+    index = select(compare("gt", index, 0), index, literal(0, index.dtype))
+    return cast(select(compare("lt", index, size - 1), index, literal(size - 1, index.dtype)), I32)

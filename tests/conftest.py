@@ -1,0 +1,26 @@
+import gc
+import logging
+
+import brian2
+import pytest
+from hypothesis import HealthCheck, settings
+
+# pytest would otherwise format and keep every line of code that Brian2 generates.
+logging.getLogger(brian2.__name__).setLevel(logging.WARNING)
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_kernel_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("STRIOSOME_CACHE", str(tmp_path_factory.mktemp("kernels")))
+        gc.freeze()  # stock Brian2 collects garbage before every run; spare it the imports
+        yield

@@ -1,0 +1,86 @@
+import brian2 as b
+import numpy as np
+import pytest
+from brian2 import Hz, ms
+from scipy import special, stats
+
+from striosome.engine import Ensemble
+
+# Every statistical check below is a test at this level, so a sound generator passes all of them.
+LEVEL = 1e-4
+
+
+def evaluate(code, x, agents=2, dtype="float64"):
+    group = b.NeuronGroup(len(x), "x : 1\ny : 1\nz : 1", name="cells")
+    group.x = x
+    group.run_regularly(code)
+    ensemble = Ensemble(b.Network(group), agents, dtype=dtype)
+    ensemble.run(0.1 * ms)
+    return ensemble
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize(
+    "name", ["exp", "expm1", "exprel", "log", "tanh", "sin", "log1p", "arctan"]
+)
+def test_functions_are_within_four_roundings(name, dtype):
+    sizes = np.geomspace(1e-30, 700 if dtype == "float64" else 86, 4000)
+    x = np.concatenate(
+        [sizes, -sizes, np.linspace(0.5, 2, 999), [0, 1e9, -1e9, np.inf, -np.inf, np.nan]]
+    )
+    x = x.astype(dtype).astype(float)
+    with np.errstate(all="ignore"):
+        expected = (getattr(np, name, None) or getattr(special, name))(x).astype(dtype)
+    result = evaluate(f"y = {name}(x)", x, dtype=dtype)["cells.y"][1]
+    tiny = np.finfo(dtype).tiny
+    np.testing.assert_allclose(result, expected, rtol=4 * np.finfo(dtype).eps, atol=tiny)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize(("function", "law"), [("rand", stats.uniform), ("randn", stats.norm)])
+def test_draws_have_their_distribution(function, law, dtype):
+    draws = evaluate(f"y = {function}()", np.zeros(250_000), 4, dtype)["cells.y"].ravel()
+    assert stats.kstest(draws, law.cdf).pvalue > LEVEL
+    assert stats.binomtest(int((draws > law.isf(1e-4)).sum()), len(draws), 1e-4).pvalue > LEVEL
+
+
+def test_draws_are_independent_across_agents_cells_ticks_and_calls():
+    group = b.NeuronGroup(300, "y : 1\nz : 1", name="cells")
+    group.run_regularly("y = rand()\nz = rand()")
+    monitor = b.StateMonitor(group, ["y", "z"], record=True, when="end", name="monitor")
+    ensemble = Ensemble(b.Network(group, monitor), 8)
+    ensemble.run(10 * ms)
+    draws = np.array([[r["y"], r["z"]] for r in ensemble.recording("monitor")])
+    for axis in range(4):
+        bins = np.moveaxis((draws * 16).astype(int), axis, 0)
+        pairs = np.bincount((bins[0::2] * 16 + bins[1::2]).ravel(), minlength=256)
+        assert stats.chisquare(pairs).pvalue > LEVEL
+
+
+@pytest.mark.parametrize("dt", [0.1, 0.4])
+def test_noise_scales_with_the_step_as_in_brian2(dt):
+    group = b.NeuronGroup(
+        20_000, "dv/dt = xi / sqrt(ms) : 1", method="euler", dt=dt * ms, name="cells"
+    )
+    ensemble = Ensemble(b.Network(group))
+    ensemble.run(4 * ms)
+    assert stats.kstest(ensemble["cells.v"][0], stats.norm(scale=2).cdf).pvalue > LEVEL
+
+
+@pytest.mark.parametrize("inputs", [20, 2000])  # exact and normal draws
+def test_poisson_input_has_its_mean_and_variance(inputs):
+    group = b.NeuronGroup(20_000, "v : 1", name="cells")
+    ensemble = Ensemble(b.Network(group, b.PoissonInput(group, "v", inputs, 100 * Hz, 1)), 2)
+    ensemble.run(1 * ms)
+    counts, law = ensemble["cells.v"].ravel(), stats.binom(10 * inputs, 0.01)
+    assert ensemble.simulator == "fused"
+    assert counts.mean() == pytest.approx(law.mean(), abs=4 * law.std() / 200)
+    assert counts.var() == pytest.approx(law.var(), rel=4 * np.sqrt(2.5) / 200)
+
+
+def test_poisson_groups_fire_at_their_rate():
+    group = b.PoissonGroup(100, 50 * Hz)
+    ensemble = Ensemble(b.Network(group, b.SpikeMonitor(group, name="spikes")), 3)
+    ensemble.run(1 * b.second)
+    for spikes in ensemble.recording("spikes"):
+        assert stats.binomtest(len(spikes["t"]), 10**6, 0.005).pvalue > LEVEL
