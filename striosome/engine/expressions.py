@@ -9,7 +9,7 @@ import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -58,7 +58,7 @@ class Expr:
     """
 
     __slots__ = ("__weakref__", "args", "counters", "detail", "dtype", "op", "reads")
-    _known: WeakValueDictionary[tuple[Any, ...], Expr] = WeakValueDictionary()
+    _known: ClassVar[WeakValueDictionary[tuple[Any, ...], Expr]] = WeakValueDictionary()
 
     op: str
     dtype: Type

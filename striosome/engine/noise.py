@@ -55,7 +55,7 @@ def _normal_quantile() -> tuple[float, list[float]]:
     centre = sum(ends) / 2
     fit = Chebyshev.interpolate(np.vectorize(ratio), 12, domain=ends)
     about_centre = fit.convert(kind=Polynomial, domain=[centre - 1, centre + 1])
-    return centre, about_centre.coef.tolist()
+    return centre, [float(c.real) for c in about_centre.coef]
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-import numpy as np
 from numpy.typing import NDArray
 
 from .expressions import I64, Array, Expr, literal
@@ -90,7 +89,7 @@ class Program:
     key: Array  # four words from the agent's seed
     clocks: dict[float, Array] = field(default_factory=dict)  # (count, time), by step size
     variables: dict[str, Array] = field(default_factory=dict)
-    positions: dict[str, NDArray[np.intp]] = field(default_factory=dict)  # of sorted synapses
+    positions: dict[str, NDArray[Any]] = field(default_factory=dict)  # of sorted synapses
     wiring: set[str] = field(default_factory=set)  # variables that were compiled in
     setup: list[Statement] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)

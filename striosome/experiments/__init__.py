@@ -1,0 +1,16 @@
+"""One file for each figure: its protocol, its checks and its plot.
+
+Each has a TITLE, a CLAIM, a NOTE on what holds only in part, `run(setup)` and `draw(tables)`.
+"""
+
+# In the report's order, each with its rough cost in seconds, so that the longest start first.
+EXPERIMENTS = {
+    "circuit": 1,
+    "fig2b": 2,
+    "fig3": 4,
+    "fig4": 9,
+    "fig5": 10,
+    "choice": 4,
+    "dopamine": 2,
+    "lesions": 2,
+}

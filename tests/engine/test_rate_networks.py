@@ -42,7 +42,8 @@ def test_generated_networks(same_as_stock, seed, wiring):
     size = int(rng.integers(2, 13))
     names = [f"{letter}_group" for letter in rng.permutation(list("bdf"))]  # names set the order
     groups = [
-        cells(rng.choice([size, size, 3]), "dr/dt = (tanh(I + J + bias) - r) / tau : 1\nI : 1\nJ : 1\nbias : 1",
+        cells(rng.choice([size, size, 3]),
+              "dr/dt = (tanh(I + J + bias) - r) / tau : 1\nI : 1\nJ : 1\nbias : 1",
               name, order=int(rng.integers(2)))
         for name in names
     ]  # fmt: skip

@@ -1,0 +1,39 @@
+"""Cortex: one unit for each node of each level, and the premotor units that choose."""
+
+from brian2 import Hz
+
+# While the top level looks ahead, it shows its next node in place of its own.
+NEURON = """
+drive = (1 - look) * active_rate * int(shown == unit) + look * ahead : Hz
+ahead : Hz
+unit : integer (constant)
+shown : integer (linked)
+look : 1 (linked)
+heading : integer
+"""
+
+ON_ACTION = "heading_post = action_pre"
+
+# From a state's unit to the top level's next node, open for the option being executed.
+LOOK_AHEAD = """
+ahead_post = r_pre * int(heading_post == channel) : Hz (summed)
+channel : integer (constant)
+"""
+
+# The options of a level compete once `go` opens: each sustains itself and inhibits its
+# rivals, so any lead grows until one is left. Dividing by the number of rivals keeps the
+# competition stable for any number of options.
+PREMOTOR = """
+drive = go * (w_thalamus * thalamus + w_self * r - w_rivals * premotor / rivals) : Hz
+thalamus : Hz
+premotor : Hz
+rivals : 1 (constant)
+go : 1 (linked)
+"""
+
+PARAMETERS = {
+    "active_rate": 40 * Hz,  # chosen
+    "w_thalamus": 0.5,  # chosen
+    "w_self": 1.0,  # derived: cancels the leak, so that a unit integrates its input
+    "w_rivals": 2.0,  # derived: Euler is stable below 2 tau / dt
+}

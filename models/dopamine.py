@@ -1,0 +1,60 @@
+"""The dopamine spiral (Palod et al. 2025). Reference: `tabular.discounting`.
+
+The striatum of one level inhibits a relay, which inhibits the dopamine cells of the level
+below. So each level's error compares its own value with the value from above.
+"""
+
+from brian2 import Hz
+
+# Eq. 5:  δ = r + gain·(Q above − r) − Q + d.  The relay brings the second term.
+NEURON = """
+drive = tonic + teach * (reward - relay - (d1 + gpe) + drug) : Hz
+relay : Hz
+d1 : Hz
+gpe : Hz
+reward : Hz (linked)
+drug : Hz (linked)
+"""
+
+# The top level has none above. Its relay hears the value of its own next node, from HOLD.
+RELAY = """
+drive = relay_baseline - gain * (d1 + gpe + hold - below_top * reward) : Hz
+gain : 1
+d1 : Hz
+gpe : Hz
+hold : Hz
+below_top : 1 (constant)
+reward : Hz (linked)
+"""
+
+# Follows the top level's value while cortex looks ahead, and sustains itself afterwards.
+HOLD = """
+drive = r + look * (hold_baseline + d1 + gpe - r) : Hz
+d1 : Hz
+gpe : Hz
+look : 1 (linked)
+"""
+
+# The current state's cortical unit sets the relay's gain.
+GAIN_SYNAPSE = """
+gain_post = w * r_pre / active_rate : 1 (summed)
+w : 1 (constant)
+"""
+
+# Each of those weights, worked out before the run. `span` is the length of a level's move in
+# primitive steps, `nu` the moves to the outcome, and `chance` that of reaching it at all.
+GAIN = """
+zeta = gamma ** (span / gamma_steps) : 1                                 # eq. 3
+zeta_above = gamma ** (span_above / gamma_steps) : 1
+gain = chance / chance_above * zeta ** nu / zeta_above ** nu_above : 1   # eq. 5
+"""
+
+NAIVE_GAIN = """
+gain = gamma : 1  # eq. 2
+"""
+
+PARAMETERS = {
+    "tonic": 25 * Hz,  # chosen: above striatum.value_range, so that no dip is cut off
+    "relay_baseline": 50 * Hz,  # chosen: above any value
+    "hold_baseline": 30 * Hz,  # chosen: above any loss
+}

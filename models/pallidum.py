@@ -1,0 +1,19 @@
+"""Globus pallidus. D2 inhibits GPe, and D1 and GPe inhibit GPi, which so falls with value."""
+
+from brian2 import Hz
+
+GPE = """
+drive = gpe_baseline - d2 : Hz
+d2 : Hz
+"""
+
+GPI = """
+drive = gpi_baseline - d1 - gpe : Hz
+d1 : Hz
+gpe : Hz
+"""
+
+PARAMETERS = {
+    "gpe_baseline": 60 * Hz,  # chosen: above any D2 rate
+    "gpi_baseline": 70 * Hz,  # chosen: above any value
+}

@@ -1,0 +1,27 @@
+"""Motor thalamus: relays each option's value to premotor cortex, with the noise of choice."""
+
+from brian2 import Hz
+
+# `temperature` is in the circuit's units. A high one lowers the gain on the value, so the
+# noise never outgrows `spread`.
+NEURON = """
+drive = offered * (background + (temperature * excitability - gpi) / (1 + temperature / spread)) : Hz
+gpi : Hz
+excitability : 1
+offered : 1
+channel : integer (constant)
+temperature : Hz (constant)
+"""
+
+# Excitability drifts from step to step. It has the distribution of the strongest of many
+# inputs (Gumbel's), for which the winner of a fair competition follows the softmax, at any
+# step size and for any number of options.
+ON_MOVE = """
+excitability_post = -log(-log(rand()))
+offered_post = available(state_pre * second, channel_post)
+"""
+
+PARAMETERS = {
+    "background": 70 * Hz,  # chosen: above the lowest value plus the lowest noise
+    "spread": 10 * Hz,  # chosen
+}

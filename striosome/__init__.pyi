@@ -1,0 +1,14 @@
+from .errors import InputError as InputError
+from .learning import Learning as Learning
+from .learning import learn as learn
+from .model_files import copy_models as copy_models
+from .reproduction import Reproduction as Reproduction
+from .reproduction import reproduce as reproduce
+from .tasks import Intervention as Intervention
+from .tasks import Outcome as Outcome
+from .tasks import Task as Task
+from .tasks import World as World
+from .tasks import load_task as load_task
+from .tasks import load_world as load_world
+
+__version__: str

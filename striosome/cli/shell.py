@@ -1,0 +1,89 @@
+"""What all commands share: their common options, comma lists, progress and printing."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from striosome.errors import InputError
+
+if TYPE_CHECKING:
+    from striosome.results import Result
+
+Produced = TypeVar("Produced", bound="Result")
+MOST_PRINTED_ROWS = 40
+
+
+def option(help: str, metavar: str | None = None, *names: str) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, show_default=True)
+
+
+ModelOption = Annotated[str, option("tabular or rate.", "NAME")]
+SeedOption = Annotated[int, option("The first random seed.", "N")]
+SimulatorOption = Annotated[str, option("fused, or brian2 for stock Brian2.", "NAME")]
+SetOption = Annotated[
+    list[str] | None,
+    option(
+        "Override a parameter in models/, as in dopamine.tonic=30*Hz.",
+        "AREA.PARAMETER=VALUE",
+        "--set",
+    ),
+]
+ModelsOption = Annotated[Path | None, option("A folder of edited model files.", "DIR")]
+OutOption = Annotated[Path, option("The folder for the results.", "DIR")]
+ThreadsOption = Annotated[int | None, option("How many cores to use; by default all.", "N")]
+
+
+def values(name: str, text: str | None, kind: Callable[[str], Any] = float) -> Any:
+    """Return an option's value, or the list that its commas make."""
+    if text is None:
+        return None
+    try:
+        parsed = [kind(part.strip()) for part in text.split(",")]
+    except ValueError:
+        what = "whole numbers" if kind is int else "numbers"
+        raise InputError(f"--{name} takes {what}, separated by commas, not '{text}'.") from None
+    return parsed if len(parsed) > 1 else parsed[0]
+
+
+def assignments(name: str, texts: list[str] | None, example: str) -> dict[str, str]:
+    pairs = [text.partition("=") for text in texts or []]
+    for left, equals, right in pairs:
+        if not (left and equals and right):
+            raise InputError(f"--{name} is written like {example}, not '{left}{equals}{right}'.")
+    found = {left.strip(): right.strip() for left, _, right in pairs}
+    if len(found) < len(pairs):
+        raise InputError(f"--{name} gives one name twice.")
+    return found
+
+
+def overrides(texts: list[str] | None) -> dict[str, Any]:
+    given = assignments("set", texts, "dopamine.tonic=30*Hz")
+    return {name: values("set", text, str) for name, text in given.items()}
+
+
+def run(
+    kind: type[Produced], out: Path, work: Callable[[Callable[[float], None]], Produced]
+) -> Produced:
+    """Check the folder, do the `work` under a progress bar, save the result and print it."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
+
+    from striosome.output import Folder
+
+    Folder(out).check(kind.file_patterns())
+    columns = (kind.COMMAND, BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
+    hidden = not sys.stderr.isatty()
+    with Progress(*columns, console=Console(stderr=True), transient=True, disable=hidden) as bar:
+        task = bar.add_task("", total=1)
+        result = work(lambda done: bar.update(task, completed=done))
+        result.save(out)
+    print(
+        result.summary().to_string(
+            index=False, float_format="{:.4g}".format, max_rows=MOST_PRINTED_ROWS
+        )
+    )
+    print(f"\nWrote {out / 'index.html' if kind.COMMAND == 'reproduce' else out}")
+    return result

@@ -1,0 +1,66 @@
+"""What an experiment is given, and what it hands back."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from striosome.model_files import Models
+from striosome.options import Model, SimulatorName
+
+Tables = dict[str, pd.DataFrame]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """`models` is None when only the references run."""
+
+    model: Model
+    models: Models | None
+    simulator: SimulatorName
+    seed: int
+    quick: bool
+    threads: int | None
+
+    @property
+    def seeds(self) -> list[int]:
+        return list(range(self.seed, self.seed + (3 if self.quick else 10)))
+
+    @property
+    def compared(self) -> list[Model]:
+        return list(dict.fromkeys(["tabular", self.model]))
+
+    def equations(self, model: str) -> Models | None:
+        return None if model == "tabular" else self.models
+
+
+@dataclass(frozen=True)
+class Check:
+    """A measurement against its expected value. NaN fails every kind."""
+
+    claim: str
+    model: str
+    expected: float
+    measured: float
+    tolerance: float
+    verdict: str
+
+
+def near(claim: str, model: str, expected: float, measured: float, tolerance: float) -> Check:
+    verdict = "pass" if abs(measured - expected) <= tolerance else "fail"
+    return Check(claim, model, float(expected), float(measured), float(tolerance), verdict)
+
+
+def at_least(claim: str, model: str, bound: float, measured: float) -> Check:
+    verdict = "pass" if measured >= bound else "fail"
+    return Check(f"{claim} (at least)", model, float(bound), float(measured), 0.0, verdict)
+
+
+def at_most(claim: str, model: str, bound: float, measured: float) -> Check:
+    verdict = "pass" if measured <= bound else "fail"
+    return Check(f"{claim} (at most)", model, float(bound), float(measured), 0.0, verdict)
+
+
+@dataclass(frozen=True)
+class Finding:
+    tables: Tables
+    checks: list[Check]

@@ -1,0 +1,162 @@
+"""The protocol, checks and panels that the experiments on the spiral share."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from striosome.figures.style import grouped_bars
+from striosome.tabular import Learner, fixed_point
+from striosome.tasks import Conditions, Experience, Floats, Tables, conditions_of
+from striosome.training import Batch, train
+
+from .checks import Check, Setup, at_most, near
+
+REFERENCE_SEEDS = 200
+# What is left of a transient when teaching starts shifts a circuit's values by about
+# world.residual of their range, once for each level that hands them down.
+VALUE_TOLERANCE = {"tabular": 0.005, "rate": 0.02}
+# While values still move, the tail of each dopamine response leaks into the next step.
+REPLAY_TOLERANCE = {"rate": 0.1}
+
+
+@dataclass(frozen=True)
+class Study:
+    """`agents` has a row for each agent, and `values` for each of its values at the start."""
+
+    agents: pd.DataFrame
+    values: pd.DataFrame
+    checks: list[Check]
+
+
+def replay(
+    tables: Tables, conditions: Conditions, experience: Experience
+) -> tuple[Experience, Floats]:
+    """Give the reference a circuit's own choices, and return its experience and values."""
+    assert experience.steps is not None
+    learner, script = Learner(tables, seed=0), experience.steps.channel[experience.steps.chosen]
+    return learner.train(conditions, script.tolist(), trace=True), learner.values
+
+
+def study(setup: Setup, tables: Tables, cells: Mapping[str, Mapping[str, Any]]) -> Study:
+    """Train both models in each cell of settings. The reference gets many more seeds."""
+    outcomes, start = tables.task.outcome, tables.unit[:, tables.start]
+    drug = [k for k, outcome in enumerate(outcomes) if outcome.drug]
+    conditions = {
+        name: conditions_of(tables.task.changed(**s), tables.levels) for name, s in cells.items()
+    }
+    settled = {name: fixed_point(tables, conditions[name]) for name in cells}
+    agents, values, checks = [], [], []
+    for model in setup.compared:
+        many = range(setup.seed, setup.seed + REFERENCE_SEEDS // (4 if setup.quick else 1))
+        plan = [
+            (cell, seed) for cell in cells for seed in (many if model == "tabular" else setup.seeds)
+        ]
+        batch = Batch(
+            tables, [seed for _, seed in plan], [conditions[cell] for cell, _ in plan],
+            setup.equations(model), setup.simulator,
+        )  # fmt: skip
+        trained, gaps = train(batch, setup.threads), []
+        for (cell, seed), experience, q in zip(
+            plan, trained.experiences, trained.values, strict=True
+        ):
+            if experience.fault:
+                continue
+            own = conditions[cell]
+            row = {
+                "model": model,
+                "cell": cell,
+                "gamma": own.gamma,
+                "control": own.control,
+                "seed": seed,
+            }
+            agents.append(row | {"drug_share": np.isin(experience.outcomes, drug).mean()})
+            values += [
+                row
+                | {
+                    "level": n,
+                    "option": o.name,
+                    "value": q[unit, k],
+                    "closed_form": settled[cell][unit, k],
+                }
+                for n, unit in reversed(list(enumerate(start)))
+                for k, o in enumerate(outcomes)
+            ]
+            if model != "tabular" and tables.task.slip == 0:
+                twin, twin_values = replay(tables, own, experience)
+                gaps.append(
+                    ((twin.outcomes != experience.outcomes).sum(), abs(twin_values - q).max())
+                )
+        if model != "tabular":
+            faults = sum(bool(experience.fault) for experience in trained.experiences)
+            checks.append(at_most("Agents that stalled or saturated", model, 0, faults))
+        if gaps:
+            differing, gap = np.max(gaps, axis=0)
+            claim = "Its choices, replayed through the reference:"
+            checks.append(near(f"{claim} episodes that end otherwise", model, 0, differing, 0))
+            checks.append(
+                near(f"{claim} largest gap in any value", model, 0, gap, REPLAY_TOLERANCE[model])
+            )
+    return Study(pd.DataFrame(agents), pd.DataFrame(values), checks)
+
+
+def value_checks(
+    values: pd.DataFrame, tolerance: Mapping[str, float] = VALUE_TOLERANCE
+) -> list[Check]:
+    """Check each option's mean start value at the level that is furthest from the closed form."""
+    keys = ["cell", "option", "model"]
+    means = (
+        values.groupby([*keys, "level"], sort=False)[["value", "closed_form"]].mean().reset_index()
+    )
+    furthest = (
+        (means.value - means.closed_form)
+        .abs()
+        .groupby([means[k] for k in keys], sort=False)
+        .idxmax()
+    )
+    return [
+        near(
+            f"{r.cell}: start value of {r.option} at its worst level, {r.level}",
+            r.model,
+            r.closed_form,
+            r.value,
+            tolerance[r.model],
+        )
+        for r in means.loc[furthest].itertuples()
+    ]
+
+
+def share_checks(agents: pd.DataFrame) -> list[Check]:
+    """Check the circuit's drug share within 4 standard errors of the reference's, or 0.005."""
+    stats = agents.groupby(["model", "cell"], sort=False).drug_share.agg(["mean", "std", "count"])
+    checks = []
+    for (model, cell), own in stats.drop("tabular").iterrows():
+        reference = stats.loc["tabular", cell]
+        tolerance = max(0.005, 4 * reference["std"] / np.sqrt(own["count"]))
+        checks.append(near(f"{cell}: drug share", model, reference["mean"], own["mean"], tolerance))
+    return checks
+
+
+def draw_values(axes: Sequence[Axes], values: pd.DataFrame, prefix: str = "") -> None:
+    """Draw each option's start values by level, with the closed form as black marks."""
+    for panel, (option, own) in zip(axes, values.groupby("option", sort=False), strict=True):
+        grouped_bars(panel, own, "level", "value")
+        closed = own.groupby("level", sort=False).closed_form.first()
+        places = np.arange(len(closed))
+        panel.hlines(
+            closed, places - 0.45, places + 0.45, "black", linewidth=1, label="closed form"
+        )
+        panel.set(title=f"{prefix}{option}", xlabel="level")
+        if panel is not axes[0]:
+            panel.sharey(axes[0])
+    axes[0].set_ylim(min(0, 1.1 * values.value.min()), 1.1 * values.value.max())
+    axes[0].set_ylabel("value at the start")
+
+
+def legend_below(axes: Axes, columns: int = 5) -> None:
+    figure = axes.get_figure(root=True)
+    assert figure is not None
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=columns)

@@ -1,0 +1,96 @@
+"""The look that all figures share."""
+
+import functools
+import io
+from collections.abc import Callable, Sequence
+from typing import Any, ParamSpec, TypeVar
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.special import stdtrit
+
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#777777", "#000000"]
+MODEL_COLOURS = {"tabular": "#8c8c8c", "rate": COLOURS[0], "spiking": COLOURS[1]}
+MODEL_NAMES = {"tabular": "reference", "rate": "rate circuit", "spiking": "spiking circuit"}
+STYLE: dict[Any, Any] = {
+    "font.size": 8,
+    "axes.titlesize": 8.5,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": f"cycler(color={COLOURS})",
+    "legend.frameon": False,
+    "legend.fontsize": 7,
+    "lines.linewidth": 1.3,
+    "lines.markersize": 4,
+    "text.parse_math": False,  # a name with dollar signs stays text
+    "svg.hashsalt": "striosome",
+    "svg.fonttype": "none",
+}
+
+Arguments = ParamSpec("Arguments")
+Returned = TypeVar("Returned")
+
+
+def styled(draw: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
+    """Draw in our style, and leave the user's Matplotlib settings as they were."""
+
+    @functools.wraps(draw)
+    def within(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Returned:
+        with mpl.rc_context(STYLE):
+            return draw(*args, **kwargs)
+
+    return within
+
+
+def panels(mosaic: str, height: float, **options: Any) -> tuple[Figure, dict[str, Axes]]:
+    """Return a figure of a journal's full width, with axes laid out as in `mosaic`."""
+    figure = Figure(figsize=(7.2, height), layout="constrained")
+    return figure, figure.subplot_mosaic(mosaic, **options)
+
+
+@styled
+def images(figure: Figure) -> dict[str, bytes]:
+    files = {}
+    for kind, metadata in (("png", {}), ("svg", {"Date": None})):
+        with io.BytesIO() as file:
+            figure.savefig(file, format=kind, dpi=200, metadata=metadata)
+            files[f"figure.{kind}"] = file.getvalue()
+        figure.set_layout_engine("none")  # the second format keeps the first one's layout
+    return files
+
+
+def intervals(table: pd.DataFrame, by: str | Sequence[str], column: str) -> pd.DataFrame:
+    """Return the `mean` of each group, and the `half` width of its 95% interval."""
+    groups = table.groupby(by, sort=False)[column].agg(["mean", "sem", "count"])
+    return groups.assign(half=(groups["sem"] * stdtrit(groups["count"] - 1, 0.975)).fillna(0))
+
+
+def grouped_bars(
+    axes: Axes, table: pd.DataFrame, x: str, y: str, hue: str = "model", labels: bool = True
+) -> None:
+    """Draw the mean of `y` with its interval, at each `x` for each `hue`, in their order."""
+    places, kinds = list(dict.fromkeys(table[x])), list(dict.fromkeys(table[hue]))
+    stats, width = intervals(table, [hue, x], y), 0.8 / len(kinds)
+    for number, kind in enumerate(kinds):
+        own = stats.loc[kind].reindex(places)
+        known = hue == "model" and kind in MODEL_COLOURS
+        axes.bar(
+            np.arange(len(places)) + (number + 0.5) * width - 0.4, own["mean"], width,
+            yerr=own["half"], error_kw={"linewidth": 0.8},
+            color=MODEL_COLOURS[kind] if known else COLOURS[number % len(COLOURS)],
+            label=(MODEL_NAMES[kind] if known else f" {kind}") if labels else None,
+        )  # fmt: skip
+    axes.set_xticks(range(len(places)), map(str, places))
+
+
+def band(axes: Axes, table: pd.DataFrame, x: str, y: str, **style: Any) -> None:
+    """Draw the mean of `y` against `x`, with its interval as a band."""
+    stats = intervals(table, x, y).sort_index()
+    (line,) = axes.plot(stats.index, stats["mean"], **style)
+    low, high = stats["mean"] - stats["half"], stats["mean"] + stats["half"]
+    axes.fill_between(stats.index, low, high, color=line.get_color(), alpha=0.15, linewidth=0)

@@ -1,0 +1,100 @@
+"""Draws worlds and tasks."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from numpy.typing import ArrayLike
+
+from striosome.tasks import Floats, Task, World
+
+from .style import COLOURS
+
+SPRING_LAYOUT_UP_TO = 400  # states
+
+
+def positions(world: World) -> Floats:
+    if world.positions is not None:
+        return world.positions
+    import networkx as nx
+
+    graph = nx.from_scipy_sparse_array(world.moves + world.moves.T)
+    if len(world) <= SPRING_LAYOUT_UP_TO and nx.is_connected(graph):
+        layout = nx.kamada_kawai_layout(graph, weight=None)
+        return np.array([layout[state] for state in range(len(world))])
+    # By the distances from three far-apart states, which takes linear time.
+    landmarks, distances = [0], []
+    for _ in range(3):
+        distances.append(np.nan_to_num(world.distances_to(landmarks[-1]), posinf=-1))
+        landmarks.append(int(np.argmax(np.min(distances, axis=0))))
+    return np.column_stack([distances[1] - distances[2], distances[0]])
+
+
+def draw_world(axes: Axes, world: World, shades: ArrayLike | None = None, **style: Any) -> Floats:
+    """Draw each state in the colour of its entry in `shades`, and return their positions."""
+    places = positions(world)
+    if shades is None:
+        shades, style = np.zeros(len(world)), {"cmap": "Greys", "vmin": -0.15, "vmax": 1}
+    if world.grid:
+        x, y = places.astype(int).T
+        image = np.full((y.max() + 1, x.max() + 1), np.nan)
+        image[y, x] = shades
+        axes.imshow(image, interpolation="nearest", **style)
+        axes.set(facecolor="#3a3a3a", xticks=[], yticks=[])
+        axes.spines[:].set_visible(False)
+        return places
+    ends = np.column_stack(world.moves.nonzero())
+    axes.add_collection(
+        LineCollection(list(places[ends]), colors="#999999", linewidths=0.6, zorder=1)
+    )
+    size = float(np.clip(1500 / len(world), 3, 60))
+    axes.scatter(
+        places[:, 0],
+        places[:, 1],
+        c=shades,
+        s=size,
+        edgecolors="#555555",
+        linewidths=0.3,
+        zorder=2,
+        **style,
+    )
+    axes.margins(0.08)
+    axes.yaxis.set_inverted(True)
+    axes.set_axis_off()
+    return places
+
+
+def draw_task(axes: Axes, task: Task) -> None:
+    """Draw the world with its start and outcomes and, in a corridor, each level's options."""
+    world = task.world
+    places, start = draw_world(axes, world), world.index(task.start)
+    corridor = world.name.startswith("corridor:")
+    marks = [(start, "start", "#000000")]
+    for number, outcome in enumerate(task.outcome):
+        text = f"{outcome.name} {outcome.reward:+g}"
+        text += f", then {outcome.punishment:+g}" if outcome.punishment else ""
+        marks.append((world.index(outcome.state), text, COLOURS[number % 7]))
+    for state, text, colour in marks:
+        axes.scatter(
+            places[state, 0], places[state, 1], s=60, color=colour, edgecolors="white", zorder=3
+        )
+        axes.annotate(
+            text, tuple(places[state]), (0, 7), textcoords="offset points", ha="center", color=colour,
+            bbox={"facecolor": "white", "alpha": 0.85, "linewidth": 0, "pad": 1},
+        )  # fmt: skip
+    if corridor and task.option_steps:
+        for level, span in enumerate(task.option_steps):
+            anchors = [x for x in range(len(world)) if (x - start) % span == 0]
+            axes.plot(anchors, [level + 1] * len(anchors), "|-", color="#777777", linewidth=0.8)
+            axes.text(
+                -0.015 * len(world),
+                level + 1,
+                f"level {level}",
+                ha="right",
+                va="center",
+                color="#555555",
+            )
+        axes.set(
+            xlim=(-0.12 * len(world), 1.05 * len(world)), ylim=(len(task.option_steps) + 0.5, -1.5)
+        )

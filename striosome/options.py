@@ -1,0 +1,69 @@
+"""The options that the public functions share."""
+
+import itertools
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Literal, TypeAlias, TypeVar, get_args
+
+from .errors import InputError
+from .model_files import Models
+
+Value = TypeVar("Value")
+Swept: TypeAlias = Value | Sequence[Value]
+Model = Literal["tabular", "rate"]
+SimulatorName = Literal["fused", "brian2"]
+PathLike: TypeAlias = str | os.PathLike[str]
+Progress: TypeAlias = Callable[[float], None]  # hears the share of the work that is done
+
+
+def silent(done: float) -> None:
+    """Show no progress."""
+
+
+def part_of(progress: Progress, part: int, parts: int) -> Progress:
+    """Return the progress of one of several equal parts of the work."""
+    return lambda done: progress((part + done) / parts)
+
+
+def listed(value: Any) -> list[Any]:
+    """Return the values of a sweep, or a single value in a list."""
+    if hasattr(value, "tolist") and not hasattr(value, "dim"):  # NumPy's, but not a quantity
+        value = value.tolist()
+    several = isinstance(value, Iterable) and not isinstance(value, str)
+    return list(value) if several and getattr(value, "ndim", True) else [value]
+
+
+def combinations(options: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Return every combination of the swept `options`, leaving out those that are None."""
+    given = {name: listed(value) for name, value in options.items() if value is not None}
+    for name, values in given.items():
+        if not values:
+            raise InputError(f"{name} needs at least one value.")
+    return [dict(zip(given, cell, strict=True)) for cell in itertools.product(*given.values())]
+
+
+def one_of(name: str, value: Any, kind: Any) -> None:
+    if value not in get_args(kind):
+        raise InputError(f"{name} must be one of {', '.join(get_args(kind))}, not '{value}'.")
+
+
+def whole(name: str, value: Any, least: int = 0) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or value < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def circuit_models(
+    model: Swept[str], simulator: str, folder: PathLike | None, overrides: Mapping[str, Any] | None
+) -> Models | None:
+    """Check the options for circuits, and return the equations; None if no circuit will run."""
+    for name in listed(model):
+        one_of("model", name, Model)
+    one_of("simulator", simulator, SimulatorName)
+    if any(name != "tabular" for name in listed(model)):
+        return Models.load(folder)
+    if folder is not None or overrides or simulator != "fused":
+        raise InputError(
+            "--set, --models and --simulator are for circuits. Drop them, or use --model rate."
+        )
+    return None

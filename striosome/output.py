@@ -1,0 +1,99 @@
+"""Writes results into a folder, whole or not at all, and never over anyone else's files."""
+
+import hashlib
+import json
+import os
+import platform
+import re
+import tempfile
+from collections.abc import Iterable, Mapping
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import striosome
+
+from .errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT = 1  # of run.json and the tables that it describes
+LEDGER = ".striosome-files"  # a hash of each file that we wrote here
+LIBRARIES = ("brian2", "numpy", "scipy", "numba", "llvmlite")
+FORMULA = re.compile(r"[=+\-@\t\r](?![\d.]+$)")  # what a spreadsheet would evaluate
+
+
+def as_csv(table: "pd.DataFrame") -> bytes:
+    """Return a table as CSV. A cell that a spreadsheet would run gets a leading apostrophe."""
+    safe = table.copy(deep=False)
+    for name in table.select_dtypes(exclude=["number", "bool"]):
+        risky = {
+            c: f"'{c}" for c in table[name].unique() if isinstance(c, str) and FORMULA.match(c)
+        }
+        if risky:
+            safe[name] = table[name].astype(object).replace(risky)
+    return safe.to_csv(index=False, lineterminator="\n").encode()
+
+
+def run_record(command: str, settings: Mapping[str, Any], equations: str | None) -> bytes:
+    """Return `run.json`: what is needed to repeat a run."""
+    versions = {"striosome": striosome.__version__, "python": platform.python_version()}
+    record = {
+        "format": FORMAT,
+        "command": command,
+        "settings": settings,
+        "versions": versions | {name: metadata.version(name) for name in LIBRARIES},
+        "equations": equations,
+    }
+    return json.dumps(record, indent=2, default=_plain).encode()
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if type(value).__module__ == "numpy" else str(value)
+
+
+def _line(name: str, content: bytes) -> str:
+    return f"{hashlib.sha256(content).hexdigest()} {name}"
+
+
+class Folder:
+    """A folder for results."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+
+    def ledger(self) -> set[str]:
+        path = self.path / LEDGER
+        return set(path.read_text(encoding="utf-8").splitlines()) if path.is_file() else set()
+
+    def check(self, patterns: Iterable[str]) -> None:
+        """Refuse if the folder cannot be written, or a match is not exactly as we left it."""
+        existing = next(p for p in (self.path, *self.path.absolute().parents) if p.exists())
+        if not existing.is_dir() or not os.access(existing, os.W_OK):
+            raise InputError(f"{existing} is not a folder that can be written. Use another --out.")
+        ours = self.ledger()
+        for path in (match for pattern in patterns for match in self.path.glob(pattern)):
+            name = path.relative_to(self.path).as_posix()
+            if not path.is_file() or _line(name, path.read_bytes()) not in ours:
+                raise InputError(
+                    f"{path} would be replaced, but Striosome did not write it, or it has been "
+                    "edited since. Move it away, or use another --out."
+                )
+
+    def write(self, files: Mapping[str, bytes]) -> Path:
+        """Put `files` in place. Earlier results stay until every new file is on the disk."""
+        self.check(files)
+        self.path.mkdir(parents=True, exist_ok=True)
+        old, new = self.ledger(), {_line(name, content) for name, content in files.items()}
+        untouched = {line for line in old if line.partition(" ")[2] not in files}
+        # The first ledger covers both versions, in case the process dies between two renames.
+        ledgers = ["\n".join(sorted(lines)).encode() for lines in (old | new, untouched | new)]
+        contents = [(LEDGER, ledgers[0]), *files.items(), (LEDGER, ledgers[1])]
+        with tempfile.TemporaryDirectory(dir=self.path, prefix=".partial-") as staging:
+            for number, (name, content) in enumerate(contents):
+                Path(staging, str(number)).write_bytes(content)
+                (self.path / name).parent.mkdir(exist_ok=True)
+            for number, (name, _) in enumerate(contents):
+                Path(staging, str(number)).replace(self.path / name)
+        return self.path

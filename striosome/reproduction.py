@@ -1,0 +1,143 @@
+"""`reproduce`: run the experiments, check their claims and write the report."""
+
+import base64
+import importlib
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from .errors import InputError
+from .experiments import EXPERIMENTS
+from .experiments.checks import Finding, Setup
+from .options import Model, PathLike, Progress, SimulatorName, circuit_models, listed, silent, whole
+from .output import as_csv
+from .results import Result
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+COLUMNS = ["experiment", "claim", "model", "expected", "measured", "tolerance", "verdict"]
+
+
+@dataclass(frozen=True)
+class Section:
+    """One experiment in the report, with the files of its folder."""
+
+    name: str
+    title: str
+    claim: str
+    note: str
+    finding: Finding
+    files: dict[str, bytes]
+
+
+@dataclass(frozen=True, repr=False)
+class Reproduction(Result):
+    """`checks` has a row for each check, and `sections` each experiment's own tables."""
+
+    COMMAND = "reproduce"
+    TABLES = ("checks",)
+
+    checks: pd.DataFrame
+    sections: dict[str, Section]
+
+    @property
+    def passed(self) -> bool:
+        return bool((self.checks.verdict == "pass").all())
+
+    def summary(self) -> pd.DataFrame:
+        verdicts = pd.crosstab(self.checks.experiment, self.checks.verdict)
+        counts = verdicts.reindex(index=list(self.sections), columns=["pass", "fail"], fill_value=0)
+        return counts.rename_axis(index="experiment", columns=None).reset_index()
+
+    def plot(self, experiment: str | None = None) -> "Figure":
+        """Return an experiment's figure; by default the first one's."""
+        name = experiment or next(iter(self.sections))
+        return _draw(name, self.sections[name].finding)
+
+    @classmethod
+    def file_patterns(cls) -> list[str]:
+        folders = [f"{name}/{files}" for name in EXPERIMENTS for files in ("figure.*", "*.csv")]
+        return ["index.html", "checks.csv", "run.json", *folders]
+
+    def files(self) -> dict[str, bytes]:
+        import jinja2
+
+        source = Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8")
+        page = (
+            jinja2.Environment(autoescape=True)
+            .from_string(source)
+            .render(result=self, encoded=lambda content: base64.b64encode(content).decode())
+        )
+        folders = {
+            f"{s.name}/{n}": file for s in self.sections.values() for n, file in s.files.items()
+        }
+        return {**folders, "checks.csv": as_csv(self.checks), "index.html": page.encode()}
+
+
+def experiment(name: str) -> ModuleType:
+    return importlib.import_module(f"striosome.experiments.{name.replace('-', '_')}")
+
+
+def _draw(name: str, finding: Finding) -> "Figure":
+    from .figures.style import styled
+
+    return styled(experiment(name).draw)(finding.tables)
+
+
+def _section(name: str, setup: Setup) -> Section:
+    from .figures.style import images
+
+    module = experiment(name)
+    finding = module.run(setup)
+    files = {f"{table}.csv": as_csv(rows) for table, rows in finding.tables.items()}
+    files |= images(_draw(name, finding))
+    return Section(name, module.TITLE, module.CLAIM, module.NOTE, finding, files)
+
+
+def reproduce(
+    experiments: str | Sequence[str] = (),
+    *,
+    quick: bool = False,
+    model: Model = "rate",
+    seed: int = 0,
+    simulator: SimulatorName = "fused",
+    set: Mapping[str, Any] | None = None,
+    models: PathLike | None = None,
+    progress: Progress = silent,
+) -> Reproduction:
+    """Run the named experiments, or all, with `model` beside the tabular reference.
+
+    `quick` uses fewer seeds and trips, with tolerances that follow from their number.
+    """
+    import joblib
+
+    wanted = [name.lower() for name in listed(experiments)]
+    for name in wanted:
+        if name not in EXPERIMENTS:
+            raise InputError(f"There is no experiment '{name}'. Use {', '.join(EXPERIMENTS)}.")
+    names = [name for name in EXPERIMENTS if name in wanted or not wanted]
+    equations = circuit_models([model], simulator, models, set)
+    equations = equations and equations.changed(set or {})
+    cores = joblib.cpu_count()
+    workers = min(cores, len(names))
+    setup = Setup(model, equations, simulator, whole("seed", seed), quick, max(cores // workers, 1))
+
+    longest_first = sorted(names, key=EXPERIMENTS.__getitem__, reverse=True)
+    pool = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
+    done = {}
+    for section in pool(joblib.delayed(_section)(name, setup) for name in longest_first):
+        done[section.name] = section
+        progress(sum(map(EXPERIMENTS.__getitem__, done)) / sum(map(EXPERIMENTS.__getitem__, names)))
+    rows = [{"experiment": n, **asdict(check)} for n in names for check in done[n].finding.checks]
+    settings = {"experiments": names, "quick": quick, "model": model, "seed": seed}
+    return Reproduction(
+        settings=settings | {"simulator": simulator, "set": dict(set or {})},
+        equations=equations.digest if equations else None,
+        checks=pd.DataFrame(rows, columns=COLUMNS),
+        sections={name: done[name] for name in names},
+    )

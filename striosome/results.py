@@ -1,0 +1,56 @@
+"""What every command's result can do."""
+
+import os
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from .output import Folder, as_csv, run_record
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, repr=False)
+class Result(ABC):
+    """Tables, a figure, and the settings and hash of the equations behind them."""
+
+    COMMAND: ClassVar[str]
+    TABLES: ClassVar[tuple[str, ...]]  # the attributes that are saved as CSV files
+
+    settings: dict[str, Any]
+    equations: str | None
+
+    @property
+    def tables(self) -> "dict[str, pd.DataFrame]":
+        return {name: getattr(self, name) for name in self.TABLES}
+
+    @abstractmethod
+    def plot(self) -> "Figure":
+        """Return the result's figure."""
+
+    @abstractmethod
+    def summary(self) -> "pd.DataFrame":
+        """Return the few rows that the command prints."""
+
+    @classmethod
+    def file_patterns(cls) -> list[str]:
+        """Return what `save` may replace, so that a command can check before it works."""
+        return [*(f"{name}.csv" for name in cls.TABLES), "figure.svg", "figure.png", "run.json"]
+
+    def files(self) -> dict[str, bytes]:
+        from .figures.style import images
+
+        tables = {f"{name}.csv": as_csv(table) for name, table in self.tables.items()}
+        return tables | images(self.plot())
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Write the tables, the figure and `run.json`. Others' files are never replaced."""
+        record = run_record(self.COMMAND, self.settings, self.equations)
+        return Folder(folder).write(self.files() | {"run.json": record})
+
+    def __repr__(self) -> str:
+        shapes = ", ".join(f"{name}: {len(table)} rows" for name, table in self.tables.items())
+        return f"{type(self).__name__}({shapes})"

@@ -1,0 +1,134 @@
+"""A world: named states and the moves between them."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from striosome.errors import InputError, choices
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Bools = NDArray[np.bool_]
+
+MOST_STATES = 1_000_000
+
+
+def state_name(label: object) -> str:
+    """Return the one spelling of a state: 3.0 and "03" are "3"; (1, 2) and "1, 2" are "1,2"."""
+    text = ",".join(map(str, label)) if isinstance(label, tuple | list) else str(label).strip()
+    whole = r"\s*\+?(-?\d{1,18})(?:\.0*)?\s*"
+    if match := re.fullmatch(rf"{whole}|\(?{whole},{whole}\)?", text):
+        return ",".join(str(int(part)) for part in match.groups() if part)
+    return text
+
+
+def _natural_order(name: str) -> list[object]:
+    return [int(p) if n % 2 else p for n, p in enumerate(re.split(r"(\d{1,18})", name))]
+
+
+@dataclass(frozen=True, eq=False)
+class World:
+    """`moves[i, j]` is 1 where one step leads from state i to state j.
+
+    `positions` has shape (state, 2), for drawing. On a `grid` they are the cells' x and y.
+    """
+
+    name: str
+    states: tuple[str, ...]
+    moves: sparse.csr_array
+    positions: Floats | None = None
+    grid: bool = False
+
+    @classmethod
+    def from_edges(
+        cls,
+        name: str,
+        edges: Iterable[tuple[object, object]],
+        *,
+        directed: bool = False,
+        states: Iterable[object] = (),
+    ) -> "World":
+        """Return the world with these moves, its states in natural order."""
+        pairs = [(state_name(a), state_name(b)) for a, b in edges]
+        names = {name for pair in pairs for name in pair} | set(map(state_name, states))
+        ordered = sorted(sorted(names), key=_natural_order)
+        index = {state: n for n, state in enumerate(ordered)}
+        ends = np.array([(index[a], index[b]) for a, b in pairs], int).reshape(-1, 2).T
+        return cls(name, tuple(ordered), _moves(name, len(ordered), ends, directed))
+
+    @classmethod
+    def from_grid(cls, name: str, free: Bools) -> "World":
+        """Return the world of the cells where `free[y, x]` holds, with four moves."""
+        if free.sum() > MOST_STATES:
+            raise InputError(f"{name} has {free.sum():,} states; the limit is {MOST_STATES:,}.")
+        y, x = np.nonzero(free)
+        index = np.cumsum(free).reshape(free.shape) - 1
+        across, down = free[:, :-1] & free[:, 1:], free[:-1] & free[1:]
+        ends = np.hstack(
+            [[index[:, :-1][across], index[:, 1:][across]], [index[:-1][down], index[1:][down]]]
+        )
+        states = tuple(f"{a},{b}" for a, b in zip(x.tolist(), y.tolist(), strict=True))
+        positions = np.column_stack([x, y]).astype(float)
+        return cls(name, states, _moves(name, len(x), ends, False), positions, grid=True)
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    def __repr__(self) -> str:
+        return f"World({self.name!r}, {len(self)} states)"
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {state: number for number, state in enumerate(self.states)}
+
+    @cached_property
+    def directed(self) -> bool:
+        return bool((self.moves != self.moves.T).nnz)
+
+    def index(self, state: object, role: str = "state") -> int:
+        """Return the number of a state that a user named as `role`."""
+        name = state_name(state)
+        if name in self.numbers:
+            return self.numbers[name]
+        if self.grid:
+            hint = 'Give a free cell as "x,y", counted from 0 at the top left.'
+            what = "is a wall or outside" if re.fullmatch(r"-?\d+,-?\d+", name) else "is not in"
+            raise InputError(f"The {role} '{name}' {what} {self.name}. {hint}")
+        raise InputError(
+            f"The {role} '{name}' is not in {self.name}, which has {choices(name, self.states)}."
+        )
+
+    def neighbours(self, state: int) -> Ints:
+        return self.moves.indices[self.moves.indptr[state] : self.moves.indptr[state + 1]]
+
+    def distances_to(self, goals: ArrayLike) -> Floats:
+        """Return the fewest steps from each state to each goal; inf where there is no route."""
+        return csgraph.dijkstra(self.moves.T, indices=goals, unweighted=True)
+
+    def without(self, doors: Iterable[tuple[int, int]]) -> "World":
+        """Return this world with the moves between each pair of states blocked, both ways."""
+        moves = self.moves.tolil()
+        for a, b in doors:
+            if not (moves[a, b] or moves[b, a]):
+                between = f"'{self.states[a]}' and '{self.states[b]}'"
+                raise InputError(f"There is no move between {between} to block.")
+            moves[a, b] = moves[b, a] = 0
+        return replace(self, moves=moves.tocsr())
+
+
+def _moves(name: str, size: int, ends: Ints, directed: bool) -> sparse.csr_array:
+    ends = ends[:, ends[0] != ends[1]]  # staying in place is no move
+    if ends.size == 0:
+        raise InputError(f"{name} has no moves: it needs at least two joined states.")
+    if size > MOST_STATES:
+        raise InputError(f"{name} has {size:,} states; the limit is {MOST_STATES:,}.")
+    ends = (ends if directed else np.hstack([ends, ends[::-1]])).astype(np.int32)
+    moves = sparse.csr_array((np.ones(ends.shape[1]), tuple(ends)), shape=(size, size))
+    moves.data[:] = 1  # a move that is listed twice is one move
+    return moves

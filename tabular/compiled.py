@@ -1,0 +1,34 @@
+"""What the compiled references share: the compiler's settings and a random generator."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Stream = NDArray[np.uint64]
+
+
+def compiled(function: Function) -> Function:
+    """Compile with Numba, through its cache unless no folder can hold one."""
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    except RuntimeError:
+        return cast(Function, numba.njit(nogil=True, error_model="numpy")(function))
+
+
+def stream(*seed: int) -> Stream:
+    """Return a generator's whole state, which is one word and so easy to save."""
+    return np.random.SeedSequence(seed).generate_state(1, np.uint64).astype(np.uint64)
+
+
+@compiled
+def uniform(state: Stream) -> float:
+    """Return the next number in [0, 1), by SplitMix64 (Steele, Lea and Flood 2014)."""
+    state[0] += np.uint64(0x9E3779B97F4A7C15)
+    x = state[0]
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return float((x ^ (x >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53

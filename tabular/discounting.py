@@ -1,0 +1,110 @@
+"""The spiral's gains and its fixed point (Palod et al. 2025, eqs. 2, 3 and 5)."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import linalg
+
+from striosome.errors import InputError
+from striosome.tasks import Conditions, Floats, Tables
+
+from .interventions import transmission
+
+
+def level_discounts(gamma: float, spans: Floats, gamma_steps: float) -> Floats:
+    """Return ζ(n), the discount over one move of each level (eq. 3).
+
+    >>> level_discounts(0.9, np.array([1, 2, 4]), 4).round(4)
+    array([0.974 , 0.9487, 0.9   ])
+    """
+    # ϑ(n) moves of level n make one of the level above; at the top, one period of γ.
+    theta = np.append(spans[1:], gamma_steps) / spans
+    return gamma ** np.cumprod(1 / theta[::-1])[::-1]
+
+
+def gains(tables: Tables, conditions: Conditions) -> Floats:
+    """Return the factor on the value from above, shape (level, state, channel).
+
+    gain = ζ(n)^ν(s) / ζ(n+1)^ν(parent)    (eq. 5; at the top, the next node is the parent)
+    gain = γ                               (eq. 2, the naive rule)
+    """
+    intact = transmission(conditions, tables.levels).gain[:, None, None]
+    if tables.task.rule == "naive":
+        return np.where(tables.above >= 0, conditions.gamma, 0.0) * intact
+    zeta = level_discounts(conditions.gamma, tables.spans, tables.gamma_steps)
+    chance, steps = tables.arrival(conditions.gamma)
+    level, state, channel = where = np.nonzero(tables.above >= 0)
+
+    def log_discount(levels: np.ndarray, anchors: np.ndarray) -> Floats:
+        nu = steps[anchors, channel] / tables.spans[levels]
+        return np.log(chance[anchors, channel]) + nu * np.log(zeta[levels])
+
+    result = np.zeros(tables.above.shape)
+    result[where] = np.exp(
+        log_discount(level, tables.anchor[level, state])
+        - log_discount(np.minimum(level + 1, tables.levels - 1), tables.above[where])
+    )
+    return result * intact
+
+
+def targets(tables: Tables, conditions: Conditions, gain: Floats) -> tuple[np.ndarray, Floats]:
+    """Return (source, offset) such that each target is gain·Q[source, channel] + offset.
+
+    target = r + gain·(Q above − r) + d    below the top (eq. 5)
+    target = r + gain·Q next + d           at the top
+    """
+    level = np.minimum(np.arange(tables.levels) + 1, tables.levels - 1)[:, None, None]
+    below_top = (np.arange(tables.levels) < tables.levels - 1)[:, None, None]
+    reward = conditions.payments(tables)[:, None]
+    offset = reward * (1 - gain * below_top) + conditions.drug_bias * tables.biased
+    return tables.unit[level, np.maximum(tables.above, 0)], offset
+
+
+def fixed_point(tables: Tables, conditions: Conditions, gain: Floats | None = None) -> Floats:
+    """Return the values at which no level has an error at its anchors, shape (unit, channel)."""
+    gain = gains(tables, conditions) if gain is None else gain
+    source, offset = targets(tables, conditions, gain)
+    at_anchors = tables.units
+    columns = source[at_anchors] * tables.channels + np.arange(tables.channels)
+    size = columns.size
+    teaching = sparse.csc_array(
+        (gain[at_anchors].ravel(), (np.arange(size), columns.ravel())), shape=(size, size)
+    )
+    right = (offset[at_anchors] * tables.entries).ravel()
+    values = linalg.spsolve(sparse.eye_array(size, format="csc") - teaching, right)
+    return values.reshape(-1, tables.channels)
+
+
+def outcome_probabilities(tables: Tables, conditions: Conditions, values: Floats) -> Floats:
+    """Return the exact chance of each outcome for an agent with fixed `values` and no cap.
+
+    This is not the softmax at the start: an agent may turn back at any later decision.
+    """
+    size, channels = tables.available.shape
+    level, unit = conditions.control, tables.unit[conditions.control]
+    preference = np.where(tables.available, values[unit] / conditions.temperature, -1e300)
+    policy = np.exp(preference - preference.max(axis=1, keepdims=True))
+    policy /= policy.sum(axis=1, keepdims=True)
+    if (
+        tables.chances.min(where=tables.chances > 0, initial=1) < 1
+        and not tables.decides[level][tables.outcome < 0].all()
+    ):
+        raise InputError(
+            "The exact choice between anchors is known only for moves that never slip."
+        )
+
+    # A Markov chain over (state, channel being executed).
+    moving = (tables.outcome < 0)[:, None, None] & tables.available[..., None]
+    state, channel, _ = where = np.nonzero(moving & (tables.chances > 0))
+    following = tables.successors[where]
+    renewed = (unit[following] != unit[state]) | (tables.task.option_steps is not None)
+    decides = (tables.decides[level, following] & renewed) | ~tables.available[following, channel]
+    taken = np.where(decides[:, None], policy[following], np.eye(channels)[channel])
+    rows = np.repeat(state * channels + channel, channels)
+    columns = (following[:, None] * channels + np.arange(channels)).ravel()
+    weights = (tables.chances[where][:, None] * taken).ravel()
+    chain = sparse.csc_array((weights, (columns, rows)), shape=(size * channels,) * 2)
+    first = np.zeros((size, channels))
+    first[tables.start] = policy[tables.start]
+    visits = linalg.spsolve(sparse.eye_array(first.size, format="csc") - chain, first.ravel())
+    arrivals, ending = visits.reshape(size, channels).sum(axis=1), tables.outcome >= 0
+    return np.bincount(tables.outcome[ending], arrivals[ending], channels).astype(float)
