@@ -16,6 +16,8 @@ from striosome.model_files import Models
 
 from .diagnosis import diagnose
 
+FOREVER = 1e8 * brian2.second  # a world's limits and its patience end every run sooner
+
 # Brian2 warns of each object that dies unrun, as ours do after a faulty equation.
 logging.getLogger("brian2.core.base.unused_brian_object").addFilter(
     lambda record: __file__ not in record.getMessage()
@@ -35,6 +37,11 @@ def single_signals() -> Iterator[None]:
         yield
     finally:
         logger.removeFilter(other)
+
+
+def by_state(table: ArrayLike) -> brian2.TimedArray:
+    """Return a table that equations can read, as `table(state * second, column)`."""
+    return brian2.TimedArray(np.asarray(table, float), dt=1 * brian2.second)
 
 
 class Assembly:
@@ -87,11 +94,13 @@ class Assembly:
             raise diagnose(error, self.models, self.texts[max(owners, key=len)]) from None
 
     def group(self, name: str, size: int, equations: str, **options: Any) -> brian2.NeuronGroup:
+        options = {
+            "method": "euler",
+            "clock": self.clock,
+            "namespace": self.parameters(name),
+        } | options
         with self.explained(name):
-            self.parts[name] = brian2.NeuronGroup(
-                size, equations, method="euler", clock=self.clock, name=name,
-                namespace=self.parameters(name), **options,
-            )  # fmt: skip
+            self.parts[name] = brian2.NeuronGroup(size, equations, name=name, **options)
         return self.parts[name]
 
     def population(
@@ -99,21 +108,30 @@ class Assembly:
         name: str,
         levels: ArrayLike,
         *texts: str,
+        rates: Sequence[str] = ("r",),
         baseline: Any = 0 * brian2.Hz,
+        order: int = 0,
         **values: ArrayLike,
     ) -> brian2.NeuronGroup:
-        """Add a unit for each of `levels`, with a drive from `texts`. They start at their `baseline`."""
-        equations = self.text(name, *texts, "population.RATE")
+        """Add a unit for each of `levels`, which starts at `baseline`.
+
+        The `texts` define the `drive` of the rate r; for other `rates`, such as q, `q_drive`.
+        """
+        equations, dynamics = self.text(name, *texts), self.text(name, "population.RATE")
+        for rate in rates:
+            drive = "drive" if rate == "r" else f"{rate}_drive"
+            equations += re.sub(r"\b(d?)r\b", rf"\g<1>{rate}", dynamics).replace("drive", drive)
+            values[rate] = baseline
         if name in self.adjustable:
             change = r"efficacy * (\g<right> + stimulation) + (1 - efficacy) * resting"
-            equations = _rewrite(equations, "drive", change)
+            equations = _rewrite(equations, r"\w*drive", change)
             equations += "\nefficacy : 1\nstimulation : Hz\nresting : Hz"
             values |= {"efficacy": 1, "resting": baseline}
         self.levels[name] = np.asarray(levels)
-        group = self.group(name, len(self.levels[name]), equations)
+        group = self.group(name, len(self.levels[name]), equations, order=order)
         self.populations.append(name)
         self.baselines[name] = baseline
-        self.set(name, r=baseline, **values)
+        self.set(name, **values)
         return group
 
     def set(self, name: str, **values: ArrayLike) -> None:
@@ -136,8 +154,8 @@ class Assembly:
         namespace = self.parameters(name) | options.pop("namespace", {})
         with self.explained(name):
             self.parts[name] = synapses = brian2.Synapses(
-                self.parts[source], self.parts[target], method="euler", clock=self.clock,
-                name=name, namespace=namespace, **options,
+                self.parts[source], self.parts[target], method="euler",
+                clock=options.pop("clock", None) or self.clock, name=name, namespace=namespace, **options,
             )  # fmt: skip
             i, j = np.broadcast_arrays(np.atleast_1d(i), j)
             synapses.connect(i=i, j=j) if i.size else synapses.connect(False)
@@ -150,6 +168,7 @@ class Assembly:
         j: ArrayLike,
         text: str = "population.PROJECTION",
         name: str | None = None,
+        clock: brian2.Clock | None = None,
         **values: ArrayLike,
     ) -> None:
         """Join unit `i[n]` of `source` to unit `j[n]` of `target`, as "source_to_target"."""
@@ -161,7 +180,7 @@ class Assembly:
             model = _rewrite(model, r"\w+_post", r"strength * (\g<right>)") + "\nstrength : 1"
             values["strength"] = 1
         namespace = {"source_baseline": self.baselines.get(source, 0 * brian2.Hz)}
-        self.synapses(name, source, target, i, j, model=model, namespace=namespace)
+        self.synapses(name, source, target, i, j, model=model, namespace=namespace, clock=clock)
         self.projections.append(name)
         end, units = (target, j) if target in self.levels else (source, i)
         if end in self.levels:
@@ -183,6 +202,14 @@ class Assembly:
             on_pre={f"on_{event}": code for event in events},
             on_event={f"on_{event}": event for event in events},
         )  # fmt: skip
+
+    def record(self, name: str, variable: str, **options: Any) -> None:
+        """Monitor a variable of every unit at the end of a tick, as "name_variable"."""
+        options = options if "dt" in options else {"clock": self.clock, **options}
+        label = f"{name}_{variable}"
+        self.parts[label] = brian2.StateMonitor(
+            self.parts[name], variable, True, when="end", name=label, **options
+        )
 
     def evaluate(self, text: str, result: str, **inputs: ArrayLike) -> np.ndarray:
         """Return the subexpression `result` of a model text, for arrays of `inputs`."""

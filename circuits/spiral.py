@@ -1,12 +1,13 @@
 """Wires the cortico-striatal loops, their dopamine spiral and their world to a task."""
 
+from typing import Any
+
 import brian2
 import numpy as np
-from numpy.typing import ArrayLike
 
 from striosome.tasks import Ints, Tables
 
-from .assembly import Assembly
+from .assembly import Assembly, by_state
 from .pacing import whole_ticks
 
 WATCHED = ("gpe", "gpi", "hold", "relay", "dopamine")
@@ -24,10 +25,6 @@ def wire(circuit: Assembly, tables: Tables) -> None:
     _add_spiral(circuit, tables)
 
 
-def _by_state(table: ArrayLike) -> brian2.TimedArray:
-    return brian2.TimedArray(np.asarray(table, float), dt=1 * brian2.second)
-
-
 def _add_world(circuit: Assembly, tables: Tables) -> None:
     branches = tables.successors.shape[2]
     circuit.namespace |= {
@@ -37,15 +34,15 @@ def _add_world(circuit: Assembly, tables: Tables) -> None:
         "top": tables.levels - 1,
         "tail_time": circuit.dt * whole_ticks(circuit, 1, circuit.models["world.leak"]),
         "active_rate": circuit.models["cortex.active_rate"],
-        "successor": _by_state(tables.successors.reshape(-1, branches)),
-        "odds": _by_state(_upper_bounds(tables).reshape(-1, branches)),
-        "outcome_at": _by_state(tables.outcome),
-        "unit_at": _by_state(tables.unit.T),
-        "decides": _by_state(tables.decides.T),
-        "teaches": _by_state(tables.teaches.T),
-        "available": _by_state(tables.available),
-        "biased": _by_state(tables.biased),
-        "looks": _by_state(tables.teaches[-1] & (tables.next_node >= 0).any(axis=1)),
+        "successor": by_state(tables.successors.reshape(-1, branches)),
+        "odds": by_state(_upper_bounds(tables).reshape(-1, branches)),
+        "outcome_at": by_state(tables.outcome),
+        "unit_at": by_state(tables.unit.T),
+        "decides": by_state(tables.decides.T),
+        "teaches": by_state(tables.teaches.T),
+        "available": by_state(tables.available),
+        "biased": by_state(tables.biased),
+        "looks": by_state(tables.teaches[-1] & (tables.next_node >= 0).any(axis=1)),
     }
     branch = " + ".join(f"int(luck > odds(row, {n}))" for n in range(branches - 1)) or "0"
     code = {
@@ -83,9 +80,7 @@ def _upper_bounds(tables: Tables) -> np.ndarray:
     return np.where(bounds > 1 - 1e-12, 1.0, bounds)
 
 
-def _add_population(
-    circuit: Assembly, name: str, text: str, level: Ints, **values: ArrayLike
-) -> None:
+def _add_population(circuit: Assembly, name: str, text: str, level: Ints, **values: Any) -> None:
     """Add a population whose units belong to the given levels, and hear the world's signals."""
     texts = [text, "population.WATCH"] if name in WATCHED else [text]
     circuit.population(name, level, *texts, **values)

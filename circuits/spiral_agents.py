@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Callable, Collection, Sequence
 
-import brian2
 import numpy as np
 
 from striosome.engine import Simulator
@@ -11,11 +10,9 @@ from striosome.errors import InputError
 from striosome.model_files import Models
 from striosome.tasks import Conditions, Experience, Floats, Ints, Steps, Tables
 
-from .assembly import Assembly, single_signals
+from .assembly import FOREVER, Assembly, single_signals
 from .pacing import whole_ticks
 from .spiral import WATCHED, gain_sites, wire
-
-FOREVER = 1e8 * brian2.second  # the cap and the world's patience end every run sooner
 
 
 class SpiralAgents:

@@ -1,7 +1,11 @@
+from .discovery import Discovery as Discovery
+from .discovery import discover as discover
 from .errors import InputError as InputError
 from .learning import Learning as Learning
 from .learning import learn as learn
 from .model_files import copy_models as copy_models
+from .planning import Plans as Plans
+from .planning import plan as plan
 from .reproduction import Reproduction as Reproduction
 from .reproduction import reproduce as reproduce
 from .tasks import Intervention as Intervention

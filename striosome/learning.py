@@ -14,14 +14,15 @@ from .options import (
     Progress,
     SimulatorName,
     Swept,
-    circuit_models,
+    backends,
     combinations,
+    digest,
     listed,
     part_of,
     silent,
     whole,
 )
-from .results import Result
+from .results import Result, fault_lines
 from .tasks import Tables, Task, TaskLike, conditions_of, load_task, tabulate
 from .training import Batch, Trained, train
 
@@ -59,6 +60,9 @@ class Learning(Result):
             [cells.size().rename("agents"), means, cells.faults.sum()], axis=1
         ).reset_index()
 
+    def failures(self) -> list[str]:
+        return fault_lines(self.agents.fault, "agents")
+
     def plot(self) -> "Figure":
         from .figures.learning import draw_learning
 
@@ -93,11 +97,10 @@ def learn(
     [8.1, 9.0, 8.1, 9.0, 8.1, 9.0]
     """
     task = load_task(task)
-    equations = circuit_models(model, simulator, models, set)
-    threads = threads if threads is None else whole("threads", threads, 1)
+    variants = backends(model, simulator, models, set, threads)
     numbers = _seeds(seeds, seed)
     given = dict(zip(SETTINGS, (gamma, drug_bias, control, episodes, temperature), strict=True))
-    variants, cells = combinations({"model": model, **(set or {})}), combinations(given)
+    cells = combinations(given)
     if len(variants) * len(cells) * len(numbers) > MOST_AGENTS:
         raise InputError(f"This sweep has more than the limit of {MOST_AGENTS:,} agents. Split it.")
     tables = tabulate(task)
@@ -106,24 +109,23 @@ def learn(
     size = _batch_size(tables, max(cell.episodes for cell in conditions))
 
     batches = []
-    for variant in variants:
-        overrides = {name: value for name, value in variant.items() if name != "model"}
-        own = equations.changed(overrides) if equations and variant["model"] != "tabular" else None
+    for backend, labels in variants:
         for first in range(0, len(planned), size):
             part = planned[first : first + size]
-            batch = Batch(tables, [p[0] for p in part], [p[1] for p in part], own, simulator)
-            batches.append((batch, {name: str(value) for name, value in variant.items()}))
+            batches.append(
+                (Batch(tables, [p[0] for p in part], [p[1] for p in part], backend), labels)
+            )
 
     parts, done = [], 0
     for number, (batch, labels) in enumerate(batches):
-        trained = train(batch, threads, part_of(progress, number, len(batches)))
+        trained = train(batch, part_of(progress, number, len(batches)))
         parts.append(_as_tables(batch, trained, labels, done))
         done += len(batch.seeds)
     agents, values, curves = (pd.concat(t, ignore_index=True) for t in zip(*parts, strict=True))
     options = {"model": model, **given, **(set or {})}
     return Learning(
         settings={"task": _described(task), **options, "seeds": numbers, "simulator": simulator},
-        equations=equations.digest if equations else None,
+        equations=digest(variants),
         task=task,
         swept=tuple(name for name, value in options.items() if len(listed(value)) > 1),
         agents=agents,

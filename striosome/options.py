@@ -1,8 +1,10 @@
 """The options that the public functions share."""
 
 import itertools
+import numbers
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, TypeVar, get_args
 
 from .errors import InputError
@@ -53,7 +55,65 @@ def whole(name: str, value: Any, least: int = 0) -> int:
     return int(value)
 
 
-def circuit_models(
+def positive(name: str, value: Any, most: float = 1e12, *, zero: bool = False) -> float:
+    if not isinstance(value, numbers.Real) or not (
+        0 < float(value) <= most or (zero and value == 0)
+    ):
+        bounds = ("0 or more" if zero else "above 0") + (
+            f" and at most {most:g}" if most < 1e12 else ""
+        )
+        raise InputError(f"{name} must be a number, {bounds}, not {value!r}.")
+    return float(value)
+
+
+@dataclass(frozen=True)
+class Backend:
+    """What runs a model. `models` is None for the tabular reference."""
+
+    models: Models | None = None
+    simulator: SimulatorName = "fused"
+    threads: int | None = None
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keywords that every circuit takes."""
+        return {"simulator": self.simulator, "threads": self.threads}
+
+    @property
+    def digest(self) -> str | None:
+        return self.models.digest if self.models else None
+
+
+def backends(
+    model: Swept[str],
+    simulator: SimulatorName,
+    folder: PathLike | None,
+    overrides: Mapping[str, Any] | None,
+    threads: int | None,
+) -> list[tuple[Backend, dict[str, str]]]:
+    """Return a backend for each swept model and parameter value, with the labels for its rows."""
+    equations = _circuit_models(model, simulator, folder, overrides)
+    threads = threads if threads is None else whole("threads", threads, 1)
+    found = []
+    for variant in combinations({"model": model, **(overrides or {})}):
+        values = {name: value for name, value in variant.items() if name != "model"}
+        own = equations.changed(values) if equations and variant["model"] != "tabular" else None
+        found.append((Backend(own, simulator, threads), {n: str(v) for n, v in variant.items()}))
+    return found
+
+
+def only(found: list[tuple[Backend, dict[str, str]]], command: str) -> Backend:
+    if len(found) > 1:
+        raise InputError(f"{command} takes one model, and one value for each parameter.")
+    return found[0][0]
+
+
+def digest(found: list[tuple[Backend, dict[str, str]]]) -> str | None:
+    """Return the hash of the equations; for a sweep of parameters, one for each."""
+    return " ".join(dict.fromkeys(b.digest for b, _ in found if b.digest)) or None
+
+
+def _circuit_models(
     model: Swept[str], simulator: str, folder: PathLike | None, overrides: Mapping[str, Any] | None
 ) -> Models | None:
     """Check the options for circuits, and return the equations; None if no circuit will run."""

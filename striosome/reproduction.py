@@ -13,7 +13,7 @@ import pandas as pd
 from .errors import InputError
 from .experiments import EXPERIMENTS
 from .experiments.checks import Finding, Setup
-from .options import Model, PathLike, Progress, SimulatorName, circuit_models, listed, silent, whole
+from .options import Model, PathLike, Progress, SimulatorName, backends, listed, only, silent, whole
 from .output import as_csv
 from .results import Result
 
@@ -48,6 +48,12 @@ class Reproduction(Result):
     @property
     def passed(self) -> bool:
         return bool((self.checks.verdict == "pass").all())
+
+    def failures(self) -> list[str]:
+        return [
+            f"Failed in {c.experiment}, {c.model}: {c.claim}: {c.measured:.4g}, against {c.expected:.4g}."
+            for c in self.checks[self.checks.verdict == "fail"].itertuples()
+        ]
 
     def summary(self) -> pd.DataFrame:
         verdicts = pd.crosstab(self.checks.experiment, self.checks.verdict)
@@ -121,11 +127,10 @@ def reproduce(
         if name not in EXPERIMENTS:
             raise InputError(f"There is no experiment '{name}'. Use {', '.join(EXPERIMENTS)}.")
     names = [name for name in EXPERIMENTS if name in wanted or not wanted]
-    equations = circuit_models([model], simulator, models, set)
-    equations = equations and equations.changed(set or {})
     cores = joblib.cpu_count()
     workers = min(cores, len(names))
-    setup = Setup(model, equations, simulator, whole("seed", seed), quick, max(cores // workers, 1))
+    backend = only(backends(model, simulator, models, set, cores // workers), "reproduce")
+    setup = Setup(model, backend, whole("seed", seed), quick)
 
     longest_first = sorted(names, key=EXPERIMENTS.__getitem__, reverse=True)
     pool = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
@@ -137,7 +142,7 @@ def reproduce(
     settings = {"experiments": names, "quick": quick, "model": model, "seed": seed}
     return Reproduction(
         settings=settings | {"simulator": simulator, "set": dict(set or {})},
-        equations=equations.digest if equations else None,
+        equations=backend.digest,
         checks=pd.DataFrame(rows, columns=COLUMNS),
         sections={name: done[name] for name in names},
     )

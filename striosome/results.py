@@ -35,6 +35,14 @@ class Result(ABC):
     def summary(self) -> "pd.DataFrame":
         """Return the few rows that the command prints."""
 
+    def notes(self) -> list[str]:
+        """Return what a reader of the results should know about them."""
+        return []
+
+    def failures(self) -> list[str]:
+        """Return what went wrong: failed checks, or faults in a circuit."""
+        return []
+
     @classmethod
     def file_patterns(cls) -> list[str]:
         """Return what `save` may replace, so that a command can check before it works."""
@@ -54,3 +62,20 @@ class Result(ABC):
     def __repr__(self) -> str:
         shapes = ", ".join(f"{name}: {len(table)} rows" for name, table in self.tables.items())
         return f"{type(self).__name__}({shapes})"
+
+
+def fault_lines(faults: "pd.Series[str]", what: str) -> list[str]:
+    counts = faults[faults != ""].value_counts()
+    return [
+        f"{count} {what} are left out of the results: {fault}." for fault, count in counts.items()
+    ]
+
+
+def problem_lines(problems: "pd.DataFrame") -> list[str]:
+    if problems.empty:
+        return []
+    first = problems.iloc[0]
+    return [
+        f"{problems.line.nunique()} rows are dirty, and problems.csv lists them all. "
+        f"On line {first.line}, {first.problem}."
+    ]

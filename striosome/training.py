@@ -4,20 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .model_files import Models
-from .options import Progress, SimulatorName, silent
+from .options import Backend, Progress, silent
 from .tasks import Conditions, Experience, Floats, Tables
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Agents that share a task's tables and a model. `models` is None for the tabular one."""
+    """Agents that share a task's tables and a model."""
 
     tables: Tables
     seeds: list[int]
     conditions: list[Conditions]
-    models: Models | None = None
-    simulator: SimulatorName = "fused"
+    backend: Backend
 
 
 @dataclass(frozen=True)
@@ -28,8 +26,8 @@ class Trained:
     values: Floats
 
 
-def train(batch: Batch, threads: int | None = None, progress: Progress = silent) -> Trained:
-    if batch.models is None:
+def train(batch: Batch, progress: Progress = silent) -> Trained:
+    if batch.backend.models is None:
         from striosome.tabular import Learner
 
         learners, experiences = [Learner(batch.tables, seed) for seed in batch.seeds], []
@@ -41,7 +39,7 @@ def train(batch: Batch, threads: int | None = None, progress: Progress = silent)
     from striosome.circuits import SpiralAgents
 
     agents = SpiralAgents(
-        batch.tables, batch.seeds, batch.models, simulator=batch.simulator, threads=threads,
+        batch.tables, batch.seeds, batch.backend.models, **batch.backend.options,
         adjustable={change.target for c in batch.conditions for change in c.interventions},
     )  # fmt: skip
     return Trained(agents.train(batch.conditions, progress), agents.values)

@@ -1,6 +1,18 @@
 """The tabular references. They share nothing with the circuits but the task."""
 
+from . import clustering, paths, successor
 from .discounting import fixed_point, gains, level_discounts, outcome_probabilities
+from .planner import Planner
 from .spiral import Learner
 
-__all__ = ["Learner", "fixed_point", "gains", "level_discounts", "outcome_probabilities"]
+__all__ = [
+    "Learner",
+    "Planner",
+    "clustering",
+    "fixed_point",
+    "gains",
+    "level_discounts",
+    "outcome_probabilities",
+    "paths",
+    "successor",
+]

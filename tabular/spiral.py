@@ -61,10 +61,13 @@ class Learner:
         source, offset = targets(tables, conditions, gain)
         intact = transmission(conditions, tables.levels)
         maze = _Maze(*(getattr(tables, field) for field in _Maze._fields))
+        alpha, sharpness = (
+            conditions.learning_rate * intact.error,
+            intact.choice / conditions.temperature,
+        )
         rule = _Rule(
-            source, gain, offset, conditions.learning_rate * intact.error, intact.choice / conditions.temperature,
-            conditions.control, self.order == "option",
-        )  # fmt: skip
+            source, gain, offset, alpha, sharpness, conditions.control, self.order == "option"
+        )
         outcomes = np.empty(conditions.episodes, np.int64)
         updates = np.zeros(self.values.shape, np.int64)
         choices = np.array(script, np.int64)

@@ -13,6 +13,7 @@ from striosome.experiments.checks import Setup
 from striosome.experiments.choice import choice_shares, fork
 from striosome.experiments.spiral_protocol import replay
 from striosome.model_files import Models
+from striosome.options import Backend
 from striosome.tabular import fixed_point
 from striosome.tasks import Intervention, Outcome, Task, conditions_of, load_task, tabulate
 
@@ -109,7 +110,7 @@ def test_four_levels_and_rewards_in_the_hundreds():
     ],
 )
 def test_choices_follow_the_softmax_at_any_step_and_temperature(dt, temperature, values):
-    setup = Setup("rate", Models.load().changed({"population.dt": dt}), "fused", 0, False, None)
+    setup = Setup("rate", Backend(Models.load().changed({"population.dt": dt})), 0, False)
     task = fork(len(values)).changed(temperature=temperature)
     shares = choice_shares(setup, "rate", task, np.array([values]), 40_000)
     # Four standard errors of a share of 40,000 choices.

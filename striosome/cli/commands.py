@@ -11,6 +11,8 @@ import striosome
 from striosome.errors import InputError
 
 from .shell import (
+    ClustersOption,
+    ColumnsOption,
     ModelOption,
     ModelsOption,
     OutOption,
@@ -18,6 +20,8 @@ from .shell import (
     SetOption,
     SimulatorOption,
     ThreadsOption,
+    WorldArgument,
+    mapping,
     option,
     overrides,
     run,
@@ -73,17 +77,13 @@ def reproduce(
             print(f"{name:20}{experiment(name).TITLE}")
         return
     circuit = _circuit(model, simulator, changes, models)
-    result = run(
+    run(
         striosome.Reproduction,
         out,
         lambda bar: striosome.reproduce(
             experiments or (), quick=quick, seed=seed, progress=bar, **circuit
         ),
     )
-    if not result.passed:
-        failed = result.checks[result.checks.verdict == "fail"]
-        print(f"\nThese checks failed:\n{failed.to_string(index=False)}", file=sys.stderr)
-        raise typer.Exit(1)
 
 
 @app.command()
@@ -117,14 +117,85 @@ def learn(
         "threads": threads,
         **_circuit(values("model", model, str), simulator, changes, models),
     }
-    result = run(
-        striosome.Learning, out, lambda bar: striosome.learn(task, progress=bar, **options)
-    )
-    faults = result.agents.fault[result.agents.fault != ""].value_counts()
-    for fault, count in faults.items():
-        print(f"{count} agents are left out of the results: {fault}.", file=sys.stderr)
-    if len(faults):
-        raise typer.Exit(1)
+    run(striosome.Learning, out, lambda bar: striosome.learn(task, progress=bar, **options))
+
+
+@app.command()
+def discover(
+    world: WorldArgument,
+    clusters: ClustersOption = None,
+    paths: Annotated[Path | None, option("Replay these recorded paths.", "FILE")] = None,
+    columns: ColumnsOption = None,
+    rewards: Annotated[
+        list[str] | None, option("Bias replays toward this state.", "STATE", "--reward")
+    ] = None,
+    cues: Annotated[Path | None, option("A table of each state's cues.", "FILE")] = None,
+    replay_length: Annotated[int | None, option("States in a replay.", "N")] = None,
+    unequal: Annotated[
+        bool, option("Allow clusters of very unequal size.", None, "--unequal")
+    ] = False,
+    model: ModelOption = "rate",
+    seed: SeedOption = 0,
+    simulator: SimulatorOption = "fused",
+    changes: SetOption = None,
+    models: ModelsOption = None,
+    threads: ThreadsOption = None,
+    out: OutOption = Path("results/discover"),
+) -> None:
+    """Find a world's hierarchy by clustering replays."""
+    options = {
+        "clusters": values("clusters", clusters, int),
+        "paths": paths,
+        "columns": mapping(columns),
+        "rewards": rewards or (),
+        "cues": cues,
+        "replay_length": replay_length,
+        "unequal": unequal,
+        "seed": seed,
+        "threads": threads,
+        **_circuit(model, simulator, changes, models),
+    }
+    run(striosome.Discovery, out, lambda bar: striosome.discover(world, progress=bar, **options))
+
+
+@app.command()
+def plan(
+    world: WorldArgument,
+    clusters: ClustersOption = None,
+    noise: Annotated[str, option("The SD with which values are read.", "X,...")] = "0.01",
+    pairs: Annotated[Path | None, option("Starts and goals: a table or a .scen.", "FILE")] = None,
+    trips: Annotated[int | None, option("How many random pairs; by default 20.", "N")] = None,
+    gamma: Annotated[str, option("The discount for one step.", "X,...")] = "0.95",
+    budget: Annotated[str, option("Steps allowed, in shortest routes.", "X,...")] = "3",
+    blocked: Annotated[
+        list[str] | None, option("Block a move after learning.", "STATE:STATE", "--block")
+    ] = None,
+    animate: Annotated[
+        bool, option("Also write the longest trip as trip.gif.", None, "--animate")
+    ] = False,
+    model: ModelOption = "rate",
+    seed: SeedOption = 0,
+    simulator: SimulatorOption = "fused",
+    changes: SetOption = None,
+    models: ModelsOption = None,
+    threads: ThreadsOption = None,
+    out: OutOption = Path("results/plan"),
+) -> None:
+    """Send the flat and the hierarchical planner on trips."""
+    options = {
+        "clusters": values("clusters", clusters, int),
+        "noise": values("noise", noise),
+        "pairs": pairs,
+        "trips": trips,
+        "gamma": values("gamma", gamma),
+        "budget": values("budget", budget),
+        "blocked": [door.split(":") for door in blocked or ()],
+        "animate": animate,
+        "seed": seed,
+        "threads": threads,
+        **_circuit(values("model", model, str), simulator, changes, models),
+    }
+    run(striosome.Plans, out, lambda bar: striosome.plan(world, progress=bar, **options))
 
 
 @app.command()

@@ -32,6 +32,13 @@ SetOption = Annotated[
     ),
 ]
 ModelsOption = Annotated[Path | None, option("A folder of edited model files.", "DIR")]
+WorldArgument = Annotated[
+    str, typer.Argument(help="A .map or edge list, or a built-in like rooms:4x4.")
+]
+ClustersOption = Annotated[str | None, option("How many at each level, from level 1 up.", "N,...")]
+ColumnsOption = Annotated[
+    list[str] | None, option("The file's names for columns.", "OURS=THEIRS,...")
+]
 OutOption = Annotated[Path, option("The folder for the results.", "DIR")]
 ThreadsOption = Annotated[int | None, option("How many cores to use; by default all.", "N")]
 
@@ -59,6 +66,11 @@ def assignments(name: str, texts: list[str] | None, example: str) -> dict[str, s
     return found
 
 
+def mapping(texts: list[str] | None) -> dict[str, str]:
+    pairs = [pair for text in texts or [] for pair in text.split(",")]
+    return assignments("columns", pairs, "subject=session,state=node")
+
+
 def overrides(texts: list[str] | None) -> dict[str, Any]:
     given = assignments("set", texts, "dopamine.tonic=30*Hz")
     return {name: values("set", text, str) for name, text in given.items()}
@@ -66,7 +78,7 @@ def overrides(texts: list[str] | None) -> dict[str, Any]:
 
 def run(
     kind: type[Produced], out: Path, work: Callable[[Callable[[float], None]], Produced]
-) -> Produced:
+) -> None:
     """Check the folder, do the `work` under a progress bar, save the result and print it."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
@@ -86,4 +98,7 @@ def run(
         )
     )
     print(f"\nWrote {out / 'index.html' if kind.COMMAND == 'reproduce' else out}")
-    return result
+    for line in (*result.notes(), *result.failures()):
+        print(line, file=sys.stderr)
+    if result.failures():
+        raise typer.Exit(1)

@@ -13,4 +13,10 @@ EXPERIMENTS = {
     "choice": 4,
     "dopamine": 2,
     "lesions": 2,
+    "flat-planning": 3,
+    "hierarchies": 9,
+    "cluster-properties": 6,
+    "ofc": 4,
+    "acc": 2,
+    "planning": 15,
 }

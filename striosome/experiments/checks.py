@@ -4,22 +4,19 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from striosome.model_files import Models
-from striosome.options import Model, SimulatorName
+from striosome.options import Backend, Model
 
 Tables = dict[str, pd.DataFrame]
 
 
 @dataclass(frozen=True)
 class Setup:
-    """`models` is None when only the references run."""
+    """`model` runs on `circuit`, beside the reference."""
 
     model: Model
-    models: Models | None
-    simulator: SimulatorName
+    circuit: Backend
     seed: int
     quick: bool
-    threads: int | None
 
     @property
     def seeds(self) -> list[int]:
@@ -29,8 +26,8 @@ class Setup:
     def compared(self) -> list[Model]:
         return list(dict.fromkeys(["tabular", self.model]))
 
-    def equations(self, model: str) -> Models | None:
-        return None if model == "tabular" else self.models
+    def backend(self, model: str) -> Backend:
+        return Backend(threads=self.circuit.threads) if model == "tabular" else self.circuit
 
 
 @dataclass(frozen=True)

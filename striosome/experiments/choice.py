@@ -48,16 +48,14 @@ def choice_shares(setup: Setup, model: str, task: Task, values: Floats, choices:
     frozen = np.zeros((len(values) * COPIES, *tables.entries.shape))
     frozen[:, tables.unit[0, tables.start]] = np.repeat(values, COPIES, axis=0)
     seeds = range(setup.seed, setup.seed + len(frozen))
-    if (models := setup.equations(model)) is None:
+    if (models := setup.backend(model).models) is None:
         experiences = []
         for seed, own in zip(seeds, frozen, strict=True):
             learner = Learner(tables, seed)
             learner.values = own
             experiences.append(learner.train(conditions))
     else:
-        agents = SpiralAgents(
-            tables, seeds, models, simulator=setup.simulator, threads=setup.threads
-        )
+        agents = SpiralAgents(tables, seeds, models, **setup.circuit.options)
         agents.prepare([conditions] * len(seeds))
         agents.values = frozen
         experiences = agents.train([conditions] * len(seeds))

@@ -27,7 +27,9 @@ PLACES = {
 
 
 def run(setup: Setup) -> Finding:
-    agents = SpiralAgents(tabulate(load_task("food-drug")), [0], setup.models or Models.load())
+    agents = SpiralAgents(
+        tabulate(load_task("food-drug")), [0], setup.circuit.models or Models.load()
+    )
     return Finding({"connections": connections(agents.circuit.built)}, [])
 
 

@@ -1,11 +1,10 @@
 """The dopamine response at each level over training, for food and for the drug."""
 
-import brian2
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from striosome.circuits import Assembly, SpiralAgents
+from striosome.circuits import SpiralAgents
 from striosome.figures.style import COLOURS, MODEL_NAMES, band, intervals, panels
 from striosome.figures.worlds import draw_task
 from striosome.tabular import Learner
@@ -31,7 +30,7 @@ TOLERANCE = {"rate": 0.12}
 
 def responses(agents: SpiralAgents, agent: int, steps: Steps) -> Floats:
     """Return the dopamine released in each step, in units of reward, shape (step, level)."""
-    record, models = agents.ensemble.recording("dopamine_rates")[agent], agents.models
+    record, models = agents.ensemble.recording("dopamine_r")[agent], agents.models
     released = np.cumsum(record["r"] - float(models["dopamine.tonic"]), axis=0)
     assert steps.time is not None
     at_ends = released[np.searchsorted(record["t"], steps.time)]
@@ -54,13 +53,6 @@ def by_trial(
     return pd.concat(rows)
 
 
-def _record_dopamine(circuit: Assembly) -> None:
-    monitor = brian2.StateMonitor(
-        circuit.parts["dopamine"], "r", True, when="end", name="dopamine_rates"
-    )
-    circuit.parts[monitor.name] = monitor
-
-
 def run(setup: Setup) -> Finding:
     tables = tabulate(load_task("food-drug").changed(episodes=3 * TRIALS))
     conditions, parts, checks = conditions_of(tables.task, tables.levels), [], []
@@ -68,10 +60,10 @@ def run(setup: Setup) -> Finding:
         steps = Learner(tables, seed).train(conditions, trace=True).steps
         assert steps is not None and steps.errors is not None
         parts.append(by_trial(tables, steps, steps.errors, "tabular", seed))
-    if setup.models is not None:
+    if setup.circuit.models is not None:
         agents = SpiralAgents(
-            tables, setup.seeds, setup.models, simulator=setup.simulator, threads=setup.threads,
-            extend=_record_dopamine,
+            tables, setup.seeds, setup.circuit.models, **setup.circuit.options,
+            extend=lambda circuit: circuit.record("dopamine", "r"),
         )  # fmt: skip
         gaps = []
         for agent, experience in enumerate(agents.train([conditions] * len(setup.seeds))):

@@ -57,9 +57,9 @@ def study(setup: Setup, tables: Tables, cells: Mapping[str, Mapping[str, Any]]) 
         ]
         batch = Batch(
             tables, [seed for _, seed in plan], [conditions[cell] for cell, _ in plan],
-            setup.equations(model), setup.simulator,
+            setup.backend(model),
         )  # fmt: skip
-        trained, gaps = train(batch, setup.threads), []
+        trained, gaps = train(batch), []
         for (cell, seed), experience, q in zip(
             plan, trained.experiences, trained.values, strict=True
         ):

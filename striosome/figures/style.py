@@ -9,6 +9,7 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from scipy.special import stdtrit
 
@@ -62,6 +63,13 @@ def images(figure: Figure) -> dict[str, bytes]:
             files[f"figure.{kind}"] = file.getvalue()
         figure.set_layout_engine("none")  # the second format keeps the first one's layout
     return files
+
+
+def powers_of_ten(axis: Axis) -> None:
+    """Label a logarithmic axis in plain text, since our style parses no mathematics."""
+    raised = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+    axis.set_major_formatter(lambda x, _: "10" + str(round(np.log10(x))).translate(raised))
+    axis.set_minor_formatter("")
 
 
 def intervals(table: pd.DataFrame, by: str | Sequence[str], column: str) -> pd.DataFrame:

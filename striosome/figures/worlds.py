@@ -1,5 +1,6 @@
 """Draws worlds and tasks."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from .style import COLOURS
 SPRING_LAYOUT_UP_TO = 400  # states
 
 
+@functools.lru_cache(maxsize=4)
 def positions(world: World) -> Floats:
     if world.positions is not None:
         return world.positions

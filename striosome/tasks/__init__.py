@@ -1,8 +1,11 @@
 """Worlds, hierarchies and tasks, and the readers of users' files."""
 
+from .hierarchy import Hierarchy, between, default_counts, merged, repaired, within
 from .protocol import Conditions, Experience, Steps, conditions_of
+from .replay import Replays
 from .tables import Tables, tabulate
 from .task import BUILT_IN_TASKS, Intervention, Outcome, Task, TaskLike, load_task
+from .trips import Journey, Planning, Trip, make_trips, random_pairs
 from .world import Bools, Floats, Ints, World
 from .world_files import WorldLike, load_world
 
@@ -12,17 +15,29 @@ __all__ = [
     "Conditions",
     "Experience",
     "Floats",
+    "Hierarchy",
     "Intervention",
     "Ints",
+    "Journey",
     "Outcome",
+    "Planning",
+    "Replays",
     "Steps",
     "Tables",
     "Task",
     "TaskLike",
+    "Trip",
     "World",
     "WorldLike",
+    "between",
     "conditions_of",
+    "default_counts",
     "load_task",
     "load_world",
+    "make_trips",
+    "merged",
+    "random_pairs",
+    "repaired",
     "tabulate",
+    "within",
 ]

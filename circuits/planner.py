@@ -1,0 +1,163 @@
+"""Wires OFC, ACC and the choice stage of every level into one closed loop with a world."""
+
+import functools
+import re
+from collections.abc import Callable, Sequence
+
+import brian2
+import numpy as np
+from scipy import sparse
+
+from striosome.engine import Simulator
+from striosome.model_files import Models
+from striosome.tasks import Floats, Hierarchy, Journey, Planning, Trip
+
+from .assembly import FOREVER, Assembly, by_state, single_signals
+from .pacing import whole_ticks
+from .units import Units
+
+SLOWEST_DECAY = 0.01  # of OFC's error in one τ that is waited for, however near γ is to 1
+
+
+def wire(circuit: Assembly, units: Units, weights: Floats, horizon: int) -> None:
+    """Add one agent. ACC's column for node i in slot t is t·len(units) + i."""
+    _add_world(circuit, units)
+    nodes, level = np.arange(len(units)), units.level
+    circuit.population("ofc", level, "ofc.NEURON", unit=nodes, parent=units.parent)
+    circuit.link("ofc", "levels", "wanted", "parent_shown", "clear", index=level)
+    circuit.project("ofc", "ofc", units.target, units.source, "ofc.SYNAPSE", w=weights)
+    circuit.signal("ofc", "ofc.ON_DECISION", ["decision"])
+
+    slot, node = np.divmod(np.arange((horizon + 1) * len(units)), len(units))
+    first = np.where(slot == 0, node, -1)
+    circuit.population("acc", level[node], "acc.COLUMN", rates=("q", "z", "m"), first_slot_of=first)
+    circuit.link("acc", "levels", "shown", index=level[node])
+    circuit.project("ofc", "acc", node, np.arange(len(node)), "acc.FROM_OFC")
+    source, target = np.append(units.source, nodes), np.append(units.target, nodes)
+    offsets = len(units) * np.arange(horizon)[:, None]
+    pre, post = (source + offsets).ravel(), (target + offsets + len(units)).ravel()
+    circuit.project("acc", "acc", pre, post, "acc.STEP", stays=np.tile(source == target, horizon))
+
+    choice = circuit.population("choice", level, "acc.CHOICE", order=-2)
+    choice.state_updater.order = 0  # its inputs come first, then its pool, then its own step
+    circuit.link("choice", "levels", "idle", "pool", index=level)
+    circuit.project("acc", "choice", nodes + len(units), nodes, "acc.FIRST_SLOT")
+    circuit.project("levels", "choice", level, nodes, "navigation.LOADING")
+    circuit.project("choice", "levels", nodes, level, "acc.POOL")
+    circuit.signal("choice", "acc.ON_DECISION", ["decision"])
+    children = np.flatnonzero(units.parent >= 0)
+    circuit.project("choice", "ofc", units.parent[children], children, "acc.SUBGOAL")
+    circuit.project("choice", "world", nodes, 0, "navigation.READOUT", level=level, unit=nodes)
+
+
+def _add_world(circuit: Assembly, units: Units) -> None:
+    levels = len(units.first) - 1
+    circuit.namespace |= {
+        "levels": levels,
+        "unit_at": by_state(units.at),
+        "clear_time": whole_ticks(circuit, 2, 1e-3) * circuit.dt,
+        "full_rate": circuit.models["acc.full_rate"],
+    }
+    differs = "int(unit_at(\\1 * second, {0}) != unit_at(\\2 * second, {0}))"
+    apart = f"({' + '.join(differs.format(n) for n in range(levels))})"
+    code = re.sub(
+        r"LEVELS_APART\((\w+), (\w+)\)", apart, circuit.text("world", "navigation.ON_DECISION")
+    )
+    events = {"decision": circuit.text("world", "navigation.DECIDED")}
+    world = circuit.group("world", 1, circuit.text("world", "navigation.TRIP"), events=events)
+    world.run_on_event("decision", code, when="before_synapses")
+    circuit.set("world", steps=-1)
+    circuit.parts["decisions"] = brian2.EventMonitor(
+        world, "decision", variables=["state", "steps"], when="end", name="decisions"
+    )
+    circuit.group("levels", levels, circuit.text("levels", "navigation.LEVEL"))
+    circuit.set("levels", level=np.arange(levels), shown=-2, wanted=-2)
+    circuit.link("levels", "world", "deciding", "clear_until", "compete_at")
+    circuit.signal("levels", "navigation.ON_LEVEL", ["decision"])
+
+
+class PlannerAgents:
+    """One circuit for each trip, side by side. `weights` has each level's W."""
+
+    def __init__(
+        self,
+        hierarchy: Hierarchy,
+        weights: Sequence[sparse.csr_array],
+        settings: Planning,
+        trips: Sequence[Trip],
+        noise: Sequence[float],
+        seeds: Sequence[int],
+        models: Models,
+        *,
+        simulator: Simulator = "fused",
+        threads: int | None = None,
+        extend: Callable[[Assembly], None] = lambda circuit: None,
+    ) -> None:
+        self.units, self.trips, self.models = Units.of(hierarchy), trips, models
+        self.circuit = circuit = Assembly(models)
+        on_moves = sparse.block_diag(weights, format="csr")[self.units.source, self.units.target]
+        wire(circuit, self.units, np.ravel(on_moves), settings.horizon)
+        extend(circuit)
+        self.ensemble = ensemble = circuit.ensemble(seeds, simulator, threads)
+        ensemble["ofc.noise"], ensemble["acc.beta"] = noise, settings.beta
+        ensemble["world.state"] = [trip.start for trip in trips]
+        ensemble["world.goal"] = [t.goal if t.first_goal is None else t.first_goal for t in trips]
+        ensemble["world.final_goal"] = [trip.goal for trip in trips]
+        ensemble["world.switch_after"] = [trip.switch_after for trip in trips]
+        ensemble["world.limit"] = [trip.limit for trip in trips]
+
+        # Values need to settle no further than the noise with which they are read.
+        errors = np.clip(noise, models["navigation.precision"], 0.01)
+        decay = max(1 - settings.gamma, SLOWEST_DECAY) / float(circuit.tau)
+        ensemble["world.value_time"] = -np.log(errors) / decay
+        ticks = functools.cache(functools.partial(whole_ticks, circuit, 2 * settings.horizon + 3))
+        ensemble["world.path_time"] = [ticks(error / 100) * float(circuit.dt) for error in errors]
+
+    def values(self) -> list[list[Floats]]:
+        """Return each agent's OFC activity at each level, as values."""
+        rates = self.ensemble["ofc.r"] / float(self.models["ofc.full_rate"])
+        return [np.split(own, self.units.first[1:-1]) for own in rates]
+
+    def marginals(self) -> Floats:
+        """Return ACC's marginals, shape (agent, slot, unit), from slot 1 on."""
+        rates = self.ensemble["acc.m"] / float(self.models["acc.full_rate"])
+        return rates.reshape(len(rates), -1, len(self.units))[:, 1:]
+
+    def ponder(self, duration: brian2.Quantity, goal: int | None = None) -> None:
+        """Work on the first decision of a trip, to a new `goal` if given, and never take it."""
+        if goal is not None:
+            self.ensemble["world.final_goal"], self.ensemble["world.steps"] = goal, -1
+        self.ensemble["world.path_time"] = float(FOREVER)
+        with single_signals():
+            self.ensemble.run(duration)
+
+    def travel(self, report: Callable[[float], None] = lambda done: None) -> list[Journey]:
+        ensemble, limits = self.ensemble, np.array([trip.limit for trip in self.trips])
+
+        def share_done() -> None:
+            steps = ensemble["world.steps"][:, 0] / np.maximum(limits, 1)
+            report(float(np.where(ensemble["world.done"][:, 0], 1, steps.clip(0, 1)).mean()))
+
+        with single_signals():
+            ensemble.run(FOREVER, until="world.done", report=share_done)
+        rates = np.hstack([ensemble[name] for name in ("ofc.r", "acc.q", "choice.r")])
+        faults = np.where(ensemble["world.stalled"][:, 0], "a decision never came", "")
+        faults = np.where(np.isfinite(rates).all(axis=1), faults, "a rate is not finite")
+        routes = (
+            r["state"][np.diff(r["steps"], prepend=-1) > 0] for r in ensemble.recording("decisions")
+        )
+        return [
+            Journey(route.tolist(), str(fault)) for route, fault in zip(routes, faults, strict=True)
+        ]
+
+    def travel_in_view(self) -> Journey:
+        """Make the first agent's trip, pausing after each move to read OFC."""
+        activity: list[list[Floats]] = []
+        trip = self.trips[0]
+        for steps in range(min(trip.limit, 1), trip.limit + 1):
+            self.ensemble["world.limit"], self.ensemble["world.done"] = steps, False
+            journey = self.travel()[0]
+            activity += self.values()[:1] * (len(journey.route) > len(activity) + 1)
+            if journey.fault or journey.route[-1] == trip.goal:
+                break
+        return Journey(journey.route, journey.fault, activity)

@@ -1,0 +1,147 @@
+"""Wires hippocampal replay to the clustering network, and reads the clusters out of it."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import brian2
+import numpy as np
+
+from striosome.engine import Simulator
+from striosome.model_files import Models
+from striosome.tasks import Floats, Ints, Replays
+
+from .assembly import Assembly
+from .pacing import whole_ticks
+
+TAPE_ITEMS = 100_000  # for each agent; Python refills the tape between runs
+CLOSEST_BIDS = 1e-4  # the smallest relative lead that the competition has time to resolve
+
+
+class ClusteringAgents:
+    """One network for each seed. Each hears replays of its own, `count` in all."""
+
+    def __init__(
+        self,
+        replays: Replays,
+        clusters: int,
+        count: int,
+        seeds: Sequence[int],
+        models: Models,
+        *,
+        simulator: Simulator = "fused",
+        threads: int | None = None,
+        extend: Callable[[Assembly], None] = lambda circuit: None,
+    ) -> None:
+        self.replays, self.clusters, self.count = replays, clusters, count
+        self.circuit = circuit = Assembly(models)
+        item = models["hippocampus.item_time"]
+        item = circuit.dt * max(round(float(item / circuit.dt)), 1)
+        fading = whole_ticks(circuit, 1, 4e-3)  # of the last place cell, and of the last winner
+        growth = math.log1p(float(circuit.dt / circuit.tau))
+        competing = fading + math.log(1 / CLOSEST_BIDS) / growth
+        self.gap = math.ceil(fading * float(circuit.dt / item))
+        self.items = max(
+            replays.length + self.gap,
+            math.ceil((2 * fading + competing) * float(circuit.dt / item)),
+        )
+        self.period = self.items * item
+        self.on_tape = min(max(TAPE_ITEMS // self.items, 1), count)
+        circuit.namespace |= {
+            "clusters": clusters,
+            "ceiling": models["clustering.headroom"] * math.sqrt(clusters),
+            "duration": count * self.period,
+            "period": self.period,
+            "load_time": (2 * fading - 0.5) * circuit.dt,
+            "last_position": self.on_tape * self.items - 1,
+            "tau_trace": circuit.dt / (1 - replays.decay ** float(circuit.dt / item)),
+        }
+        self._wire(
+            brian2.Clock(item, name="item_clock"), brian2.Clock(self.period, name="replay_clock")
+        )
+        extend(circuit)
+        self.ensemble = circuit.ensemble(seeds, simulator, threads)
+        self.rngs = [np.random.default_rng(seed) for seed in seeds]
+        w = np.array(
+            [rng.uniform(0.9, 1.1, (clusters, replays.features.shape[1])) for rng in self.rngs]
+        )
+        w *= math.sqrt(0.5 / clusters) / np.linalg.norm(w, axis=2, keepdims=True)
+        self.ensemble["trace_to_dendrite.w"] = w.reshape(len(seeds), -1)
+
+    def _wire(self, each_item: brian2.Clock, each_replay: brian2.Clock) -> None:
+        circuit, features = self.circuit, self.replays.features.tocoo()
+        (states, inputs), units = features.shape, np.arange(self.clusters)
+
+        tape = circuit.group("tape", self.on_tape * self.items, "item : integer (constant)")
+        world = circuit.group(
+            "world", 1, circuit.text("world", "navigation.REPLAY"), clock=each_item
+        )
+        world.upcoming = brian2.linked_var(tape, "item", index="position")
+        world.run_regularly(circuit.text("world", "navigation.NEXT_ITEM"))
+
+        circuit.population("place", np.zeros(states), "hippocampus.PLACE", place=np.arange(states))
+        circuit.link("place", "world", "shown")
+        after = circuit.text("trace", "hippocampus.AFTER_REPLAY")
+        trace = circuit.group("trace", inputs, circuit.text("trace", "hippocampus.TRACE"))
+        trace.run_regularly(after, clock=each_replay, when="after_start")
+        circuit.project(
+            "place", "trace", features.row, features.col, "hippocampus.FEATURE", w=features.data
+        )
+        circuit.group("energy", 1, "energy : 1", clock=each_replay)
+        circuit.project("trace", "energy", np.arange(inputs), 0, "hippocampus.ENERGY")
+
+        # At the end of a replay the network first learns from it, and then hears the next.
+        anneal = circuit.text("dendrite", "clustering.ANNEALING")
+        equations = circuit.text("dendrite", "clustering.DENDRITE")
+        dendrite = circuit.group("dendrite", self.clusters, equations, clock=each_replay)
+        circuit.set("dendrite", b=0.5 / self.clusters)
+        circuit.link("dendrite", "energy", "energy")
+        dendrite.run_regularly(anneal, when="end")
+        unit, feature = np.divmod(np.arange(self.clusters * inputs), inputs)
+        circuit.project("trace", "dendrite", feature, unit, "clustering.SYNAPSE", clock=each_replay)
+
+        soma = circuit.population("soma", np.zeros(self.clusters), "clustering.SOMA", order=2)
+        soma.run_regularly(circuit.text("soma", "clustering.LOADING"))
+        circuit.group("pool", 1, "pool : 1", order=3)
+        circuit.link("soma", "pool", "pool")
+        circuit.project("dendrite", "soma", units, units, "clustering.BID")
+        circuit.project("soma", "pool", units, 0, "clustering.POOL")
+        circuit.project("soma", "dendrite", units, units)
+        for order, step in enumerate([
+            circuit.parts["soma_to_dendrite"].summed_updaters["soma_post"],
+            circuit.parts["trace_to_dendrite"].state_updater,
+            dendrite.state_updater,
+        ]):  # fmt: skip
+            step.when, step.order = "start", order
+        dendrite.subexpression_updater.when, dendrite.subexpression_updater.order = "groups", 0
+        soma.state_updater.order = 3  # after its bid, and after the pool that it drives
+
+    def load_tape(self, count: int) -> None:
+        tape = np.full((self.ensemble.agents, self.on_tape, self.items), -1)
+        for own, rng in zip(tape, self.rngs, strict=True):
+            played = own[:count, -self.gap - self.replays.length : -self.gap]
+            played[:] = self.replays.sample(count, rng)[:, ::-1]
+        self.ensemble["tape.item"] = tape.reshape(len(tape), -1)
+        self.ensemble["world.position"] = 0
+
+    def train(self, report: Callable[[float], None] = lambda done: None) -> None:
+        for first in range(0, self.count, self.on_tape):
+            count = min(self.on_tape, self.count - first)
+            self.load_tape(count)
+            self.ensemble.run(count * self.period)
+            report((first + count) / self.count)
+
+    @property
+    def weights(self) -> Floats:
+        """Shape (agent, feature, cluster)."""
+        w = self.ensemble["trace_to_dendrite.w"]
+        return w.reshape(len(w), self.clusters, -1).swapaxes(1, 2)
+
+    @property
+    def b(self) -> Floats:
+        """Each unit's estimate of its cluster's principal value, shape (agent, cluster)."""
+        return self.ensemble["dendrite.b"]
+
+    def labels(self, agent: int) -> Ints:
+        """Return the unit that would win for each state alone; −1 if it is never replayed."""
+        bids = (self.replays.features @ self.weights[agent]) ** 2 / self.b[agent]
+        return np.where(self.replays.seen, bids.argmax(axis=1), -1)

@@ -1,0 +1,72 @@
+"""Anterior cingulate cortex: an attractor over paths. Reference: `tabular.paths`.
+
+There is a column for each node in each slot of the plan. Values flow backwards through the
+slots and probability flows forwards, so the only rest point is the exact marginal of the
+Gibbs distribution over paths. A mean-field attractor, as on the poster, does not have it.
+"""
+
+from brian2 import Hz
+
+# q: the value of the paths from here.  m: the chance that the plan passes here.
+# z: an interneuron that settles at the soft maximum of the successors' q. It moves until the
+# mean `support` from them is 1, by the inverse of the synapses' curve.
+COLUMN = """
+q_drive = (passes + target) * (ofc + z) : Hz
+mean = (support + 1e-300) / (degree + 1e-300) : 1
+beyond = clip(mean / exp(high) - 1, 0, inf) - clip(exp(low) / mean - 1, 0, inf) : 1
+surplus = clip(log(mean), low, high) + beyond : 1
+z_drive = int(degree > 0) * (z + full_rate * surplus / beta) : Hz
+m_drive = tributary + full_rate * int(shown == first_slot_of) : Hz
+ofc : Hz
+passes : 1
+target : 1
+degree : 1
+support : 1
+tributary : Hz
+beta : 1 (constant)
+first_slot_of : integer (constant)
+shown : integer (linked)
+"""
+
+# All slots read the same noisy value, lifted so that it stays positive, and the same mask.
+FROM_OFC = """
+ofc_post = r_pre + full_rate * noise_pre * (jitter_pre + 7) : Hz (summed)
+passes_post = passes_pre : 1 (summed)
+target_post = target_pre : 1 (summed)
+"""
+
+# From a node to each successor in the next slot; a target's only successor is itself.
+# The curve is exponential where it matters and linear beyond, so no β overflows it.
+STEP = """
+passable = stays * target_pre + (1 - stays) * passes_pre * (passes_post + target_post) : 1 (constant over dt)
+lead = beta_pre * (q_post - z_pre) / full_rate : 1
+tails = (1 + clip(lead - high, 0, inf)) / (1 + clip(low - lead, 0, inf)) : 1
+curve = exp(clip(lead, low, high)) * tails : 1 (constant over dt)
+degree_pre = passable : 1 (summed)
+support_pre = passable * curve : 1 (summed)
+tributary_post = m_pre * clip(passable * curve / (support_pre + 1e-300), 0, 1) : Hz (summed)
+stays : 1 (constant)
+"""
+
+# The choice: units take up the first slot's marginals and compete, as in clustering.py. The
+# winner sustains itself, and is the subgoal of the level below until this level decides again.
+CHOICE = """
+strength = loading * acc / full_rate * (1 + tie_breaker) + (1 - loading) * (r / full_rate)**2 : 1
+drive = (1 - idle) * full_rate * strength / (pool + 1e-30) : Hz
+acc : Hz
+tie_breaker : 1
+loading : 1
+idle : 1 (linked)
+pool : 1 (linked)
+"""
+
+FIRST_SLOT = "acc_post = m_pre : Hz (summed)"
+POOL = "pool_post = strength_pre : 1 (summed)"
+SUBGOAL = "subgoal_post = r_pre : Hz (summed)"
+ON_DECISION = "tie_breaker_post = 1e-12 * rand()"
+
+PARAMETERS = {
+    "full_rate": 100 * Hz,  # chosen: stands for a value, or a chance, of 1
+    "low": -30.0,  # chosen: exp(low) is too small a chance to matter
+    "high": 10.0,  # derived: above the logarithm of any number of successors
+}

@@ -1,0 +1,152 @@
+"""ACC's marginals settle to those of the Gibbs distribution over paths."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from striosome.circuits import PlannerAgents
+from striosome.figures.style import COLOURS, panels, powers_of_ten
+from striosome.figures.worlds import draw_world
+from striosome.options import Backend
+from striosome.tabular import paths, successor
+from striosome.tasks import Floats, Hierarchy, Planning, World, make_trips
+from striosome.travelling import Map
+
+from .checks import Finding, Setup, Tables, at_most
+
+TITLE = "ACC: an attractor over paths"
+CLAIM = (
+    "From any initial rates, ACC settles to the exact marginals of a Gibbs distribution over paths."
+)
+NOTE = (
+    "A mean-field attractor would not. This one passes values backwards through the slots of the "
+    "plan and probability forwards, and reads its values from the OFC circuit as that settles."
+)
+HORIZON, WAIT = 5, 100  # slots, and time constants
+BETAS = {"tabular": (1, 10, 1e3, 1e6), "rate": (1, 10, 1e3, 1e6)}
+TOLERANCE = {"rate": 1e-5}
+
+
+def random_map(seed: int, nodes: int = 8) -> Map:
+    """Return a ring with three chords. Uneven weights leave no two paths of equal value."""
+    rng = np.random.default_rng(seed)
+    edges = [(n, (n + 1) % nodes) for n in range(nodes)] + rng.integers(nodes, size=(3, 2)).tolist()
+    world = World.from_edges("graph", edges)
+    weights = successor.exact_weights(world, np.arange(nodes), 0.9)
+    weights.data *= rng.uniform(0.8, 1, weights.nnz)
+    return Map(Hierarchy(world), [weights])
+
+
+def ends(known: Map) -> tuple[int, int]:
+    return int(known.hierarchy.world.distances_to(0).argmax()), 0
+
+
+def references(known: Map, beta: float) -> tuple[Floats, Floats]:
+    """Return the marginals by enumeration, and by forward-backward."""
+    (start, goal), world = ends(known), known.hierarchy.world
+    target = np.arange(len(world)) == goal
+    problem = (
+        paths.absorbing(world.moves, target),
+        successor.values(known.weights[0], target),
+        start,
+        HORIZON,
+        beta,
+    )
+    return paths.enumerated_marginals(*problem), paths.marginals(*problem)
+
+
+def settle(known: Map, betas: tuple[float, ...], seed: int, backend: Backend) -> Floats:
+    """Return the circuit's marginals from random rates, shape (β, time constant, slot, node)."""
+    assert backend.models is not None
+    world, count = known.hierarchy.world, len(betas)
+    agents = PlannerAgents(
+        known.hierarchy, known.weights, Planning(0.9, HORIZON), make_trips(world, [ends(known)] * count, 3),
+        [0] * count, range(seed, seed + count), backend.models, **backend.options,
+        extend=lambda c: c.record("acc", "m", dt=c.tau),
+    )  # fmt: skip
+    rng, full = np.random.default_rng(seed), float(backend.models["acc.full_rate"])
+    agents.ensemble["acc.beta"] = betas
+    for name in ("acc.q", "acc.z", "acc.m", "ofc.r"):
+        agents.ensemble[name] = rng.uniform(0, full, agents.ensemble[name].shape)
+    agents.ponder((WAIT + 1) * agents.circuit.tau)
+    recorded = np.array([record["m"] for record in agents.ensemble.recording("acc_m")]) / full
+    return recorded.reshape(count, -1, HORIZON + 1, len(world))[:, :, 1:]
+
+
+def run(setup: Setup) -> Finding:
+    known, betas = random_map(setup.seed), BETAS[setup.model]
+    exact, passed = np.array([references(known, beta) for beta in betas]).swapaxes(0, 1)
+    checks = [
+        at_most(
+            "Largest gap between forward-backward and enumeration",
+            "tabular",
+            1e-9,
+            np.abs(exact - passed).max(),
+        )
+    ]
+    course = (
+        settle(known, betas, setup.seed, setup.circuit) if setup.circuit.models else passed[:, None]
+    )
+    gaps = np.abs(course - exact[:, None]).max(axis=(2, 3))
+    if setup.circuit.models:
+        claim = f"Largest gap to enumeration at {WAIT} τ, β = "
+        checks += [
+            at_most(f"{claim}{beta:g}", setup.model, TOLERANCE[setup.model], gap[-1])
+            for beta, gap in zip(betas, gaps, strict=True)
+        ]
+    time, slot, node = np.indices(course.shape[1:]).reshape(3, -1)
+    marginals = {
+        "time": time,
+        "slot": slot + 1,
+        "node": node,
+        "marginal": course[0].ravel(),
+        "exact": exact[0][slot, node],
+    }
+    settling = {
+        "beta": np.repeat(betas, gaps.shape[1]),
+        "time": np.tile(np.arange(gaps.shape[1]), len(betas)),
+        "gap": gaps.ravel(),
+    }
+    return Finding(
+        {
+            "marginals": pd.DataFrame(marginals).assign(seed=setup.seed),
+            "settling": pd.DataFrame(settling),
+        },
+        checks,
+    )
+
+
+def draw(tables: Tables) -> Figure:
+    figure, axes = panels("ab;cd", 4.8)
+    marginals = tables["marginals"]
+    known, first_beta = random_map(marginals.seed.iloc[0]), tables["settling"].beta.iloc[0]
+    roles = dict(zip(ends(known), (", start", ", goal"), strict=True))
+    for node, place in enumerate(draw_world(axes["a"], known.hierarchy.world)):
+        axes["a"].annotate(
+            f"{node}{roles.get(node, '')}", tuple(place), (5, 5), textcoords="offset points"
+        )
+    final = marginals[marginals.time == marginals.time.max()].pivot_table(
+        "marginal", "node", "slot"
+    )
+    image = axes["b"].imshow(
+        final, cmap="Blues", vmin=0, vmax=1, aspect="auto", extent=(0.5, HORIZON + 0.5, 7.5, -0.5)
+    )
+    figure.colorbar(image, label="marginal")
+    axes["b"].set(title=f"At rest, β = {first_beta:g}", xlabel="slot", ylabel="node")
+    for node, own in marginals[(marginals.slot == 2) & (marginals.exact > 0)].groupby("node"):
+        (line,) = axes["c"].plot(own.time, own.marginal, label=f"node {node}")
+        axes["c"].plot(own.time.iloc[-1], own.exact.iloc[-1], "o", color=line.get_color())
+    axes["c"].set(title="Slot 2; dots are exact", xlabel="time (τ)", ylabel="marginal")
+    for n, (beta, own) in enumerate(tables["settling"].groupby("beta")):
+        axes["d"].semilogy(
+            own.time,
+            own.gap.clip(lower=1e-16),
+            color=COLOURS[n],
+            label=f"β = {beta:g}",
+            marker="." if len(own) == 1 else "",
+        )
+    axes["d"].set(xlabel="time (τ)", ylabel="largest gap to enumeration")
+    powers_of_ten(axes["d"].yaxis)
+    axes["c"].legend(loc="center right", ncols=2, bbox_to_anchor=(1, 0.7))
+    axes["d"].legend()
+    return figure

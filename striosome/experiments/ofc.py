@@ -1,0 +1,135 @@
+"""OFC learns successor weights, and its values follow a change of subgoal with no relearning."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from striosome.circuits import PlannerAgents, explore
+from striosome.figures.planning import draw_values, value_scale
+from striosome.figures.style import MODEL_COLOURS, MODEL_NAMES, panels, powers_of_ten
+from striosome.tabular import successor
+from striosome.tasks import Floats, Hierarchy, Planning, make_trips, repaired
+from striosome.travelling import Map
+
+from .checks import Finding, Setup, Tables, at_least, at_most
+from .known_clusters import four_rooms
+
+TITLE = "OFC: successor values"
+CLAIM = "A Hebbian rule learns the successor weights, and the recurrent network then values any subgoal."
+NOTE = (
+    "The rule as the poster prints it gives a transposed matrix with a spectral radius above 1, "
+    "on which the network diverges. Ours changes a unit's synapses only as the animal leaves it."
+)
+GAMMA, GOALS, STEPS = 0.95, ("1,1", "9,9"), 1_000_000
+WAIT = 200  # time constants for each goal
+# The slowest mode decays by at least 1 − γ in each time constant: exp(−0.05 × 200) is 5e-5.
+VALUE_TOLERANCE = {"rate": 1e-4}
+
+
+def weight_error(learned: Floats, exact: Floats) -> float:
+    return float(np.linalg.norm(learned - exact) / np.linalg.norm(exact))
+
+
+def follow_goals(setup: Setup, flat: Map) -> Floats:
+    """Return OFC's values, shape (time constant, state), with the goal changed halfway."""
+    assert setup.circuit.models is not None
+    world = flat.hierarchy.world
+    trips = make_trips(world, [(world.index("5,2"), world.index(GOALS[0]))], 3)
+    agents = PlannerAgents(
+        flat.hierarchy, flat.weights, Planning(GAMMA), trips, [0], [setup.seed], setup.circuit.models,
+        **setup.circuit.options, extend=lambda c: c.record("ofc", "r", dt=c.tau),
+    )  # fmt: skip
+    for goal in GOALS:
+        agents.ponder(WAIT * agents.circuit.tau, goal=world.index(goal))
+    return agents.ensemble.recording("ofc_r")[0]["r"] / float(setup.circuit.models["ofc.full_rate"])
+
+
+def run(setup: Setup) -> Finding:
+    case = four_rooms()
+    world, rooms = case.world, repaired(case.world.moves, case.truth)
+    hierarchy = Hierarchy(world, (rooms,))
+    exact = [w.toarray() for w in successor.hierarchy_weights(hierarchy, GAMMA)]
+    walk = successor.random_walk(world, STEPS, setup.seed)
+    learned = {
+        "tabular": [successor.learned_weights(labels[walk], GAMMA) for labels in hierarchy.labels]
+    }
+    radius = np.abs(np.linalg.eigvals(successor.printed_rule_weights(rooms[walk], GAMMA))).max()
+    checks = [at_least("Spectral radius under the printed rule", "tabular", 1, radius)]
+
+    weights = successor.hierarchy_weights(hierarchy, GAMMA)
+    if models := setup.circuit.models:
+        weights = explore(
+            hierarchy, GAMMA, [setup.seed], models, steps=STEPS, **setup.circuit.options
+        )[0]
+        learned[setup.model] = [w.toarray() for w in weights]
+    solved = np.array(
+        [successor.values(weights[0], np.arange(len(world)) == world.index(g)) for g in GOALS]
+    )
+    tables = {
+        "values": pd.DataFrame({"state": world.states, **dict(zip(GOALS, solved, strict=True))})
+    }
+    if models:
+        course = follow_goals(setup, Map(hierarchy, weights).flat)
+        gap = np.abs(course - np.repeat(solved, WAIT, axis=0)).max(axis=1)
+        tables["settling"] = pd.DataFrame(
+            {"model": setup.model, "time": np.arange(len(gap)), "gap": gap}
+        )
+        tables["values"][list(GOALS)] = course[[WAIT - 1, -1]].T
+        checks.append(
+            at_most(
+                "Largest gap to the linear solve, for either goal",
+                setup.model,
+                VALUE_TOLERANCE[setup.model],
+                gap[[WAIT - 1, -1]].max(),
+            )
+        )
+
+    rows = []
+    for model, own in learned.items():
+        for level, (ours, right) in enumerate(zip(own, exact, strict=True)):
+            checks.append(
+                at_most(
+                    f"Relative error of W at level {level}", model, 0.1, weight_error(ours, right)
+                )
+            )
+            rows.append(
+                pd.DataFrame(
+                    {
+                        "model": model,
+                        "level": level,
+                        "exact": right[right > 0],
+                        "learned": ours[right > 0],
+                    }
+                )
+            )
+    return Finding(tables | {"weights": pd.concat(rows)}, checks)
+
+
+def draw(tables: Tables) -> Figure:
+    figure, axes = panels("ab;cd", 5.2)
+    for panel, goal, when in zip("ab", GOALS, ("First", "Then"), strict=True):
+        painted = draw_values(axes[panel], four_rooms().world, tables["values"][goal].to_numpy())
+        axes[panel].set_title(f"{when} the subgoal {goal}")
+    value_scale(figure, painted, ax=axes["b"])
+    axes["c"].axline((0, 0), slope=1, color="black", linewidth=0.6)
+    for model, own in tables["weights"].groupby("model", sort=False):
+        axes["c"].plot(
+            own.exact,
+            own.learned,
+            "+" if model == "tabular" else "x",
+            color=MODEL_COLOURS[str(model)],
+            label=MODEL_NAMES[str(model)],
+        )
+    axes["c"].set(xlabel="exact weight", ylabel="learned weight", title="States and rooms")
+    axes["c"].legend()
+    if "settling" in tables:
+        settling = tables["settling"]
+        axes["d"].semilogy(settling.time, settling.gap, color=MODEL_COLOURS[settling.model.iloc[0]])
+        axes["d"].set(
+            xlabel="time (τ)",
+            ylabel="largest gap to the linear solve",
+            title=f"The subgoal changes at {WAIT} τ",
+        )
+        powers_of_ten(axes["d"].yaxis)
+    axes["d"].set_visible("settling" in tables)
+    return figure

@@ -1,0 +1,120 @@
+"""The whole loop: success against distance and noise, flat beside hierarchical."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from striosome.figures.planning import (
+    PLANNER_COLOURS,
+    draw_clusters,
+    draw_route,
+    draw_shares,
+    draw_success,
+    mark_ends,
+)
+from striosome.figures.style import COLOURS, MODEL_NAMES, panels
+from striosome.tasks import Hierarchy, Planning, load_world
+from striosome.travelling import learn_map
+
+from .baselines import random_partition
+from .checks import Finding, Setup, Tables, at_least, at_most
+from .trips import discovered_map, go, outcomes, trips_between
+
+TITLE = "Hierarchical planning"
+CLAIM = "With subgoals nearby, the planner crosses 16 rooms under noise that defeats the flat one."
+NOTE = (
+    "The circuit discovers its own clusters, learns its own weights and runs closed-loop. "
+    "Any chunking gives much of the gain: a random connected partition also arrives most of the "
+    "time, by longer routes."
+)
+WORLD, NOISE, FAR = "rooms:4x4", 0.01, (21, 44)
+NOISES = (0, 0.003, 0.01, 0.03, 0.1, 0.3)
+COLOUR = PLANNER_COLOURS | {"random partition": COLOURS[2]}
+
+
+def run(setup: Setup) -> Finding:
+    world, seed, reference = load_world(WORLD), setup.seed, setup.backend("tabular")
+    labels = random_partition(world, 16, np.random.default_rng(seed))
+    chance = learn_map(Hierarchy(world, (labels,)), Planning().gamma, seed, reference)
+    parts, checks = [], []
+    for model in setup.compared:
+        backend, many = setup.backend(model), model == "tabular"
+        known = discovered_map(world, [16], seed, backend)
+        count = (100 if many else 32) // (4 if setup.quick else 1)
+        far, near = (trips_between(world, count, span, seed) for span in (FAR, (1, 20)))
+        planners = {"flat": known.flat, "hierarchical": known} | (
+            {"random partition": chance} if many else {}
+        )
+        routes = {}
+        for name, own in planners.items():
+            for noise in NOISES if many else [NOISE]:
+                trips = far + (near[: count if many else count // 2] if noise == NOISE else [])
+                journeys = go(own, trips, noise, seed, backend)
+                parts.append(outcomes(trips, journeys, model=model, planner=name, noise=noise))
+                if noise == NOISE:
+                    routes[name] = journeys[0].route
+        table = pd.concat(parts)
+        table = table[(table.model == model) & (table.noise == NOISE) & (table.shortest >= FAR[0])]
+        means = table.groupby("planner")[["reached", "stretch"]].mean()
+        checks += [
+            at_most(
+                "Far trips that arrive, flat",
+                model,
+                0.1 + 0.15 * setup.quick,
+                means.reached["flat"],
+            ),
+            at_least(
+                "Far trips that arrive, hierarchical", model, 0.98, means.reached["hierarchical"]
+            ),
+            at_most(
+                "Their length over the shortest",
+                model,
+                1.12 + 0.08 * setup.quick,
+                means.stretch["hierarchical"],
+            ),
+        ]
+    shown = pd.DataFrame(
+        [(name, state) for name in ("flat", "hierarchical") for state in routes[name]],
+        columns=["planner", "state"],
+    )
+    clusters = pd.DataFrame({"state": world.states, "cluster": known.hierarchy.labels[1]})
+    return Finding(
+        {"trips": pd.concat(parts), "routes": shown.assign(goal=far[0].goal), "clusters": clusters},
+        checks,
+    )
+
+
+def draw(tables: Tables) -> Figure:
+    figure, axes = panels("ab;cd", 5.8)
+    places = draw_clusters(axes["a"], load_world(WORLD), tables["clusters"].cluster.to_numpy())
+    routes, trips = tables["routes"], tables["trips"]
+    for name, own in routes.groupby("planner"):
+        draw_route(axes["a"], places, own.state.tolist(), color=COLOUR[str(name)])
+    mark_ends(axes["a"], places, routes.state.iloc[0], routes.goal.iloc[0])
+    axes["a"].set_title(f"One trip of the {MODEL_NAMES[trips.model.iloc[-1]]}")
+    for (model, name), own in trips.groupby(["model", "planner"], sort=False):
+        style: dict[str, Any] = {
+            "color": COLOUR[name],
+            "linestyle": "-" if model == "tabular" else "",
+            "marker": "." if model == "tabular" else "D",
+        }
+        draw_success(
+            axes["b"],
+            own[own.noise == NOISE],
+            6 if model == "tabular" else 3,
+            label=f"{name}, {MODEL_NAMES[model]}",
+            **style,
+        )
+        far = own[own.shortest >= FAR[0]].groupby("noise")
+        x = [NOISES.index(noise) for noise in far.groups]
+        draw_shares(axes["c"], x, far.reached.mean(), far.size(), **style)
+        axes["d"].plot(x, far.stretch.mean(), **style)
+    axes["b"].set_title(f"Noise {NOISE}")
+    for panel in "cd":
+        axes[panel].set_xticks(range(len(NOISES)), map(str, NOISES))
+        axes[panel].set(xlabel="noise", title=f"Trips of {FAR[0]} steps or more")
+    axes["d"].set_ylabel("steps over the shortest, if arrived")
+    figure.legend(loc="outside lower center", ncols=3)
+    return figure

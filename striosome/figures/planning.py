@@ -1,0 +1,156 @@
+"""The figures of `discover` and `plan`."""
+
+import io
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import ListedColormap, LogNorm
+from matplotlib.figure import Figure
+from PIL import Image
+
+from striosome.tasks import Floats, Hierarchy, Ints, Journey, World, between
+
+from .style import COLOURS, panels, powers_of_ten, styled
+from .worlds import draw_world, positions
+
+PASTELS = [
+    "#8ecae6", "#ffb77d", "#9fd8b4", "#e3a8cf", "#f3e37c", "#b3a6e0",
+    "#d6b89c", "#6fa8dc", "#f28b82", "#c5d86d", "#7fcdcd", "#d9d9d9",
+]  # fmt: skip
+PLANNER_COLOURS = {"flat": COLOURS[1], "hierarchical": COLOURS[0]}
+MOST_FRAMES = 120
+
+
+def draw_clusters(axes: Axes, world: World, labels: Ints) -> Floats:
+    """Colour each cluster, and where colours must repeat, keep neighbours apart."""
+    labels = np.unique(labels, return_inverse=True)[1]
+    touching = between(world.moves + world.moves.T, labels)
+    colours = np.full(labels.max() + 1, -1)
+    for node in range(len(colours)):
+        taken = colours[touching.indices[touching.indptr[node] : touching.indptr[node + 1]]]
+        order = (node + np.arange(len(PASTELS))) % len(PASTELS)
+        colours[node] = order[np.isin(order, taken).argmin()]
+    palette = ListedColormap(PASTELS)
+    return draw_world(
+        axes, world, colours[labels], cmap=palette, vmin=-0.5, vmax=len(PASTELS) - 0.5
+    )
+
+
+def draw_values(axes: Axes, world: World, values: Floats, floor: float = 1e-4) -> Any:
+    """Draw each state's value on a logarithmic scale, and return what a colour bar needs."""
+    draw_world(axes, world, np.maximum(values, floor), cmap="YlOrRd", norm=LogNorm(floor, 1))
+    return (axes.images or axes.collections)[-1]
+
+
+def value_scale(figure: Figure, painted: Any, label: str = "OFC value", **options: Any) -> None:
+    powers_of_ten(figure.colorbar(painted, label=label, **options).long_axis)
+
+
+def draw_route(axes: Axes, places: Floats, route: list[int], **style: Any) -> None:
+    x, y = places[route].T
+    axes.plot(x, y, **style, zorder=4)
+
+
+def mark_ends(axes: Axes, places: Floats, start: int, goal: int) -> None:
+    for state, marker, size in ((start, "o", 6), (goal, "*", 11)):
+        axes.plot(
+            *places[state],
+            marker,
+            color="black",
+            markeredgecolor="white",
+            markersize=size,
+            zorder=5,
+        )
+
+
+def draw_success(axes: Axes, trips: pd.DataFrame, bins: int = 5, **style: Any) -> None:
+    """Draw the share of trips that arrive against their length, with Wilson's 95% interval."""
+    groups = trips.dropna(subset="reached").groupby(
+        pd.qcut(trips.shortest.rank(method="first"), min(bins, len(trips)), labels=False)
+    )
+    draw_shares(axes, groups.shortest.mean(), groups.reached.mean(), groups.size(), **style)
+    axes.set(xlabel="shortest route (steps)")
+
+
+def draw_shares(axes: Axes, x: Any, shares: Any, counts: Any, **style: Any) -> None:
+    p, spare = np.asarray(shares, float), 1.96**2 / np.asarray(counts, float)
+    centre, half = (
+        (p + spare / 2) / (1 + spare),
+        np.sqrt(spare * p * (1 - p) + spare**2 / 4) / (1 + spare),
+    )
+    errors = np.abs([p - (centre - half), centre + half - p])
+    style.setdefault("marker", "o")
+    axes.errorbar(np.asarray(x), p, errors, elinewidth=0.6, **style)
+    axes.set(ylabel="share of trips that arrive", ylim=(-0.03, 1.03))
+
+
+@styled
+def draw_hierarchy(hierarchy: Hierarchy) -> Figure:
+    levels = hierarchy.labels[1:]
+    rows = -(-len(levels) // 3)
+    figure = Figure(
+        figsize=(7.2, rows * min(7.2 / min(len(levels), 3) + 0.3, 5)), layout="constrained"
+    )
+    for n, labels in enumerate(levels, 1):
+        axes = figure.add_subplot(rows, min(len(levels), 3), n)
+        draw_clusters(axes, hierarchy.world, labels)
+        axes.set_title(f"Level {n}: {labels.max() + 1} clusters")
+    return figure
+
+
+@styled
+def draw_plans(
+    hierarchy: Hierarchy, trips: pd.DataFrame, routes: list[list[int]], swept: tuple[str, ...]
+) -> Figure:
+    figure, axes = panels("ab", 3.7)
+    world = hierarchy.world
+    places = draw_clusters(axes["a"], world, hierarchy.labels[min(1, hierarchy.levels - 1)])
+    for planner, own in trips.groupby("planner", sort=False):
+        row = own.shortest.idxmax()
+        draw_route(axes["a"], places, routes[row], color=PLANNER_COLOURS[str(planner)])
+    mark_ends(axes["a"], places, world.index(trips.start[row]), world.index(trips.goal[row]))
+    axes["a"].set_title("Clusters, and the longest trip (to the star)")
+    for number, (cell, own) in enumerate(trips.groupby([*swept, "planner"], sort=True)):
+        label = ", ".join([str(cell[-1]), *(f"{n} {v}" for n, v in zip(swept, cell, strict=False))])
+        marker, dashes = "os^Dv"[number // 2 % 5], ["-", "--", ":", "-."][number // 2 % 4]
+        draw_success(
+            axes["b"],
+            own,
+            label=label,
+            color=PLANNER_COLOURS[str(cell[-1])],
+            marker=marker,
+            linestyle=dashes,
+        )
+    figure.legend(loc="outside lower center", ncols=2 if len(swept) > 1 else 4)
+    return figure
+
+
+@styled
+def animation(hierarchy: Hierarchy, journey: Journey) -> bytes:
+    """Return a GIF of a trip, with each level's OFC activity painted on the world."""
+    world, activity = (
+        hierarchy.world,
+        journey.activity or [[np.zeros(labels.max() + 1) for labels in hierarchy.labels]],
+    )
+    figure = Figure(figsize=(3 * hierarchy.levels + 0.8, 3.3), dpi=80, layout="constrained")
+    canvas, frames = FigureCanvasAgg(figure), list[Image.Image]()
+    all_axes = [figure.add_subplot(1, hierarchy.levels, n + 1) for n in range(hierarchy.levels)]
+    for step in np.unique(np.linspace(0, len(activity) - 1, MOST_FRAMES).astype(int)):
+        for level, axes in enumerate(all_axes):
+            axes.clear()
+            painted = draw_values(axes, world, activity[step][level][hierarchy.labels[level]])
+            places = positions(world)
+            draw_route(axes, places, journey.route[: step + 2], color=COLOURS[0])
+            mark_ends(axes, places, journey.route[step], journey.route[-1])
+            axes.set_title(f"Level {level}, step {step + 1}")
+        if not frames:
+            value_scale(figure, painted, ax=all_axes, shrink=0.8)
+        canvas.draw()
+        figure.set_layout_engine("none")
+        frames.append(Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB"))
+    with io.BytesIO() as file:
+        frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], duration=200, loop=0)
+        return file.getvalue()

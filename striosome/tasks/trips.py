@@ -1,0 +1,132 @@
+"""Trips from a start to a goal, and the files that list them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from striosome.errors import InputError
+
+from .table_files import Table, read_table, read_text
+from .world import Floats, World
+
+MOST_TRIPS = 100_000
+
+
+@dataclass(frozen=True)
+class Planning:
+    """The discount for one primitive step, the slots of a plan, and its inverse temperature."""
+
+    gamma: float = 0.95
+    horizon: int = 3
+    beta: float = 1000.0
+
+
+@dataclass(frozen=True)
+class Trip:
+    """A way to go, of `shortest` steps at least and `limit` at most.
+
+    With a `first_goal`, the agent heads there until it has made `switch_after` steps.
+    """
+
+    start: int
+    goal: int
+    shortest: int
+    limit: int
+    first_goal: int | None = None
+    switch_after: int = 0
+
+
+@dataclass(frozen=True)
+class Journey:
+    """The states that an agent passed through, its start included.
+
+    `activity` has, if asked for, each step's OFC values: for each level, one for each node.
+    """
+
+    route: list[int]
+    fault: str = ""
+    activity: list[list[Floats]] | None = None
+    first_tie: int | None = None  # the first step at which two choices were equally good
+
+
+def make_trips(world: World, pairs: list[tuple[int, int]], budget: float) -> list[Trip]:
+    """Return the trips between `pairs`, each allowed `budget` times its shortest length."""
+    if len(pairs) > MOST_TRIPS:
+        raise InputError(f"{len(pairs):,} trips are more than the limit of {MOST_TRIPS:,}.")
+    starts, goals = np.array(pairs).T
+    lengths = np.empty(len(pairs))
+    for goal in np.unique(goals):
+        lengths[goals == goal] = world.distances_to(goal)[starts[goals == goal]]
+    for number in np.flatnonzero(np.isinf(lengths)):
+        start, goal = (world.states[state] for state in pairs[number])
+        raise InputError(
+            f"Pair {number + 1}: no route leads from '{start}' to '{goal}'. Remove it."
+        )
+    return [
+        Trip(a, b, int(d), int(budget * d + 1e-9)) for (a, b), d in zip(pairs, lengths, strict=True)
+    ]
+
+
+def random_pairs(
+    world: World, count: int, rng: np.random.Generator, between: tuple[float, float] = (1, 1e9)
+) -> list[tuple[int, int]]:
+    """Return (start, goal) pairs whose distance lies `between` two bounds, inclusive."""
+    pairs: list[tuple[int, int]] = []
+    possible = np.ones(len(world), bool)
+    while len(pairs) < count:
+        if not possible.any():
+            raise InputError(
+                f"No two states of {world.name} are {between[0]:g} or more steps apart."
+            )
+        goal = int(rng.choice(np.flatnonzero(possible)))
+        distance = world.distances_to(goal)
+        starts = np.flatnonzero((distance >= between[0]) & (distance <= between[1]))
+        possible[goal] = len(starts) > 0
+        pairs += [(int(rng.choice(starts)), goal)] if len(starts) else []
+    return pairs
+
+
+def read_pairs(path: Path, world: World) -> list[tuple[int, int]]:
+    """Read start and goal, or start_x, start_y, goal_x and goal_y, or a MovingAI scenario.
+
+    A scenario's lengths are for eight moves, so they are never used.
+    """
+    coordinates = ["start_x", "start_y", "goal_x", "goal_y"]
+    if path.suffix.lower() == ".scen":
+        table = _scenario(path, coordinates, world)
+    else:
+        table = read_table(path, ["start", "goal"], coordinates)
+    ends = []
+    for end in ("start", "goal"):
+        columns = [end] if "start" in table and "goal" in table else [f"{end}_x", f"{end}_y"]
+        states = []
+        for row, cells in enumerate(zip(*map(table.text, columns), strict=True)):
+            try:
+                states.append(world.index(cells, end))
+            except InputError as error:
+                raise table.error(row, str(error)) from None
+        ends.append(states)
+    return list(zip(*ends, strict=True))
+
+
+def _scenario(path: Path, coordinates: list[str], world: World) -> Table:
+    lines = enumerate(read_text(path).splitlines(), 1)
+    rows = {
+        n: line.split()
+        for n, line in lines
+        if line.strip() and not line.lower().lstrip().startswith("version")
+    }
+    if not rows or not world.grid or world.positions is None:
+        raise InputError(f"{path} needs to list pairs, and the world needs to be its map.")
+    for number, cells in rows.items():
+        if len(cells) < 9 or not all(cell.isdecimal() for cell in cells[-7:-1]):
+            raise InputError(
+                f"{path}, line {number}: expected the nine fields of a MovingAI scenario."
+            )
+        if (world.positions.max(axis=0) >= [int(cells[-7]), int(cells[-6])]).any():
+            raise InputError(f"{path}, line {number}: it is for the smaller map {cells[1]}.")
+    columns = {
+        name: [cells[n - 5] for cells in rows.values()] for n, name in enumerate(coordinates)
+    }
+    return Table(path, columns, list(rows))

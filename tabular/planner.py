@@ -1,0 +1,141 @@
+"""The planner: at each level OFC values the subgoal, ACC picks a path, and its first node is
+the subgoal of the level below. With one level it is the flat planner.
+"""
+
+import functools
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from striosome.tasks import Floats, Hierarchy, Ints, Journey, Planning, Trip
+
+from .compiled import Stream, compiled, stream, uniform
+from .paths import absorbing, backward
+from .successor import values
+
+TIE = 1e-6  # choices whose values differ by less are too close for a circuit to tell apart
+
+Control = Literal["none", "optimal values", "multiplicative noise"]
+
+
+class _View(NamedTuple):
+    """One level, masked to the children of the current parent and the targets."""
+
+    nodes: Ints
+    starts: Ints
+    targets: Ints
+    values: Floats
+
+
+class Planner:
+    """`weights` has each level's W. A `control` changes the values or the kind of noise."""
+
+    def __init__(
+        self,
+        hierarchy: Hierarchy,
+        weights: Sequence[sparse.csr_array],
+        settings: Planning,
+        control: Control = "none",
+    ) -> None:
+        self.hierarchy, self.weights = hierarchy, weights
+        self.settings, self.control = settings, control
+        self.parents = [*hierarchy.parents, np.zeros(hierarchy.labels[-1].max() + 1, int)]
+        self.view = functools.lru_cache(max(4, 2_000_000 // len(hierarchy.world)))(self._view)
+
+    def _view(self, level: int, parent: int, subgoal: int, goal: int) -> _View:
+        """The targets are the children of `subgoal`, or else the node `goal`."""
+        parents = self.parents[level]
+        nodes = np.flatnonzero((parents == parent) | (parents == subgoal))
+        target = parents[nodes] == subgoal if subgoal >= 0 else nodes == goal
+        graph = self.hierarchy.graphs[level][nodes][:, nodes]
+        if self.control == "optimal values":
+            steps = csgraph.dijkstra(
+                graph.T, indices=np.flatnonzero(target), unweighted=True, min_only=True
+            )
+            v = self.settings.gamma**steps
+        else:
+            v = values(self.weights[level][nodes][:, nodes], target)
+        moves = absorbing(graph, target)
+        return _View(nodes, moves.indptr, moves.indices, v)
+
+    def travel(self, trip: Trip, noise: float, seed: int, *, record: bool = False) -> Journey:
+        """Walk until the goal or the trip's limit. A level keeps its choice until its own node
+        changes or a level above it decides.
+        """
+        labels, settings, random = self.hierarchy.labels, self.settings, stream(seed)
+        route, activity, first_tie = [trip.start], [], None
+        goal = trip.goal if trip.first_goal is None else trip.first_goal
+        held, views = [-1] * (len(labels) + 1), dict[int, _View]()
+        while len(route) <= trip.limit:
+            state, steps = route[-1], len(route) - 1
+            switches = goal != trip.goal and (steps == trip.switch_after or state == goal)
+            goal = trip.goal if switches else goal
+            if state == goal:
+                break
+            changed = (
+                len(labels)
+                if switches or not steps
+                else (labels[:, state] != labels[:, route[-2]]).sum()
+            )
+            for level in reversed(range(changed)):
+                node, wanted, subgoal = labels[level, state], labels[level, goal], held[level + 1]
+                if node == wanted:
+                    held[level] = -1
+                    views.pop(level, None)
+                    continue
+                view = self.view(
+                    level, self.parents[level][node], subgoal, -1 if subgoal >= 0 else wanted
+                )
+                choice, lead = _decide(
+                    view, np.searchsorted(view.nodes, node), settings.horizon, settings.beta,
+                    noise, self.control == "multiplicative noise", random,
+                )  # fmt: skip
+                if choice < 0:
+                    return Journey(route, first_tie=first_tie)
+                held[level], views[level] = int(view.nodes[choice]), view
+                first_tie = steps if first_tie is None and lead < TIE else first_tie
+            route.append(held[0])
+            if record:
+                activity.append([_spread(views.get(n), len(p)) for n, p in enumerate(self.parents)])
+        return Journey(route, activity=activity if record else None, first_tie=first_tie)
+
+
+def _spread(view: _View | None, size: int) -> Floats:
+    return (
+        np.zeros(size) if view is None else np.bincount(view.nodes, view.values, size).astype(float)
+    )
+
+
+@compiled
+def _decide(
+    view: _View, here: int, horizon: int, beta: float, noise: float, relative: bool, random: Stream
+) -> tuple[int, float]:
+    """Return the successor with the best paths, and its lead over the second best.
+
+    Only nodes within the horizon matter. Each is read once, with noise, for all slots.
+    """
+    starts, targets = view.starts, view.targets
+    near, seen, first = [np.int64(here)], {np.int64(here)}, 0
+    for _ in range(horizon):
+        first, frontier = len(near), near[first:]
+        for i in frontier:
+            for j in targets[starts[i] : starts[i + 1]]:
+                if np.int64(j) not in seen:
+                    seen.add(np.int64(j))
+                    near.append(np.int64(j))
+    reading, q = np.zeros(len(view.values)), np.zeros((horizon, len(view.values)))
+    for i in near:
+        normal = np.sqrt(-2 * np.log(1 - uniform(random))) * np.cos(2 * np.pi * uniform(random))
+        reading[i] = view.values[i] + noise * normal * (view.values[i] if relative else 1)
+    backward(starts, targets, reading, np.array(near), beta, q)
+
+    choice, best, second, equals = -1, -np.inf, -np.inf, 0
+    for j in targets[starts[here] : starts[here + 1]]:
+        equals = equals + 1 if q[0, j] == best else 1 if q[0, j] > best else equals
+        if q[0, j] > best or (q[0, j] == best and uniform(random) * equals < 1):
+            choice = j
+        best, second = max(best, q[0, j]), max(second, min(best, q[0, j]))
+    return choice, best - second
