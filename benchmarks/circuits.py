@@ -19,7 +19,7 @@ def spiral():
     tables = tabulate(load_task("food-drug"))
     for count, duration in [(160, 200 * b.second), (10, 2000 * b.second)]:
         agents = SpiralAgents(tables, range(count), Models.load(), threads=1)
-        agents.prepare([conditions_of(tables.task, tables.levels)] * count)
+        agents.prepare([conditions_of(tables.task)] * count)
         compare("spiral", agents.circuit.built, agents.ensemble, duration, "world.episode")
 
 

@@ -97,7 +97,7 @@ def trips():
         ([64], at_most, 0.85),
         ([64, 16], at_least, 0.97),
     ]:
-        label, reached, stretch = success(f"64 rooms, {counts}", r64, counts, (61, 99), 0.03, 210)
+        label, reached, stretch = success(f"64 rooms, {counts}", r64, counts, (61, 99), 0.03, 1500)
         yield check(*label, bound, reached)
     yield at_most(f"{label[0]}: stretch", label[1], 1.25, stretch)
     for noise, control in [(0, "none"), (0.1, "multiplicative noise")]:

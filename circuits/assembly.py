@@ -123,9 +123,9 @@ class Assembly:
             equations += re.sub(r"\b(d?)r\b", rf"\g<1>{rate}", dynamics).replace("drive", drive)
             values[rate] = baseline
         if name in self.adjustable:
-            change = r"efficacy * (\g<right> + stimulation) + (1 - efficacy) * resting"
+            change = r"left * (\g<right> + stimulation + pulse) + (1 - left) * resting"
             equations = _rewrite(equations, r"\w*drive", change)
-            equations += "\nefficacy : 1\nstimulation : Hz\nresting : Hz"
+            equations += self.text(name, "stimulation.ADJUSTABLE")
             values |= {"efficacy": 1, "resting": baseline}
         self.levels[name] = np.asarray(levels)
         group = self.group(name, len(self.levels[name]), equations, order=order)
@@ -173,7 +173,7 @@ class Assembly:
     ) -> None:
         """Join unit `i[n]` of `source` to unit `j[n]` of `target`, as "source_to_target"."""
         name = name or f"{source}_to_{target}"
-        model = self.text(name, text).replace("input_post", f"{source}_post")
+        model = self.text(name, text).replace("input_", f"{source}_")
         if text == "population.PROJECTION":  # its errors are the target's: an input is missing
             self.texts[name][:0] = self.texts[target]
         if name in self.adjustable:
@@ -202,6 +202,13 @@ class Assembly:
             on_pre={f"on_{event}": code for event in events},
             on_event={f"on_{event}": event for event in events},
         )  # fmt: skip
+
+    def variables(self) -> list[str]:
+        """Return what can be recorded, as "part.variable"."""
+        groups = {n: p for n, p in self.parts.items() if hasattr(p, "equations")}
+        return [
+            f"{name}.{variable}" for name, group in groups.items() for variable in group.equations
+        ]
 
     def record(self, name: str, variable: str, **options: Any) -> None:
         """Monitor a variable of every unit at the end of a tick, as "name_variable"."""

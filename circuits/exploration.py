@@ -7,27 +7,21 @@ from scipy import sparse
 
 from striosome.engine import Simulator
 from striosome.model_files import Models
-from striosome.tasks import Hierarchy
+from striosome.tasks import Hierarchy, Ints
 
 from .assembly import Assembly, by_state
 from .units import Units
 
 
-def add_learning_ofc(
-    circuit: Assembly, level: np.ndarray, source: np.ndarray, target: np.ndarray
-) -> None:
-    """Add a unit for each of `level`, with a plastic synapse for each move. They follow the
-    `shown` unit of their level, in the group `levels`.
-    """
+def add_learning_ofc(circuit: Assembly, source: Ints, target: Ints, primitive: np.ndarray) -> None:
+    """Add a unit for each entry of `primitive`, with a plastic synapse for each move."""
     equations = circuit.text("ofc", "ofc.LEARNING_NEURON")
     ofc = circuit.group(
-        "ofc", len(level), equations,
+        "ofc", len(primitive), equations,
         threshold=circuit.text("ofc", "ofc.CHANGES"), reset=circuit.text("ofc", "ofc.AFTER_CHANGE"),
     )  # fmt: skip
     ofc.subexpression_updater.when = "before_groups"
-    circuit.set("ofc", unit=np.arange(len(level)))
-    circuit.link("ofc", "levels", "shown", index=level)
-    circuit.link("ofc", "world", "walked")
+    circuit.set("ofc", unit=np.arange(len(primitive)), primitive=primitive)
     rule = circuit.text("ofc_to_ofc", "ofc.ON_CHANGE")
     circuit.synapses("ofc_to_ofc", "ofc", "ofc", target, source, model="w : 1", on_post=rule)
     circuit.set("ofc_to_ofc", w=circuit.models["ofc.naive_sum"] / np.bincount(source)[source])
@@ -47,7 +41,6 @@ def explore(
     world, units = hierarchy.world, Units.of(hierarchy)
     circuit = Assembly(models)
     circuit.namespace |= {
-        "gamma": gamma,
         "states": len(world),
         "bout": max(10 * len(world), 10_000),
         "ways": by_state(np.diff(world.moves.indptr)),
@@ -63,7 +56,10 @@ def explore(
     levels.subexpression_updater.when = "after_start"
     circuit.set("levels", level=np.arange(hierarchy.levels))
     circuit.link("levels", "world", "state")
-    add_learning_ofc(circuit, units.level, units.source, units.target)
+    add_learning_ofc(circuit, units.source, units.target, primitive=units.level == 0)
+    circuit.set("ofc", gamma=gamma)
+    circuit.link("ofc", "levels", "shown", index=units.level)
+    circuit.link("ofc", "world", "walked")
 
     ensemble = circuit.ensemble(seeds, simulator, threads)
     ensemble.run((steps or models["navigation.exploration"] * len(world)) * circuit.dt)

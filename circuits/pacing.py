@@ -1,20 +1,20 @@
 """How long a chain of populations needs to settle."""
 
-import math
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import nbdtrik
 
 from .assembly import Assembly
 
 
-def whole_ticks(circuit: Assembly, stages: int, residual: float) -> int:
+def whole_ticks(
+    circuit: Assembly, stages: int, residual: ArrayLike, slowed: float = 1
+) -> np.ndarray:
     """Return the ticks after which `stages` populations in a row are within `residual` of a step.
 
-    Each passes on the share h = dt / τ a tick, so what remains after n ticks is the chance of
-    fewer than `stages` successes in n trials.
+    Each passes on the share h = dt / τ a tick, or less if `slowed`. What remains after n ticks
+    is the chance of fewer than `stages` successes in n trials.
     """
-    h = float(circuit.dt / circuit.tau)
-    ticks = stages
-    while sum(math.comb(ticks, k) * h**k * (1 - h) ** (ticks - k) for k in range(stages)) > max(
-        residual, 1e-15
-    ):
-        ticks += 1
-    return ticks
+    h = float(circuit.dt / circuit.tau) / slowed
+    failures = nbdtrik(1 - np.clip(residual, 1e-14, 0.99), stages, h)
+    return (stages + np.ceil(failures)).astype(int)

@@ -1,6 +1,5 @@
 """Wires OFC, ACC and the choice stage of every level into one closed loop with a world."""
 
-import functools
 import re
 from collections.abc import Callable, Sequence
 
@@ -110,8 +109,8 @@ class PlannerAgents:
         errors = np.clip(noise, models["navigation.precision"], 0.01)
         decay = max(1 - settings.gamma, SLOWEST_DECAY) / float(circuit.tau)
         ensemble["world.value_time"] = -np.log(errors) / decay
-        ticks = functools.cache(functools.partial(whole_ticks, circuit, 2 * settings.horizon + 3))
-        ensemble["world.path_time"] = [ticks(error / 100) * float(circuit.dt) for error in errors]
+        ticks = whole_ticks(circuit, 2 * settings.horizon + 3, errors / 100)
+        ensemble["world.path_time"] = ticks * float(circuit.dt)
 
     def values(self) -> list[list[Floats]]:
         """Return each agent's OFC activity at each level, as values."""

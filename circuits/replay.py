@@ -36,7 +36,9 @@ class ClusteringAgents:
         self.circuit = circuit = Assembly(models)
         item = models["hippocampus.item_time"]
         item = circuit.dt * max(round(float(item / circuit.dt)), 1)
-        fading = whole_ticks(circuit, 1, 4e-3)  # of the last place cell, and of the last winner
+        fading = int(
+            whole_ticks(circuit, 1, 4e-3)
+        )  # of the last place cell, and of the last winner
         growth = math.log1p(float(circuit.dt / circuit.tau))
         competing = fading + math.log(1 / CLOSEST_BIDS) / growth
         self.gap = math.ceil(fading * float(circuit.dt / item))

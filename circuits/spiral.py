@@ -1,16 +1,35 @@
-"""Wires the cortico-striatal loops, their dopamine spiral and their world to a task."""
+"""Wires the cortico-striatal loops, their dopamine spiral and their controllers to a task."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
-import brian2
 import numpy as np
 
-from striosome.tasks import Ints, Tables
+from striosome.tasks import Conditions, Ints, Tables
 
-from .assembly import Assembly, by_state
-from .pacing import whole_ticks
+from . import option_ofc
+from .assembly import Assembly
+from .spiral_world import add_world
 
 WATCHED = ("gpe", "gpi", "hold", "relay", "dopamine")
+
+
+@dataclass(frozen=True)
+class Extras:
+    """The parts that only some tasks need."""
+
+    arbiter: bool
+    planner: bool
+    learned_gains: bool
+    best_next: bool
+
+    @classmethod
+    def of(cls, tables: Tables, conditions: Iterable[Conditions]) -> "Extras":
+        controls, task = {c.control for c in conditions}, tables.task
+        return cls(
+            "soft" in controls, "planner" in controls, task.gains != "task", task.rule == "2023"
+        )
 
 
 def gain_sites(tables: Tables) -> tuple[Ints, ...]:
@@ -18,66 +37,19 @@ def gain_sites(tables: Tables) -> tuple[Ints, ...]:
     return np.nonzero((tables.above >= 0) & tables.teaches[..., None])
 
 
-def wire(circuit: Assembly, tables: Tables) -> None:
+def wire(circuit: Assembly, tables: Tables, extras: Extras) -> None:
     """Add one agent to `circuit`. Striatal unit n·channels + k is option k of level n."""
-    _add_world(circuit, tables)
-    _add_loops(circuit, tables)
-    _add_spiral(circuit, tables)
-
-
-def _add_world(circuit: Assembly, tables: Tables) -> None:
-    branches = tables.successors.shape[2]
-    circuit.namespace |= {
-        "first_state": tables.start,
-        "cap": tables.cap,
-        "channels": tables.channels,
-        "top": tables.levels - 1,
-        "tail_time": circuit.dt * whole_ticks(circuit, 1, circuit.models["world.leak"]),
-        "active_rate": circuit.models["cortex.active_rate"],
-        "successor": by_state(tables.successors.reshape(-1, branches)),
-        "odds": by_state(_upper_bounds(tables).reshape(-1, branches)),
-        "outcome_at": by_state(tables.outcome),
-        "unit_at": by_state(tables.unit.T),
-        "decides": by_state(tables.decides.T),
-        "teaches": by_state(tables.teaches.T),
-        "available": by_state(tables.available),
-        "biased": by_state(tables.biased),
-        "looks": by_state(tables.teaches[-1] & (tables.next_node >= 0).any(axis=1)),
-    }
-    branch = " + ".join(f"int(luck > odds(row, {n}))" for n in range(branches - 1)) or "0"
-    code = {
-        "choice": circuit.text("world", "world.ON_CHOICE", "world.SCHEDULE"),
-        "move": circuit.text("world", "world.ON_MOVE", "world.SCHEDULE").replace("BRANCH", branch),
-    }
-    events = {"choice": "world.CHOOSES", "move": "world.MOVES"}
-    conditions = {event: circuit.text("world", name) for event, name in events.items()}
-    world = circuit.group("world", 1, circuit.text("world", "world.WORLD"), events=conditions)
-    for event, statements in code.items():
-        world.run_on_event(event, statements, when="before_synapses")
-    never = circuit.models["world.never"]
-    circuit.set("world", episode=-1, state=tables.start, go_at=never, teach_at=-never)
-    circuit.parts["steps"] = brian2.EventMonitor(
-        world, "move", variables=["episode", "state", "action", "chosen"], name="steps"
-    )
-
-    paying = np.flatnonzero(tables.outcome >= 0)
-    circuit.synapses(
-        "payments", "world", "world", 0, np.zeros_like(paying), on_event="move",
-        model=circuit.text("payments", "world.PAYMENT"),
-        on_pre=circuit.text("payments", "world.ON_PAYMENT"),
-    )  # fmt: skip
-    circuit.set("payments", paid_in=paying)
-
-    circuit.group("levels", tables.levels, circuit.text("levels", "world.LEVEL"))
-    circuit.set("levels", level=np.arange(tables.levels))
-    circuit.link("levels", "world", "control", "go_at", "look_until", "teach_at")
-    circuit.signal("levels", "world.ON_LEVEL")
-
-
-def _upper_bounds(tables: Tables) -> np.ndarray:
-    """Return the draw below which each branch is taken; the last one takes all that is left."""
-    bounds = np.cumsum(tables.chances, axis=2)
-    return np.where(bounds > 1 - 1e-12, 1.0, bounds)
+    add_world(circuit, tables, arbitrates=extras.arbiter)
+    _add_loops(circuit, tables, extras)
+    if extras.arbiter or extras.best_next:
+        _add_best(circuit, tables)
+    if extras.planner or extras.learned_gains:
+        option_ofc.add_ofc(circuit, tables)
+    _add_spiral(circuit, tables, extras)
+    if extras.arbiter:
+        _add_arbiter(circuit, tables)
+    if extras.planner:
+        _add_planner(circuit, tables)
 
 
 def _add_population(circuit: Assembly, name: str, text: str, level: Ints, **values: Any) -> None:
@@ -85,22 +57,30 @@ def _add_population(circuit: Assembly, name: str, text: str, level: Ints, **valu
     texts = [text, "population.WATCH"] if name in WATCHED else [text]
     circuit.population(name, level, *texts, **values)
     circuit.link(name, "levels", "go", "look", "teach", "shown", index=level)
-    circuit.link(name, "world", "action", "reward", "drug")
+    circuit.link(name, "world", "action", "reward", "drug", "control", "go_at")
 
 
-def _add_loops(circuit: Assembly, tables: Tables) -> None:
+def _compete(circuit: Assembly, name: str, contest: Ints, entry: Ints) -> None:
+    """Let the units of each `contest` inhibit each other, and the world read which `entry` wins."""
+    rival, own = np.nonzero((contest[:, None] == contest) & (entry[:, None] != entry))
+    circuit.project(name, name, rival, own)
+    circuit.set(name, rivals=max(entry.max(), 1))
+    circuit.project(name, "world", np.arange(len(entry)), 0, "world.READOUT", entry=entry)
+
+
+def _add_loops(circuit: Assembly, tables: Tables, extras: Extras) -> None:
     models, channels = circuit.models, tables.channels
     options = np.arange(tables.levels * channels)
     level, channel = np.divmod(options, channels)
     unit_level = tables.units[0]
 
     _add_population(circuit, "cortex", "cortex.NEURON", unit_level, unit=np.arange(len(unit_level)))
-    _add_population(circuit, "d1", "striatum.D1", level, channel=channel)
-    _add_population(circuit, "d2", "striatum.D2", level, channel=channel)
+    _add_population(circuit, "d1", "striatum.D1", level, channel=channel, peeks=extras.best_next)
+    _add_population(circuit, "d2", "striatum.D2", level, channel=channel, peeks=extras.best_next)
     _add_population(circuit, "gpe", "pallidum.GPE", level, baseline=models["pallidum.gpe_baseline"])
     _add_population(circuit, "gpi", "pallidum.GPI", level, baseline=models["pallidum.gpi_baseline"])
     _add_population(circuit, "thalamus", "thalamus.NEURON", level, channel=channel)
-    _add_population(circuit, "premotor", "cortex.PREMOTOR", level, rivals=max(channels - 1, 1))
+    _add_population(circuit, "premotor", "cortex.PREMOTOR", level)
     circuit.signal("thalamus", "thalamus.ON_MOVE")
     top_units = np.flatnonzero(unit_level == tables.levels - 1)
     circuit.signal("cortex", "cortex.ON_ACTION", ("move", "choice"), top_units)
@@ -115,9 +95,7 @@ def _add_loops(circuit: Assembly, tables: Tables) -> None:
         ("gpi", "thalamus"), ("thalamus", "premotor"), ("premotor", "d1"),
     ]:  # fmt: skip
         circuit.project(source, target, options, options)
-    rival, own = np.nonzero((level[:, None] == level) & (channel[:, None] != channel))
-    circuit.project("premotor", "premotor", rival, own)
-    circuit.project("premotor", "world", options, 0, "world.READOUT", channel=channel)
+    _compete(circuit, "premotor", level, channel)
 
     state, option = np.nonzero((tables.next_node >= 0) & tables.teaches[-1, :, None])
     ahead = tables.unit[-1, tables.next_node[state, option]]
@@ -127,14 +105,13 @@ def _add_loops(circuit: Assembly, tables: Tables) -> None:
     )  # fmt: skip
 
 
-def _add_spiral(circuit: Assembly, tables: Tables) -> None:
+def _add_spiral(circuit: Assembly, tables: Tables, extras: Extras) -> None:
     models, channels = circuit.models, tables.channels
     options = np.arange(tables.levels * channels)
-    level, top = options // channels, options[-channels:]
+    level, top, held = options // channels, options[-channels:], np.arange(channels)
 
-    _add_population(
-        circuit, "hold", "dopamine.HOLD", level[top], baseline=models["dopamine.hold_baseline"]
-    )
+    hold = "dopamine.HOLD_BEST" if extras.best_next else "dopamine.HOLD"
+    _add_population(circuit, "hold", hold, level[top], baseline=models["dopamine.hold_baseline"])
     _add_population(
         circuit, "relay", "dopamine.RELAY", level,
         baseline=models["dopamine.relay_baseline"], below_top=level < tables.levels - 1,
@@ -145,13 +122,48 @@ def _add_spiral(circuit: Assembly, tables: Tables) -> None:
     )  # fmt: skip
 
     for source in ("d1", "gpe"):  # together they carry D1 − D2, the value
-        circuit.project(source, "hold", top, np.arange(channels))
         circuit.project(source, "relay", options[channels:], options[:-channels])
         circuit.project(source, "dopamine", options, level)
-    circuit.project("hold", "relay", np.arange(channels), top)
+        if not extras.best_next:
+            circuit.project(source, "hold", top, held)
+    if extras.best_next:
+        circuit.project("best", "hold", tables.levels - 1, held)
+        circuit.set("hold", channel=held)
+    circuit.project("hold", "relay", held, top)
     circuit.project("relay", "dopamine", options, level)
     for target in ("d1", "d2"):
         circuit.project("dopamine", target, level, options)
+
+    if extras.learned_gains:
+        option_ofc.add_division(circuit, tables)
     site_level, state, option = gain_sites(tables)
-    relay = site_level * channels + option
-    circuit.project("cortex", "relay", tables.unit[0, state], relay, "dopamine.GAIN_SYNAPSE")
+    circuit.project(
+        "cortex", "shunt" if extras.learned_gains else "relay", tables.unit[0, state],
+        site_level * channels + option, "dopamine.GAIN_SYNAPSE", name="cortex_to_relay",
+    )  # fmt: skip
+
+
+def _add_best(circuit: Assembly, tables: Tables) -> None:
+    baseline = circuit.models["control.best_baseline"]
+    _add_population(circuit, "best", "control.BEST", np.arange(tables.levels), baseline=baseline)
+    options = np.flatnonzero(np.tile(tables.available[tables.start], tables.levels))
+    circuit.project("gpi", "best", options, options // tables.channels, "control.TO_BEST")
+
+
+def _add_arbiter(circuit: Assembly, tables: Tables) -> None:
+    levels = np.arange(tables.levels)
+    _add_population(circuit, "arbiter", "control.ARBITER", levels)
+    circuit.set("arbiter", level=levels)
+    circuit.project("best", "arbiter", levels, levels)
+    circuit.signal("arbiter", "control.ON_MOVE")
+    _compete(circuit, "arbiter", np.zeros_like(levels), levels)
+
+
+def _add_planner(circuit: Assembly, tables: Tables) -> None:
+    channels = np.arange(tables.channels)
+    _add_population(
+        circuit, "acc", "control.ACC", np.full(len(channels), tables.levels - 1), channel=channels
+    )
+    circuit.project("ofc", "acc", channels * len(tables.outcome) + tables.start, channels)
+    circuit.signal("acc", "thalamus.ON_MOVE")
+    _compete(circuit, "acc", np.zeros_like(channels), channels)

@@ -35,6 +35,15 @@ gpe : Hz
 look : 1 (linked)
 """
 
+# The rule of 2023 holds the next node's best value, whichever option has it.
+HOLD_BEST = """
+drive = r + look * (hold_baseline + int(action == channel) * best - r) : Hz
+best : Hz
+channel : integer (constant)
+action : integer (linked)
+look : 1 (linked)
+"""
+
 # The current state's cortical unit sets the relay's gain.
 GAIN_SYNAPSE = """
 gain_post = w * r_pre / active_rate : 1 (summed)
@@ -45,13 +54,37 @@ w : 1 (constant)
 # primitive steps, `nu` the moves to the outcome, and `chance` that of reaching it at all.
 GAIN = """
 zeta = gamma ** (span / gamma_steps) : 1                                 # eq. 3
-zeta_above = gamma ** (span_above / gamma_steps) : 1
+zeta_above = gamma_above ** (span_above / gamma_steps) : 1
 gain = chance / chance_above * zeta ** nu / zeta_above ** nu_above : 1   # eq. 5
 """
 
 NAIVE_GAIN = """
 gain = gamma : 1  # eq. 2
 """
+
+# With learned gains no ν is given. OFC's rate for a node is its discount to the outcome, so the
+# gain is OFC's rate at this level's node, shunted by its rate at the node above.
+SHUNT = """
+learned = own / (above + 1e-300*Hz) : 1
+own : Hz
+above : Hz
+gain : 1
+own_node : integer
+node_above : integer
+option : integer (constant)
+"""
+
+ON_SHUNT = """
+own_node_post = int(own_anchor(state_pre * second, option_post))
+node_above_post = int(anchor_above(state_pre * second, option_post))
+"""
+
+FROM_OFC = """
+own_post = r_pre * int(place_pre == own_node_post) : Hz (summed)
+above_post = r_pre * int(place_pre == node_above_post) : Hz (summed)
+"""
+
+FROM_SHUNT = "gain_post = learned_pre + gain_pre : 1 (summed)"
 
 PARAMETERS = {
     "tonic": 25 * Hz,  # chosen: above striatum.value_range, so that no dip is cut off

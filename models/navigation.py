@@ -31,6 +31,26 @@ ahead = neighbour((first_way(row) + floor(luck * ways(row))) * second)
 state = int(walked * ahead + (1 - walked) * floor(luck * states))
 """
 
+# Each option is replayed to its end from one state after another.
+OPTION = """
+state : integer
+shown : integer
+age : integer
+replays : integer
+walked : 1
+channel : integer (constant)
+"""
+
+REPLAY_OPTION = """
+walked = int(state >= 0 and ends(state * second, channel) == 0 and age < longest)
+row = (state * channels + channel) * second
+luck = rand()
+state = int(walked * successor(row, BRANCH) + (1 - walked) * origin(replays % origins * second))
+replays += int(1 - walked)
+age = int(walked) * (age + 1)
+shown = int(state >= 0) * (channel * states + state + 1) - 1
+"""
+
 EXPLORED_LEVEL = """
 shown = int(unit_at(state * second, level)) : integer (constant over dt)
 level : integer (constant)

@@ -22,6 +22,14 @@ parent_shown : integer (linked)
 clear : 1 (linked)
 """
 
+# For the loops there is one network for each outcome, which is its only target.
+OPTION = """
+drive = (1 - target) * ofc + target * full_rate : Hz
+ofc : Hz
+target : 1 (constant)
+place : integer (constant)
+"""
+
 # Onto each unit from its successors.
 SYNAPSE = """
 ofc_post = w * r_pre : Hz (summed)
@@ -38,6 +46,8 @@ active = int(shown == unit) : 1 (constant over dt)
 was_active : 1
 walked_in : 1
 exits : 1
+gamma : 1 (constant)
+primitive : 1 (constant)  # a single state is left alike however it was entered
 unit : integer (constant)
 shown : integer (linked)
 walked : 1 (linked)
@@ -53,7 +63,7 @@ ON_CHANGE = "w += leaves_post * (eligibility_post * active_pre - w) / (exits_pos
 AFTER_CHANGE = """
 exits += leaves
 was_active = active
-walked_in = walked
+walked_in = clip(walked + primitive, 0, 1)
 eligibility = 1
 """
 

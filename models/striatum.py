@@ -7,11 +7,13 @@ from brian2 import Hz
 
 # While one option is executed the others are silenced, so that only it takes the credit.
 _SHARED = """
-vetoed = int(action >= 0 and action != channel) : 1
+vetoed = int(action >= 0 and action != channel) * (1 - peeks * look) : 1
 teaching = learning_rate * clip(r / gate, 0, 1) * dopamine : 1
 cortex : Hz
 dopamine : Hz
 channel : integer (constant)
+peeks : 1 (constant)  # under the rule of 2023, all options answer while cortex looks ahead
+look : 1 (linked)
 learning_rate : second (constant)
 action : integer (linked)
 """

@@ -5,10 +5,12 @@ from brian2 import Hz
 # `temperature` is in the circuit's units. A high one lowers the gain on the value, so the
 # noise never outgrows `spread`.
 NEURON = """
-drive = offered * (background + (temperature * excitability - gpi) / (1 + temperature / spread)) : Hz
+signal = (temperature * excitability - gpi) / (1 + temperature / spread) : Hz
+drive = offered * on_offer * (background + signal) : Hz
 gpi : Hz
 excitability : 1
-offered : 1
+offered : 1  # whether the option has a route from here
+on_offer : 1 (constant)
 channel : integer (constant)
 temperature : Hz (constant)
 """

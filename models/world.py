@@ -19,27 +19,38 @@ done : boolean
 stalled : boolean
 reward : Hz
 drug : Hz
-winners : 1           # how many premotor units are above threshold
-winner : 1
+waited : integer      # steps of no-go at the start
+control : integer     # the level that decides; the planner is the one above the top
+premotor_winners : 1  # how many units of each competition are above threshold, and which
+premotor_winner : 1
+acc_winners : 1
+acc_winner : 1
+arbiter_winners : 1
+arbiter_winner : 1
 go_at : second
 look_until : second
 teach_at : second
 episodes : integer (constant)
-control : integer (constant)
+soft : boolean (constant)  # whether the levels compete for each decision
 drug_bias : Hz (constant)
 sense_time : second (constant)
 look_time : second (constant)
 settle_time : second (constant)
 """
 
-CHOOSES = "t > go_at and (winners == 1 or t > go_at + patience)"
+CHOOSES = "t > go_at and (premotor_winners + acc_winners == 1 or t > go_at + patience)"
 
 ON_CHOICE = """
-stalled = winners != 1
+stalled = premotor_winners + acc_winners != 1
 done = stalled
-action = int(winner) * int(not stalled)
+action = int(premotor_winner + acc_winner) * int(not stalled)
+waited = 0
 decided_in = int(unit_at(state * second, control))
 """
+
+ARBITRATES = "control < 0 and t > go_at and arbiter_winners == 1"
+
+ON_ARBITRATION = "control = int(arbiter_winner)"
 
 MOVES = "t > teach_at + teach_time + tail_time - dt"
 
@@ -49,6 +60,7 @@ row = (state * channels + action) * second
 luck = rand()
 following = int(successor(row, BRANCH))
 moves += int(outcome_at(state * second) < 0)
+waited += int(following == state and action == no_go)
 walking = following >= 0 and outcome_at(following * second) < 0
 over = episode < 0 or following < 0 or (walking and moves >= cap)
 episode += int(over)
@@ -57,7 +69,9 @@ moves *= int(not over)
 state = int(over) * first_state + int(not over) * following
 here = state * second
 renewed = decides(here, control) > 0 and unit_at(here, control) != decided_in
-chosen = over or (walking and (renewed or available(here, action) == 0))
+blocked = walking and available(here, action) == 0
+chosen = over or renewed or blocked or waited >= span(control * second)
+control -= int(chosen and soft) * (control + 1)
 action = int(not chosen) * (int(walking) * action + int(not walking) * int(outcome_at(here))) - int(chosen)
 reward = 0 * Hz
 """
@@ -80,9 +94,9 @@ paid_in : integer (constant)
 ON_PAYMENT = "reward_post += amount * int(state_pre == paid_in)"
 
 READOUT = """
-winners_post = int(r_pre > threshold) : 1 (summed)
-winner_post = channel * int(r_pre > threshold) : 1 (summed)
-channel : 1 (constant)
+input_winners_post = int(r_pre > threshold) : 1 (summed)
+input_winner_post = entry * int(r_pre > threshold) : 1 (summed)
+entry : 1 (constant)
 """
 
 # The world's signals to each level.

@@ -10,9 +10,11 @@ from .reproduction import Reproduction as Reproduction
 from .reproduction import reproduce as reproduce
 from .tasks import Intervention as Intervention
 from .tasks import Outcome as Outcome
+from .tasks import Phase as Phase
 from .tasks import Task as Task
 from .tasks import World as World
 from .tasks import load_task as load_task
 from .tasks import load_world as load_world
+from .tasks.environment import TaskEnv as TaskEnv
 
 __version__: str

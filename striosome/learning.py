@@ -1,14 +1,18 @@
 """`learn`: train agents on a task, over any sweep of settings."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from . import cohorts, learning_tables, recording, saved_agents
+from .archives import Arrays, under
 from .errors import InputError
 from .options import (
+    Backend,
     Model,
     PathLike,
     Progress,
@@ -18,187 +22,296 @@ from .options import (
     combinations,
     digest,
     listed,
-    part_of,
+    only,
+    positive,
     silent,
     whole,
 )
+from .recording import Recorded
 from .results import Result, fault_lines
-from .tasks import Tables, Task, TaskLike, conditions_of, load_task, tabulate
-from .training import Batch, Trained, train
+from .saved_agents import Cohort
+from .sweeps import Sweep
+from .tasks import Intervention, Task, TaskLike, load_task, tabulate
+from .tasks.subject_files import read_discounts
+from .training import Batch, train
 
 if TYPE_CHECKING:
+    import xarray
     from matplotlib.figure import Figure
 
 SETTINGS = ("gamma", "drug_bias", "control", "episodes", "temperature")
-CURVE_POINTS = 30
-MOST_AGENTS = 1_000_000
-BATCH_AGENTS, BATCH_STEPS = 512, 3e6  # which bound the memory of one batch
 
 
 @dataclass(frozen=True, repr=False)
 class Learning(Result):
-    """`agents` has a row for each agent, `values` for each of its values, and `curves` for
-    each block of its episodes. An agent with a `fault` has no shares and no values.
+    """`agents` has a row for each agent, `values` for each of its values, `phases` for each of
+    its phases and `curves` for each block of its episodes. One with a `fault` has no results.
     """
 
     COMMAND = "learn"
-    TABLES = ("agents", "values", "curves")
+    TABLES = ("agents", "values", "phases", "curves")
 
     task: Task
     swept: tuple[str, ...]  # the columns of `agents` that vary
     agents: pd.DataFrame
     values: pd.DataFrame
+    phases: pd.DataFrame
     curves: pd.DataFrame
+    recordings: "xarray.Dataset | None"
+    cohorts: list[Cohort]
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """Each fitted person's mean drug share for each setting."""
+        keys = list(
+            dict.fromkeys(["subject", "group", "gamma", "drug_bias", "control", *self.swept])
+        )
+        return self.agents.groupby(keys, sort=False).drug_share.mean().reset_index()
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return super().tables | (
+            {"predictions": self.predictions} if "subject" in self.agents else {}
+        )
 
     def summary(self) -> pd.DataFrame:
-        shares = [column for column in self.agents if column.startswith("share_")]
-        cells = self.agents.assign(faults=self.agents.fault != "").groupby(
-            list(self.swept or ["model"]), sort=False, dropna=False
+        keys, table = list(self.swept or ["model"]), self.agents
+        if len(self.task.phase) > 1:
+            keys, table = [*keys, "phase"], self.phases.merge(table[["agent", *keys]])
+        cells = table.groupby(keys, sort=False)
+        means = cells[
+            ["drug_share", *(c for c in table if c.startswith("share_")), "capped"]
+        ].mean()
+        return pd.concat([cells.drug_share.count().rename("agents"), means], axis=1).reset_index()
+
+    def notes(self) -> list[str]:
+        counts = self.agents.saturated[self.agents.saturated != ""].value_counts()
+        notes = [
+            f"In {count} agents, under the intervention: {what}." for what, count in counts.items()
+        ]
+        differ = "Each level has its own discount, so values no longer agree across levels."
+        assumed = "The drug bias and the level in control are assumed. Choices about money reveal neither."
+        return (
+            notes
+            + [differ] * (len(set(self.task.level_gammas or ())) > 1)
+            + [assumed] * ("subject" in self.agents)
         )
-        means = cells[["drug_share", *shares, "capped"]].mean()
-        return pd.concat(
-            [cells.size().rename("agents"), means, cells.faults.sum()], axis=1
-        ).reset_index()
 
     def failures(self) -> list[str]:
         return fault_lines(self.agents.fault, "agents")
 
     def plot(self) -> "Figure":
-        from .figures.learning import draw_learning
+        from .figures.learning import draw_learning, draw_predictions
 
+        if "subject" in self.agents:
+            return draw_predictions(self.predictions, self.swept)
         return draw_learning(self.task, self.agents, self.values, self.curves, self.swept)
+
+    @classmethod
+    def file_patterns(cls) -> list[str]:
+        return [*super().file_patterns(), "predictions.csv", "recordings.nc", saved_agents.FILE]
+
+    def files(self) -> dict[str, bytes]:
+        files = super().files() | {saved_agents.FILE: saved_agents.as_bytes(self.cohorts)}
+        if self.recordings is not None:
+            files["recordings.nc"] = recording.as_netcdf(self.recordings)
+        return files
 
 
 def learn(
     task: TaskLike,
     *,
-    model: Swept[Model] = "rate",
+    model: Swept[Model] | None = None,
     gamma: Swept[float] | None = None,
     drug_bias: Swept[float] | None = None,
     temperature: Swept[float] | None = None,
-    control: Swept[int] | None = None,
+    control: Swept[int | str] | None = None,
     episodes: Swept[int] | None = None,
-    seeds: int | Sequence[int] = 10,
+    seeds: int | Sequence[int] | None = None,
     seed: int = 0,
+    lesion: str | Sequence[str] = (),
+    interventions: Sequence[Intervention] = (),
+    record: str | Sequence[str] = (),
+    record_episodes: tuple[int, int] | None = None,
+    record_step: float | None = None,
+    resume: "PathLike | Learning | None" = None,
+    subjects: PathLike | None = None,
+    step_duration: str | None = None,
     simulator: SimulatorName = "fused",
     set: Mapping[str, Any] | None = None,
     models: PathLike | None = None,
     threads: int | None = None,
+    scheduler: str | None = None,
+    checkpoint: PathLike | None = None,
     progress: Progress = silent,
 ) -> Learning:
-    """Train agents on a built-in task, a task file or a `Task`.
+    """Train agents on a built-in task, a task file or a `Task`. The model is "rate" by default.
 
     A setting overrides the task's, and a list of values is a sweep. Each combination is run
-    with `seeds` seeds from `seed` on, or with the listed `seeds`. `set` overrides parameters
-    in `models/`, as in `{"dopamine.tonic": "30*Hz"}`.
+    with `seeds` seeds (10) from `seed` on, or with the listed `seeds`. `set` overrides parameters
+    in `models/`, as in `{"dopamine.tonic": "30*Hz"}`. `docs/commands.md` has the other options.
 
     >>> result = learn("food-delay", model="tabular", seeds=1)
     >>> result.values.query("state == '8'").value.round(6).tolist()
     [8.1, 9.0, 8.1, 9.0, 8.1, 9.0]
     """
     task = load_task(task)
-    variants = backends(model, simulator, models, set, threads)
-    numbers = _seeds(seeds, seed)
+    added = [*interventions, *map(Intervention.lesion, listed(lesion))]
+    task = task.changed(intervention=(*task.intervention, *added))
+    recorded = _recorded(record, record_episodes, record_step)
     given = dict(zip(SETTINGS, (gamma, drug_bias, control, episodes, temperature), strict=True))
+    if (subjects is None) != (step_duration is None) or (
+        subjects is not None and (gamma is not None or resume)
+    ):
+        raise InputError(
+            "subjects and step_duration go together, and take the place of gamma and resume."
+        )
+    if subjects is not None and control is None:
+        given["control"] = list(range(task.levels))[::-1]
     cells = combinations(given)
-    if len(variants) * len(cells) * len(numbers) > MOST_AGENTS:
-        raise InputError(f"This sweep has more than the limit of {MOST_AGENTS:,} agents. Split it.")
-    tables = tabulate(task)
-    conditions = [conditions_of(task.changed(**cell), tables.levels) for cell in cells]
-    planned = [(number, cell) for cell in conditions for number in numbers]
-    size = _batch_size(tables, max(cell.episodes for cell in conditions))
 
-    batches = []
-    for backend, labels in variants:
-        for first in range(0, len(planned), size):
-            part = planned[first : first + size]
-            batches.append(
-                (Batch(tables, [p[0] for p in part], [p[1] for p in part], backend), labels)
-            )
+    groups: list[tuple[Cohort, Backend]] = []
+    if resume is None:
+        numbers = cohorts.seed_numbers(10 if seeds is None else seeds, seed)
+        people = (
+            [({}, {})] if subjects is None else _people(task, Path(subjects), str(step_duration))
+        )
+        variants = backends(model or "rate", simulator, models, set, threads)
+        _check_count(len(variants) * len(cells) * len(people) * len(numbers))
+        fresh = [
+            {"seed": n, "options": options, "columns": columns}
+            for options, columns in people
+            for n in numbers
+        ]
+        groups = [(Cohort(tags.pop("model"), tags, fresh), backend) for backend, tags in variants]
+    elif seeds is not None or seed:
+        raise InputError("Agents that resume keep their own seeds.")
+    else:
+        saved = resume.cohorts if isinstance(resume, Learning) else saved_agents.load(Path(resume))
+        _check_count(len(cells) * sum(len(cohort.agents) for cohort in saved))
+        for cohort in saved:
+            name = model or cohort.model
+            changes = ({} if name == "tabular" else cohort.overrides) | dict(set or {})
+            found = backends(name, simulator, models, changes, threads)
+            backend, tags = only(found, "resume"), found[0][1]
+            groups.append((replace(cohort, model=tags.pop("model"), overrides=tags), backend))
 
-    parts, done = [], 0
-    for number, (batch, labels) in enumerate(batches):
-        trained = train(batch, part_of(progress, number, len(batches)))
-        parts.append(_as_tables(batch, trained, labels, done))
-        done += len(batch.seeds)
-    agents, values, curves = (pd.concat(t, ignore_index=True) for t in zip(*parts, strict=True))
-    options = {"model": model, **given, **(set or {})}
+    trained, tables, records = _train(
+        task, groups, cells, recorded, Sweep(scheduler, checkpoint, threads), progress
+    )
+    candidates = [
+        "group",
+        "model",
+        *SETTINGS[subjects is not None :],
+        *(n for c in trained for n in c.overrides),
+    ]
+    agents = tables["agents"]
     return Learning(
-        settings={"task": _described(task), **options, "seeds": numbers, "simulator": simulator},
-        equations=digest(variants),
+        settings={
+            "task": {"world": task.world.name, **task.model_dump(exclude={"world"})},
+            "model": [cohort.model for cohort in trained], **given, "set": set, "simulator": simulator,
+            "seeds": sorted(agents.seed.unique().tolist()), "subjects": subjects,
+            "step_duration": step_duration, "resume": resume, "record": recorded.names,
+        },
+        equations=digest([(backend, {}) for _, backend in groups]),
         task=task,
-        swept=tuple(name for name, value in options.items() if len(listed(value)) > 1),
-        agents=agents,
-        values=values,
-        curves=curves,
-    )
+        swept=tuple(n for n in dict.fromkeys(candidates) if n in agents and agents[n].nunique() > 1),
+        recordings=recording.as_dataset(records) if recorded.names else None,
+        cohorts=trained,
+        **tables,
+    )  # fmt: skip
 
 
-def _seeds(seeds: int | Sequence[int], first: int) -> list[int]:
-    first = whole("seed", first)
-    if np.ndim(seeds) == 0:
-        return list(range(first, first + min(whole("seeds", seeds, 1), MOST_AGENTS + 1)))
-    if first or not listed(seeds):
-        raise InputError("Give either a list of seeds, or a first seed and how many.")
-    return [whole("a seed", number) for number in listed(seeds)]
+def _train(
+    task: Task,
+    groups: list[tuple[Cohort, Backend]],
+    cells: list[dict[str, Any]],
+    recorded: Recorded,
+    sweep: Sweep,
+    progress: Progress,
+) -> tuple[list[Cohort], dict[str, pd.DataFrame], list[Arrays]]:
+    """Return the trained cohorts, their tables, and each batch's recordings."""
+    ready: list[tuple[Cohort, range]] = []
+    batches: list[Batch] = []
+    rows: list[dict[str, Any]] = []
+    for waiting, backend in groups:
+        cohort = cohorts.crossed(waiting, cells)
+        plans, own = cohorts.protocols(task, cohort, recorded)
+        cohort, tables = cohorts.with_hierarchy(task, cohort, backend, progress)
+        first = len(batches)
+        batches += cohorts.batches(tables, cohort, plans, backend, recorded)
+        rows += own
+        ready.append(
+            (replace(cohort, keys=saved_agents.entry_keys(tables)), range(first, len(batches)))
+        )
 
-
-def _batch_size(tables: Tables, episodes: int) -> int:
-    lengths = [route.length[tables.start] for route in tables.routes]
-    steps = episodes * max(length for length in lengths if np.isfinite(length))
-    return int(np.clip(BATCH_STEPS / steps // 16 * 16, 16, BATCH_AGENTS))
-
-
-def _described(task: Task) -> dict[str, Any]:
-    return {"world": task.world.name, **task.model_dump(exclude={"world"})}
-
-
-def _as_tables(
-    batch: Batch, trained: Trained, labels: dict[str, str], first: int
-) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    tables, outcomes = batch.tables, batch.tables.task.outcome
-    names, drug = [o.name for o in outcomes], np.array([o.drug for o in outcomes])
-    numbers = first + np.arange(len(batch.seeds))
-    sound = np.array([np.nan if e.fault else 1.0 for e in trained.experiences])
-
-    counts, curves = [], []
-    for number, experience in zip(numbers, trained.experiences, strict=True):
-        ended = experience.outcomes[:, None] == np.arange(-1, len(names))
-        counts.append(ended.sum(axis=0))
-        if len(ended) and not experience.fault:
-            edges = np.unique(np.linspace(0, len(ended), CURVE_POINTS + 1).astype(int))
-            shares = np.add.reduceat(ended[:, 1:], edges[:-1]) / np.diff(edges)[:, None]
-            curves.append(np.column_stack([np.full(len(shares), number), edges[1:], shares]))
-    capped, reached = np.array(counts)[:, 0], np.array(counts)[:, 1:]
-    settings = {name: [getattr(c, name) for c in batch.conditions] for name in SETTINGS}
-    per_episode = sound / settings["episodes"]
-    share_names = [f"share_{name}" for name in names]
-    agents = pd.DataFrame(
-        {
-            "agent": numbers,
-            "seed": batch.seeds,
-            **{name: settings[name] for name in SETTINGS[:4]},
-            "capped": capped,
-            "drug_share": reached @ drug * per_episode,
-            **dict(zip(share_names, reached.T * per_episode, strict=True)),
-            "temperature": settings["temperature"],
-            **labels,
-            "fault": [experience.fault for experience in trained.experiences],
+    starts = np.cumsum([0, *(len(batch.seeds) for batch in batches)])
+    frames, kept = {}, {}
+    for n, result in sweep.run(train, batches, progress):
+        numbers = np.arange(starts[n], starts[n + 1])
+        frames[n] = learning_tables.rows(
+            batches[n], result, [{"agent": a, **rows[a]} for a in numbers]
+        )
+        kept[n] = {name: array for name, array in result.items() if "/" in name}
+        kept[n] |= {
+            "values": result["values"][:, batches[n].tables.entries],
+            "record/agent": numbers,
         }
+
+    def joined(parts: range, prefix: str) -> Arrays:
+        return {
+            name: np.concatenate([kept[n][prefix + name] for n in parts])
+            for name in under(prefix, kept[parts[0]])
+        }
+
+    return (
+        [
+            replace(cohort, values=joined(parts, "values")[""], state=joined(parts, "state/"))
+            for cohort, parts in ready
+        ],
+        {
+            name: pd.concat([frames[n][name] for n in sorted(frames)], ignore_index=True)
+            for name in Learning.TABLES
+        },
+        [under("record/", kept[n]) for n in sorted(kept)],
     )
 
-    unit, channel = np.nonzero(tables.entries)
-    level, anchor = (np.tile(column[unit], len(numbers)) for column in tables.units)
-    values = pd.DataFrame(
-        {
-            "agent": np.repeat(numbers, len(unit)),
-            "level": level,
-            "state": np.array(tables.state_names, object)[anchor],
-            "option": np.array(names, object)[np.tile(channel, len(numbers))],
-            "value": (trained.values[:, unit, channel] * sound[:, None]).ravel(),
-            "updates": np.concatenate([e.updates[unit, channel] for e in trained.experiences]),
-        }
+
+def _check_count(agents: int) -> None:
+    if agents > cohorts.MOST_AGENTS:
+        raise InputError(
+            f"This sweep has more than the limit of {cohorts.MOST_AGENTS:,} agents. Split it."
+        )
+
+
+def _recorded(
+    names: str | Sequence[str], episodes: tuple[int, int] | None, step: float | None
+) -> Recorded:
+    if not names and (episodes is not None or step is not None):
+        raise InputError("record_episodes and record_step need something to record.")
+    recorded = Recorded(
+        tuple(dict.fromkeys(listed(names))),
+        step=None if step is None else positive("record_step", step),
     )
-    rows = np.concatenate(curves) if curves else np.zeros((0, 2 + len(names)))
-    blocks = pd.DataFrame(rows, columns=["agent", "episode", *share_names])
-    return agents, values, blocks.astype({"agent": int, "episode": int})
+    if episodes is None:
+        return recorded
+    if len(listed(episodes)) != 2:
+        raise InputError("record_episodes takes the first and the last episode, counted from 1.")
+    first = whole("The first recorded episode", episodes[0], 1)
+    return replace(
+        recorded, first=first, last=whole("The last recorded episode", episodes[1], first)
+    )
+
+
+def _people(
+    task: Task, path: Path, step_duration: str
+) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+    """Return each fitted person's γ as an option, and who they are as columns."""
+    gamma_steps = tabulate(task, np.zeros((1, len(task.world)), int)).gamma_steps
+    return [
+        (
+            {"gamma": max(float(np.exp(-rate * gamma_steps)), 1e-12)},
+            {"subject": subject, "group": group},
+        )
+        for subject, group, rate in read_discounts(path, step_duration)
+    ]

@@ -28,6 +28,7 @@ from .options import (
 )
 from .replay_clustering import checked_counts, find_hierarchy
 from .results import Result, fault_lines
+from .sweeps import Sweep
 from .tasks import (
     Hierarchy,
     Journey,
@@ -39,7 +40,7 @@ from .tasks import (
     random_pairs,
 )
 from .tasks.trips import MOST_TRIPS, read_pairs
-from .travelling import Outing, learn_map, travel
+from .travelling import Outing, learn_map, travel, travel_chunk
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -107,6 +108,8 @@ def plan(
     set: Mapping[str, Any] | None = None,
     models: PathLike | None = None,
     threads: int | None = None,
+    scheduler: str | None = None,
+    checkpoint: PathLike | None = None,
     progress: Progress = silent,
 ) -> Plans:
     """Discover a hierarchy, learn its successor weights, and travel between `pairs` of states.
@@ -155,10 +158,15 @@ def plan(
                 outings.append((outing, {"planner": name, "gamma": value, **labels}, settings))
 
     rows, routes = [], []
-    for number, (outing, tags, settings) in enumerate(outings):
-        journeys = travel(
-            outing, part_of(lambda done: progress(0.25 + 0.75 * done), number, len(outings))
+    sweep = Sweep(scheduler, checkpoint, threads)
+    done = dict(
+        sweep.run(
+            travel_chunk, [o for o, _, _ in outings], lambda share: progress(0.25 + 0.75 * share)
         )
+    )
+    for number, (outing, tags, settings) in enumerate(outings):
+        found = zip(done[number]["routes"], done[number]["faults"], strict=True)
+        journeys = [Journey(route[route >= 0].tolist(), str(fault)) for route, fault in found]
         routes += [journey.route for journey in journeys]
         for trip, cell, journey in zip(outing.trips, settings, journeys, strict=True):
             rows.append({

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from scipy import sparse
 
+from .archives import Arrays, padded
 from .options import Backend, Progress, silent
 from .tasks import Hierarchy, Journey, Planning, Trip
 
@@ -65,6 +67,13 @@ class Outing:
     noise: Sequence[float]
     seeds: Sequence[int]
     backend: Backend
+
+
+def travel_chunk(outing: Outing, progress: Progress) -> Arrays:
+    """Return the routes, filled up with −1, and the faults."""
+    journeys = travel(outing, progress)
+    routes = padded([np.array(journey.route, np.int32) for journey in journeys], -1)
+    return {"routes": routes, "faults": np.array([journey.fault for journey in journeys])}
 
 
 def travel(outing: Outing, progress: Progress = silent, *, record: bool = False) -> list[Journey]:

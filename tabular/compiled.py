@@ -32,3 +32,15 @@ def uniform(state: Stream) -> float:
     x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return float((x ^ (x >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+
+
+@compiled
+def draw(weights: NDArray[np.float64], state: Stream) -> int:
+    """Return an index with chance in proportion to its weight."""
+    left, last = uniform(state) * weights.sum(), 0
+    for index in range(len(weights)):
+        if weights[index] > 0:
+            left, last = left - weights[index], index
+            if left < 0:
+                break
+    return last

@@ -5,12 +5,12 @@ from scipy import sparse
 from scipy.sparse import linalg
 
 from striosome.errors import InputError
-from striosome.tasks import Conditions, Floats, Tables
+from striosome.tasks import Conditions, Floats, Ints, Tables
 
 from .interventions import transmission
 
 
-def level_discounts(gamma: float, spans: Floats, gamma_steps: float) -> Floats:
+def level_discounts(gamma: float | Floats, spans: Floats, gamma_steps: float) -> Floats:
     """Return ζ(n), the discount over one move of each level (eq. 3).
 
     >>> level_discounts(0.9, np.array([1, 2, 4]), 4).round(4)
@@ -21,28 +21,35 @@ def level_discounts(gamma: float, spans: Floats, gamma_steps: float) -> Floats:
     return gamma ** np.cumprod(1 / theta[::-1])[::-1]
 
 
-def gains(tables: Tables, conditions: Conditions) -> Floats:
+def gains(tables: Tables, conditions: Conditions, learned: Floats | None = None) -> Floats:
     """Return the factor on the value from above, shape (level, state, channel).
 
     gain = ζ(n)^ν(s) / ζ(n+1)^ν(parent)    (eq. 5; at the top, the next node is the parent)
+    gain = Γ(s) / Γ(parent)                (with Γ `learned` by OFC, shape (state, channel))
     gain = γ                               (eq. 2, the naive rule)
     """
     intact = transmission(conditions, tables.levels).gain[:, None, None]
-    if tables.task.rule == "naive":
+    if tables.task.rule != "undiscount":
         return np.where(tables.above >= 0, conditions.gamma, 0.0) * intact
-    zeta = level_discounts(conditions.gamma, tables.spans, tables.gamma_steps)
-    chance, steps = tables.arrival(conditions.gamma)
+    gammas = conditions.gammas(tables.levels)
+    zeta = level_discounts(gammas, tables.spans, tables.gamma_steps)
+    arrivals = {gamma: tables.arrival(gamma) for gamma in set(gammas)}
+    chance, steps = np.array([arrivals[gamma] for gamma in gammas]).swapaxes(0, 1)
     level, state, channel = where = np.nonzero(tables.above >= 0)
+    own, above = tables.anchor[level, state], tables.above[where]
 
-    def log_discount(levels: np.ndarray, anchors: np.ndarray) -> Floats:
-        nu = steps[anchors, channel] / tables.spans[levels]
-        return np.log(chance[anchors, channel]) + nu * np.log(zeta[levels])
+    def log_discount(levels: Ints, anchors: Ints) -> Floats:
+        nu = steps[levels, anchors, channel] / tables.spans[levels]
+        return np.log(chance[levels, anchors, channel]) + nu * np.log(zeta[levels])
 
-    result = np.zeros(tables.above.shape)
-    result[where] = np.exp(
-        log_discount(level, tables.anchor[level, state])
-        - log_discount(np.minimum(level + 1, tables.levels - 1), tables.above[where])
+    ratio = np.exp(
+        log_discount(level, own) - log_discount(np.minimum(level + 1, tables.levels - 1), above)
     )
+    if learned is not None:
+        on_the_way = learned[own, channel] / np.maximum(learned[above, channel], 1e-300)
+        ratio = np.where(tables.outcome[state] < 0, on_the_way, ratio)
+    result = np.zeros(tables.above.shape)
+    result[where] = ratio
     return result * intact
 
 
@@ -59,9 +66,11 @@ def targets(tables: Tables, conditions: Conditions, gain: Floats) -> tuple[np.nd
     return tables.unit[level, np.maximum(tables.above, 0)], offset
 
 
-def fixed_point(tables: Tables, conditions: Conditions, gain: Floats | None = None) -> Floats:
+def fixed_point(tables: Tables, conditions: Conditions) -> Floats:
     """Return the values at which no level has an error at its anchors, shape (unit, channel)."""
-    gain = gains(tables, conditions) if gain is None else gain
+    if tables.task.rule == "2023" or tables.task.no_go:
+        raise InputError("There is no closed form for the rule '2023', or for a task with no-go.")
+    gain = gains(tables, conditions)
     source, offset = targets(tables, conditions, gain)
     at_anchors = tables.units
     columns = source[at_anchors] * tables.channels + np.arange(tables.channels)
@@ -80,8 +89,12 @@ def outcome_probabilities(tables: Tables, conditions: Conditions, values: Floats
     This is not the softmax at the start: an agent may turn back at any later decision.
     """
     size, channels = tables.available.shape
-    level, unit = conditions.control, tables.unit[conditions.control]
-    preference = np.where(tables.available, values[unit] / conditions.temperature, -1e300)
+    if not isinstance(level := conditions.control, int):
+        raise InputError("The exact choice is known only when one level is in control.")
+    unit = tables.unit[level]
+    preference = np.where(
+        tables.available & conditions.offered, values[unit] / conditions.temperature, -1e300
+    )
     policy = np.exp(preference - preference.max(axis=1, keepdims=True))
     policy /= policy.sum(axis=1, keepdims=True)
     if (
@@ -94,7 +107,7 @@ def outcome_probabilities(tables: Tables, conditions: Conditions, values: Floats
 
     # A Markov chain over (state, channel being executed).
     moving = (tables.outcome < 0)[:, None, None] & tables.available[..., None]
-    state, channel, _ = where = np.nonzero(moving & (tables.chances > 0))
+    state, channel, _ = where = np.nonzero(moving & (tables.successors >= 0))
     following = tables.successors[where]
     renewed = (unit[following] != unit[state]) | (tables.task.option_steps is not None)
     decides = (tables.decides[level, following] & renewed) | ~tables.available[following, channel]

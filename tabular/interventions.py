@@ -1,16 +1,18 @@
 """What a lesion of the circuit means for the algorithm."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from striosome.errors import InputError
-from striosome.tasks import Conditions, Floats
+from striosome.tasks import Bools, Conditions, Floats, Intervention, Tables, triggers
 
 GAIN = ("relay", "relay_to_dopamine", "cortex_to_relay")
 NEXT_VALUE = ("look_ahead", "hold", "hold_to_relay")  # the top level's gain alone
 ERROR = ("dopamine", "dopamine_to_d1", "dopamine_to_d2")
 CHOICE = ("gpi", "gpi_to_thalamus")
+TEACHING = 0.02  # seconds of dopamine that count as one error, as in the circuit
 TARGETS = (*GAIN, *NEXT_VALUE, *ERROR, *CHOICE)
 
 
@@ -22,13 +24,43 @@ class Transmission(NamedTuple):
     choice: Floats
 
 
-def transmission(conditions: Conditions, levels: int) -> Transmission:
-    for change in conditions.interventions:
+def check_targets(interventions: Iterable[Intervention]) -> None:
+    for change in interventions:
         if change.target not in TARGETS:
             raise InputError(
                 f"The tabular model has nothing like '{change.target}'. "
                 f"Use one of {', '.join(TARGETS)}; the rate model has more."
             )
+
+        pulse = change.target == "dopamine" and change.event not in (None, "choice")
+        if (change.event or change.stimulation) and not (
+            pulse and change.scale == 1 and change.duration <= 2 * TEACHING
+        ):
+            raise InputError(
+                f"The tabular model has no time within a step. It can stimulate only dopamine, for "
+                f"at most {2 * TEACHING} s, at a start, step, outcome or punishment. Use --model rate."
+            )
+
+
+def pulses(tables: Tables, conditions: Conditions) -> tuple[Bools, Floats, Floats]:
+    """Return where each stimulation may fire, its chance, and what it adds to each level's error."""
+    timed = conditions.timed
+    where = np.array([triggers(tables, change) for change in timed], bool)
+    added = [
+        np.multiply(c.at_levels(tables.levels), c.stimulation * c.duration / TEACHING)
+        for c in timed
+    ]
+    return (
+        where.reshape(len(timed), *tables.available.shape),
+        np.array([change.probability for change in timed], float),
+        np.array(added, float).reshape(len(timed), tables.levels),
+    )
+
+
+def transmission(conditions: Conditions, levels: int) -> Transmission:
+    check_targets(conditions.interventions)
+    if not conditions.interventions:
+        return Transmission(*np.ones((3, levels)))
 
     def left(*targets: str) -> Floats:
         return np.prod([conditions.efficacy(target, levels) for target in targets], axis=0)

@@ -7,16 +7,19 @@ import numpy as np
 
 from striosome.tasks import Bools, Conditions, Experience, Floats, Ints, Steps, Tables
 
-from .compiled import Stream, compiled, stream, uniform
+from .compiled import Stream, compiled, draw, stream, uniform
 from .discounting import gains, targets
-from .interventions import transmission
+from .interventions import pulses, transmission
+from .option_values import learned_discounts
 
 Order = Literal["step", "option"]
+SOFT = -1  # as a level in control; the planner counts as the level above the top
 
 
 class _Maze(NamedTuple):
     start: int
     cap: int
+    spans: Floats
     unit: Ints
     decides: Bools
     teaches: Bools
@@ -26,14 +29,25 @@ class _Maze(NamedTuple):
     chances: Floats
 
 
+class _Choice(NamedTuple):
+    control: int
+    offered: Bools
+    sharpness: Floats  # of each level's choices: 1 / temperature
+    selectivity: float
+    prospects: Floats  # the planner's value of each outcome, over the temperature
+    no_go: int  # its channel, or −1
+
+
 class _Rule(NamedTuple):
     source: Ints
     gain: Floats
     offset: Floats
     alpha: Floats  # of each level
-    sharpness: Floats  # of each level's choices: 1 / temperature
-    control: int
+    best_next: bool  # whether the top level looks at its next node's best option
     waits: bool  # for the option to end before it learns
+    pulse_at: Bools
+    pulse_chance: Floats
+    pulse_size: Floats
 
 
 class Learner:
@@ -45,9 +59,16 @@ class Learner:
     """
 
     def __init__(self, tables: Tables, seed: int, order: Order = "step") -> None:
-        self.tables, self.order = tables, order
+        self.tables, self.seed, self.order = tables, seed, order
         self.values = np.zeros(tables.entries.shape)
-        self.random = stream(seed)
+        self.random = np.concatenate([stream(seed), stream(seed, 1)])  # to act, and to stimulate
+        self.discounts: dict[float, Floats] = {}
+
+    def ofc(self, gamma: float) -> Floats:
+        """Return Γ, which OFC learns from replays before the loops learn."""
+        if gamma not in self.discounts:
+            self.discounts[gamma] = learned_discounts(self.tables, gamma, stream(self.seed, 2))
+        return self.discounts[gamma]
 
     def train(
         self, conditions: Conditions, script: Sequence[int] = (), *, trace: bool = False
@@ -57,23 +78,21 @@ class Learner:
         With `trace`, the experience includes every step and its errors.
         """
         tables = self.tables
-        gain = gains(tables, conditions)
-        source, offset = targets(tables, conditions, gain)
-        intact = transmission(conditions, tables.levels)
         maze = _Maze(*(getattr(tables, field) for field in _Maze._fields))
-        alpha, sharpness = (
-            conditions.learning_rate * intact.error,
-            intact.choice / conditions.temperature,
-        )
-        rule = _Rule(
-            source, gain, offset, alpha, sharpness, conditions.control, self.order == "option"
-        )
+        choice, rule = self._choice(conditions), self._rule(conditions)
         outcomes = np.empty(conditions.episodes, np.int64)
         updates = np.zeros(self.values.shape, np.int64)
-        choices = np.array(script, np.int64)
         log = np.zeros((conditions.episodes * (tables.cap + 2) * trace, 4 + tables.levels))
         used, taken = _episodes(
-            maze, rule, self.values, updates, outcomes, self.random, choices, log
+            maze,
+            choice,
+            rule,
+            self.values,
+            updates,
+            outcomes,
+            self.random,
+            np.array(script, np.int64),
+            log,
         )
         if len(script) not in (0, used):
             raise ValueError(f"The script has {len(script)} choices, but {used} were needed.")
@@ -82,51 +101,95 @@ class Learner:
         steps = Steps(episode, state, channel, chosen > 0, errors=log[:taken, 4:].copy())
         return Experience(outcomes, updates, fault, steps if trace else None)
 
+    def _choice(self, conditions: Conditions) -> _Choice:
+        tables, control = self.tables, conditions.control
+        prospects = np.zeros(tables.channels)
+        if control == "planner":  # r·Γ, with the punishment and without the drug's bias
+            delay = conditions.gamma if tables.task.punishment_timing == "later" else 1
+            worth = np.array(conditions.rewards) + delay * np.array(conditions.punishments)
+            prospects[: len(worth)] = worth * self.ofc(conditions.gamma)[tables.start, : len(worth)]
+        return _Choice(
+            control if isinstance(control, int) else SOFT if control == "soft" else tables.levels,
+            np.array(conditions.offered),
+            transmission(conditions, tables.levels).choice / conditions.temperature,
+            float(conditions.selectivity),
+            prospects / conditions.temperature,
+            tables.channels - 1 if tables.task.no_go else -1,
+        )
+
+    def _rule(self, conditions: Conditions) -> _Rule:
+        tables = self.tables
+        gain = gains(
+            tables, conditions, None if tables.task.gains == "task" else self.ofc(conditions.gamma)
+        )
+        source, offset = targets(tables, conditions, gain)
+        alpha = conditions.learning_rate * transmission(conditions, tables.levels).error
+        return _Rule(
+            source,
+            gain,
+            offset,
+            alpha,
+            tables.task.rule == "2023",
+            self.order == "option",
+            *pulses(tables, conditions),
+        )
+
 
 @compiled
-def _draw(weights: Floats, random: Stream) -> int:
-    """Return an index with chance in proportion to its weight."""
-    left, last = uniform(random) * weights.sum(), 0
-    for index in range(len(weights)):
-        if weights[index] > 0:
-            left, last = left - weights[index], index
-            if left < 0:
-                break
-    return last
+def _softmax_draw(scores: Floats, random: Stream) -> int:
+    """Return k with chance in proportion to exp(scores[k]), which it overwrites."""
+    best = scores.max()
+    for k in range(len(scores)):
+        scores[k] = 1.0 if scores[k] == best else np.exp(scores[k] - best)
+    return draw(scores, random)
 
 
 @compiled
 def _episodes(
     maze: _Maze,
+    choice: _Choice,
     rule: _Rule,
     q: Floats,
     updates: Ints,
     outcomes: Ints,
-    random: Stream,
+    streams: Stream,
     script: Ints,
     log: Floats,
 ) -> tuple[int, int]:
     """Fill in `outcomes`, and `log` unless it is empty. Count the decisions and the steps."""
     unit, available, outcome = maze.unit, maze.available, maze.outcome
-    levels, channels, control = len(unit), q.shape[1], rule.control
-    weights, left_behind = np.empty(channels), np.empty(maze.cap + 2, np.int64)
+    levels, channels, random, other_random = len(unit), q.shape[1], streams[:1], streams[1:]
+    scores, claims, left_behind = (
+        np.empty(channels),
+        np.empty(levels),
+        np.empty(maze.cap + 2, np.int64),
+    )
     decisions = taken = 0
     for episode in range(len(outcomes)):
-        state, channel, moves, pending = maze.start, 0, 0, 0
-        deciding, decided_in = True, -1
+        state, channel, moves, pending, waited = maze.start, 0, 0, 0, 0
+        deciding, decided_in, level = True, -1, choice.control
         while True:
-            if deciding:  # P(k) ∝ exp(Q(node, k) / temperature)
-                decided_in, best = unit[control, state], -np.inf
-                for k in range(channels):
-                    weights[k] = (
-                        q[decided_in, k] * rule.sharpness[control]
-                        if available[state, k]
-                        else -np.inf
+            if deciding:
+                if choice.control == SOFT:  # P(n) ∝ exp(selectivity · max_k Q(n, k))
+                    for n in range(levels):
+                        best = np.where(available[state], q[unit[n, state]], -np.inf).max()
+                        claims[n] = choice.selectivity * best if maze.decides[n, state] else -np.inf
+                    level = _softmax_draw(claims, random)
+                decided_in, waited = unit[level, state] if level < levels else -1, 0
+                for k in range(channels):  # P(k) ∝ exp(Q(node, k) / temperature)
+                    score = (
+                        q[decided_in, k] * choice.sharpness[level]
+                        if level < levels
+                        else choice.prospects[k]
                     )
-                    best = max(best, weights[k])
-                for k in range(channels):
-                    weights[k] = np.exp(weights[k] - best)
-                channel = script[decisions % len(script)] if len(script) else _draw(weights, random)
+                    scores[k] = (
+                        (score if choice.offered[k] else -1e300) if available[state, k] else -np.inf
+                    )
+                channel = (
+                    script[decisions % len(script)]
+                    if len(script)
+                    else _softmax_draw(scores, random)
+                )
                 decisions += 1
             elif outcome[state] >= 0:
                 channel = outcome[state]
@@ -136,15 +199,19 @@ def _episodes(
             taken += 1
 
             slips = maze.chances[state, channel, 0] < 1
-            branch = _draw(maze.chances[state, channel], random) if slips else 0
-            following = maze.successors[state, channel, branch]
+            following = maze.successors[
+                state, channel, draw(maze.chances[state, channel], random) if slips else 0
+            ]
             moves += outcome[state] < 0
+            waited += following == state and channel == choice.no_go
             walking = following >= 0 and outcome[following] < 0
             over = following < 0 or (walking and moves >= maze.cap)
-            deciding = walking and (
-                (maze.decides[control, following] and unit[control, following] != decided_in)
-                or not available[following, channel]
-            )
+            deciding = walking and not available[following, channel]
+            if (
+                level < levels and not over
+            ):  # the option has reached its next node, or waited its length
+                deciding |= maze.decides[level, following] and unit[level, following] != decided_in
+                deciding |= waited >= maze.spans[level]
 
             left_behind[pending] = state
             pending += 1
@@ -153,7 +220,12 @@ def _episodes(
                     for step in range(pending):
                         x = left_behind[step]
                         if maze.teaches[n, x]:
-                            above = q[rule.source[n, x, channel], channel]
+                            source = rule.source[n, x, channel]
+                            above = (
+                                q[source].max()
+                                if rule.best_next and n == levels - 1
+                                else q[source, channel]
+                            )
                             target = rule.gain[n, x, channel] * above + rule.offset[n, x, channel]
                             error = target - q[unit[n, x], channel]
                             q[unit[n, x], channel] += rule.alpha[n] * error
@@ -161,6 +233,13 @@ def _episodes(
                             if len(log):
                                 log[taken - pending + step, 4 + n] = error
                 pending = 0
+            for pulse in range(len(rule.pulse_chance)):
+                if (
+                    rule.pulse_at[pulse, state, channel]
+                    and uniform(other_random) < rule.pulse_chance[pulse]
+                ):
+                    for n in range(levels):
+                        q[unit[n, state], channel] += rule.alpha[n] * rule.pulse_size[pulse, n]
             if over:
                 outcomes[episode] = outcome[state]
                 break

@@ -148,7 +148,7 @@ def test_a_blocked_door_is_walked_around(model, clusters):
     found = striosome.plan(
         "four-rooms", clusters=clusters, pairs=[("3,2", "7,2")], blocked=doors, noise=0, model=model
     )
-    assert found.trips[["reached", "shortest"]].values.tolist() == [[1, 22]] * 2
+    assert found.trips[["reached", "shortest"]].values.tolist() == [[1, 24]] * 2
 
 
 @settings(max_examples=10)

@@ -25,12 +25,12 @@ CONVERGED = 0.02
 LEARNING = 0.06
 
 TABLES = tabulate(load_task("food-drug").changed(gamma=0.8))
-USUAL = conditions_of(TABLES.task, TABLES.levels)
+USUAL = conditions_of(TABLES.task)
 
 
 def trained(conditions, tables=TABLES, overrides=None, **options):
     models = Models.load().changed(overrides or {})
-    agents = SpiralAgents(tables, range(len(conditions)), models, **options)
+    agents = SpiralAgents(tables, range(len(conditions)), models, conditions, **options)
     return agents, agents.train(conditions)
 
 
@@ -79,7 +79,7 @@ def test_lesions_change_the_values_as_the_theory_says():
         Intervention(target="dopamine", levels=[0], scale=0): [[12, 12, 0], [11, 14, 0]],
     }
     conditions = [replace(USUAL, episodes=600, interventions=(lesion,)) for lesion in lesions]
-    agents, _ = trained(conditions, adjustable={lesion.target for lesion in lesions})
+    agents, _ = trained(conditions)
     at_start = agents.values[:, TABLES.unit[::-1, TABLES.start]].swapaxes(1, 2)
     np.testing.assert_allclose(at_start, list(lesions.values()), atol=CONVERGED)
 
@@ -93,7 +93,7 @@ def test_four_levels_and_rewards_in_the_hundreds():
         ],
     )  # fmt: skip
     tables = tabulate(task)
-    conditions = conditions_of(task, tables.levels)
+    conditions = conditions_of(task)
     agents, (experience,) = trained([conditions], tables)
     closed = fixed_point(tables, conditions) * (experience.updates > 0)
     np.testing.assert_allclose(agents.values[0], closed, atol=0.002 * 640)

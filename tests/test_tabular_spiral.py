@@ -13,7 +13,7 @@ from striosome.tasks import Outcome, Task, conditions_of, load_task, tabulate
 
 def prepared(name, **changes):
     tables = tabulate(load_task(name).changed(**changes))
-    return tables, conditions_of(tables.task, tables.levels)
+    return tables, conditions_of(tables.task)
 
 
 def at_start(tables, values):
@@ -105,7 +105,7 @@ def test_all_levels_agree_on_natural_rewards_in_any_corridor(steps, left, right,
         outcome=[Outcome(name="a", state=0, reward=7), Outcome(name="b", state=left + right, reward=-3)],
     )  # fmt: skip
     tables = tabulate(task)
-    values = at_start(tables, fixed_point(tables, conditions_of(task, tables.levels)))
+    values = at_start(tables, fixed_point(tables, conditions_of(task)))
     expected = np.array([7, -3]) * gamma ** (np.array([left, right]) / option_steps[-1])
     np.testing.assert_allclose(values, np.tile(expected[:, None], tables.levels), rtol=1e-9)
 

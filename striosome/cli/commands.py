@@ -11,11 +11,14 @@ import striosome
 from striosome.errors import InputError
 
 from .shell import (
+    CHUNKS,
+    MODELS,
     ClustersOption,
     ColumnsOption,
     ModelOption,
     ModelsOption,
     OutOption,
+    SchedulerOption,
     SeedOption,
     SetOption,
     SimulatorOption,
@@ -88,21 +91,43 @@ def reproduce(
 
 @app.command()
 def learn(
-    task: Annotated[str, typer.Argument(help="A task file, or food-delay, food-drug, near-drug.")],
+    task: Annotated[str, typer.Argument(help="A task file, or a built-in such as food-drug.")],
     gamma: Annotated[str | None, option("The discount over gamma_steps steps.", "X,...")] = None,
     drug_bias: Annotated[str | None, option("D, which the drug adds to errors.", "X,...")] = None,
     temperature: Annotated[str | None, option("Of choices, in units of reward.", "X,...")] = None,
     control: Annotated[
-        str | None, option("The level that chooses; by default the top.", "N,...")
+        str | None, option("A level (by default the top), soft or planner.", "N,...")
     ] = None,
     episodes: Annotated[str | None, option("For each agent; by default 1500.", "N,...")] = None,
-    seeds: Annotated[str, option("How many agents for each setting, or their seeds.", "N")] = "10",
-    model: ModelOption = "rate",
+    seeds: Annotated[
+        str | None, option("Agents for each setting (10), or their seeds.", "N")
+    ] = None,
+    lesion: Annotated[
+        list[str] | None, option("Cut or scale a part.", "NAME[:LEVEL][=SCALE]")
+    ] = None,
+    record: Annotated[
+        list[str] | None, option("Record a variable, as in dopamine.r.", "NAME,...")
+    ] = None,
+    record_episodes: Annotated[
+        str | None, option("Record these only, counted from 1.", "FIRST,LAST")
+    ] = None,
+    record_step: Annotated[float | None, option("The time between samples.", "SECONDS")] = None,
+    resume: Annotated[Path | None, option("Go on with the agents in these results.", "DIR")] = None,
+    subjects: Annotated[
+        Path | None, option("Take γ from each person that `fit` wrote.", "FILE")
+    ] = None,
+    step_duration: Annotated[
+        str | None, option("Of one step, for --subjects: 1day.", "TIME")
+    ] = None,
+    model: Annotated[
+        str | None, option(f"{MODELS} By default rate, or the saved agents'.", "NAME")
+    ] = None,
     seed: SeedOption = 0,
     simulator: SimulatorOption = "fused",
     changes: SetOption = None,
     models: ModelsOption = None,
     threads: ThreadsOption = None,
+    scheduler: SchedulerOption = None,
     out: OutOption = Path("results/learn"),
 ) -> None:
     """Train agents on a task. The options override the task file."""
@@ -110,11 +135,20 @@ def learn(
         "gamma": values("gamma", gamma),
         "drug_bias": values("drug-bias", drug_bias),
         "temperature": values("temperature", temperature),
-        "control": values("control", control, int),
+        "control": values("control", control, str),
         "episodes": values("episodes", episodes, int),
         "seeds": values("seeds", seeds, int),
+        "lesion": [name for text in lesion or () for name in text.split(",")],
+        "record": [name.strip() for text in record or () for name in text.split(",")],
+        "record_episodes": values("record-episodes", record_episodes, int),
+        "record_step": record_step,
+        "resume": resume,
+        "subjects": subjects,
+        "step_duration": step_duration,
         "seed": seed,
         "threads": threads,
+        "scheduler": scheduler,
+        "checkpoint": out / CHUNKS,
         **_circuit(values("model", model, str), simulator, changes, models),
     }
     run(striosome.Learning, out, lambda bar: striosome.learn(task, progress=bar, **options))
@@ -179,6 +213,7 @@ def plan(
     changes: SetOption = None,
     models: ModelsOption = None,
     threads: ThreadsOption = None,
+    scheduler: SchedulerOption = None,
     out: OutOption = Path("results/plan"),
 ) -> None:
     """Send the flat and the hierarchical planner on trips."""
@@ -191,6 +226,8 @@ def plan(
         "budget": values("budget", budget),
         "blocked": [door.split(":") for door in blocked or ()],
         "animate": animate,
+        "scheduler": scheduler,
+        "checkpoint": out / CHUNKS,
         "seed": seed,
         "threads": threads,
         **_circuit(values("model", model, str), simulator, changes, models),

@@ -14,13 +14,15 @@ if TYPE_CHECKING:
 
 Produced = TypeVar("Produced", bound="Result")
 MOST_PRINTED_ROWS = 40
+MODELS = "tabular or rate."
+CHUNKS = ".chunks"  # in the folder of results, until a sweep has finished
 
 
 def option(help: str, metavar: str | None = None, *names: str) -> Any:
     return typer.Option(*names, help=help, metavar=metavar, show_default=True)
 
 
-ModelOption = Annotated[str, option("tabular or rate.", "NAME")]
+ModelOption = Annotated[str, option(MODELS, "NAME")]
 SeedOption = Annotated[int, option("The first random seed.", "N")]
 SimulatorOption = Annotated[str, option("fused, or brian2 for stock Brian2.", "NAME")]
 SetOption = Annotated[
@@ -39,6 +41,7 @@ ClustersOption = Annotated[str | None, option("How many at each level, from leve
 ColumnsOption = Annotated[
     list[str] | None, option("The file's names for columns.", "OURS=THEIRS,...")
 ]
+SchedulerOption = Annotated[str | None, option("Run on this Dask scheduler.", "ADDRESS")]
 OutOption = Annotated[Path, option("The folder for the results.", "DIR")]
 ThreadsOption = Annotated[int | None, option("How many cores to use; by default all.", "N")]
 
@@ -92,6 +95,10 @@ def run(
         task = bar.add_task("", total=1)
         result = work(lambda done: bar.update(task, completed=done))
         result.save(out)
+    if (out / CHUNKS).is_dir():
+        from striosome.sweeps import discard_chunks
+
+        discard_chunks(out / CHUNKS)
     print(
         result.summary().to_string(
             index=False, float_format="{:.4g}".format, max_rows=MOST_PRINTED_ROWS

@@ -83,6 +83,13 @@ class Ensemble:
         """The names that can be read and set, as "group.variable"."""
         return list(self._variables)
 
+    @property
+    def changing_variables(self) -> list[str]:
+        """The names that a run can change. With `time`, they are an agent's whole state,
+        unless spikes are on their way through delays.
+        """
+        return [name for name in self._variables if self._simulator.changes(name)]
+
     def __getitem__(self, name: str) -> NDArray[Any]:
         """Return a copy of a variable in SI units, shape (agents, n)."""
         return self._simulator.get(_known(name, self._variables, "variable"))
@@ -132,6 +139,10 @@ class Ensemble:
         """Return each agent's records from a monitor, by variable, with time as the first axis."""
         _known(monitor, self._monitors, "monitor")
         return [self._simulator.recording(monitor, agent) for agent in range(self.agents)]
+
+    def mute(self, monitors: Collection[str]) -> None:
+        """Keep nothing from `monitors` in later runs, and everything from the others."""
+        self._simulator.muted = {_known(name, self._monitors, "monitor") for name in monitors}
 
     def forget_recordings(self) -> None:
         """Drop what the monitors have recorded so far."""

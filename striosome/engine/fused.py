@@ -1,7 +1,7 @@
 """The ensemble's own simulator: one compiled kernel for the whole time loop."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,11 @@ class FusedSimulator:
         }
         self.state[program.key] = np.array([key_words(seed) for seed in seeds])
         self.kernels: dict[tuple[frozenset[Array], Array | None], Kernel] = {}
+        self.muted: Collection[str] = ()
         self.records: dict[tuple[str, int], list[Records]] = defaultdict(list)
+
+    def changes(self, name: str) -> bool:
+        return not self.program.variables[name].fixed
 
     def get(self, name: str) -> NDArray[Any]:
         array = self.program.variables[name]
@@ -80,7 +84,8 @@ class FusedSimulator:
             self.time = np.where(ticks >= ends, planned, ticks * self.program.dt)
 
     def record(self, monitor: str, agent: int, records: Records) -> None:
-        self.records[monitor, agent].append(records)
+        if monitor not in self.muted:
+            self.records[monitor, agent].append(records)
 
     def recording(self, monitor: str, agent: int) -> Records:
         log = next(log for log in self.program.logs if log.name == monitor)

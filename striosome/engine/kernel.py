@@ -15,6 +15,10 @@ from .program import Program, expressions
 Records = dict[str, NDArray[Any]]
 
 
+def _stored(values: NDArray[Any]) -> NDArray[Any]:
+    return -values.astype(np.int8) if values.dtype == BOOL else values
+
+
 def choose_lanes(agents: int, threads: int, itemsize: int) -> int:
     """Return how many agents a block holds. A lone agent is vectorised over its neurons."""
     if agents == 1:
@@ -54,7 +58,7 @@ class Kernel:
         memory = self.layout.allocate("common")
         for array in self.layout.offsets:
             if self.layout.buffer(array) == "common":
-                self.layout.view(memory, array)[:, 0] = array.values
+                self.layout.view(memory, array)[:, 0] = _stored(array.values)
         return memory
 
 
@@ -73,17 +77,14 @@ class Block:
             for array in kernel.layout.offsets
             if kernel.layout.buffer(array) == "block"
         }
-        self.bytes = {a: v.view(np.int8) for a, v in self.views.items() if v.dtype == BOOL}
-        self.live = self.bytes[kernel.live][0]
+        self.live = self.views[kernel.live][0]
         self.agents = np.zeros(0, np.intp)
 
     def fill(self, agents: list[int], tick: int) -> None:
         """Load `agents`. Spare lanes repeat them, so that they cause no events of their own."""
         self.agents = np.resize(agents, self.kernel.layout.lanes)
         for array in self.kernel.owned:
-            self.views[array][:] = self.state[array][self.agents].T
-            if array in self.bytes:
-                self.bytes[array][:] = -self.bytes[array]
+            self.views[array][:] = _stored(self.state[array][self.agents].T)
         self.live[:] = 0
         self.live[: len(agents)] = -1
         self.views[self.kernel.program.block_tick][:] = tick
@@ -93,7 +94,7 @@ class Block:
         return int(self.kernel.machine.advance(*self.pointers, ticks))
 
     def read(self, array: Array, rows: slice = slice(None)) -> NDArray[Any]:
-        return self.bytes[array][rows] != 0 if array in self.bytes else self.views[array][rows]
+        return self.views[array][rows].astype(array.values.dtype, copy=False)
 
     def stopped(self) -> NDArray[np.bool_]:
         until = self.kernel.until

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .expressions import Array, Role
+from .expressions import BOOL, Array, Role
 
 ALIGNMENT = 64  # bytes: a cache line, and the widest vector
 
@@ -43,6 +43,10 @@ class Layout:
         return memory[-memory.ctypes.data % ALIGNMENT :]
 
     def view(self, memory: Buffer, array: Array) -> NDArray[Any]:
-        """Return `array` inside its buffer, shape (row, lane); one lane if it has none."""
+        """Return `array` inside its buffer, shape (row, lane); one lane if it has none.
+
+        A Boolean is a byte of all ones or all zeros.
+        """
         shape = (len(array.values), self.lanes if self.has_lanes(array) else 1)
-        return np.ndarray(shape, array.values.dtype, memory.data, self.offsets[array])
+        dtype = np.dtype(np.int8) if array.values.dtype == BOOL else array.values.dtype
+        return np.ndarray(shape, dtype, memory.data, self.offsets[array])

@@ -2,7 +2,7 @@
 
 import contextlib
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import brian2
@@ -26,10 +26,14 @@ class StockSimulator:
         }
         self.time = np.full(len(seeds), float(network.t_))
         self.stopped_at = 0.0
+        self.muted: Collection[str] = ()
         self.snapshots = [brian.snapshot(network)] * len(seeds)
         self.records: list[dict[str, dict[str, Any]]] = [{} for _ in seeds]
         self.forgotten: list[dict[str, int]] = [{} for _ in seeds]
         self.keep_recordings(range(len(seeds)))
+
+    def changes(self, name: str) -> bool:
+        return not self.variables[name].constant
 
     def get(self, name: str) -> NDArray[Any]:
         return self.values[name].copy()
@@ -80,12 +84,16 @@ class StockSimulator:
         random_state = brian2.get_device().get_random_state()
         watches = [] if until is None else [self.watch(until)]
         self.network.add(watches)
+        for name in self.muted:
+            self.network[name].active = False
         unchosen = brian2.prefs.codegen.target == "auto"
         try:
             with brian.without_compiler() if unchosen else contextlib.nullcontext():
                 yield
         finally:
             self.network.remove(watches)
+            for name in self.muted:
+                self.network[name].active = True
             brian.resume(self.network, original, time)
             brian2.get_device().set_random_state(random_state)
 

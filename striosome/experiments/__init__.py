@@ -19,4 +19,7 @@ EXPERIMENTS = {
     "ofc": 4,
     "acc": 2,
     "planning": 15,
+    "punishment-2023": 7,
+    "go-no-go": 3,
+    "maze": 12,
 }

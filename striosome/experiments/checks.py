@@ -22,6 +22,10 @@ class Setup:
     def seeds(self) -> list[int]:
         return list(range(self.seed, self.seed + (3 if self.quick else 10)))
 
+    def many_seeds(self, count: int) -> list[int]:
+        """Return seeds for the reference, which can afford far more."""
+        return list(range(self.seed, self.seed + max(count // (4 if self.quick else 1), 20)))
+
     @property
     def compared(self) -> list[Model]:
         return list(dict.fromkeys(["tabular", self.model]))

@@ -44,7 +44,7 @@ def fork(options: int, reward: float = 15) -> Task:
 def choice_shares(setup: Setup, model: str, task: Task, values: Floats, choices: int) -> Floats:
     """Return how often each option is chosen, for each row of `values`; NaN after a fault."""
     tables = tabulate(task.changed(episodes=choices // COPIES))
-    conditions = conditions_of(tables.task, 1)
+    conditions = conditions_of(tables.task)
     frozen = np.zeros((len(values) * COPIES, *tables.entries.shape))
     frozen[:, tables.unit[0, tables.start]] = np.repeat(values, COPIES, axis=0)
     seeds = range(setup.seed, setup.seed + len(frozen))

@@ -55,7 +55,7 @@ def by_trial(
 
 def run(setup: Setup) -> Finding:
     tables = tabulate(load_task("food-drug").changed(episodes=3 * TRIALS))
-    conditions, parts, checks = conditions_of(tables.task, tables.levels), [], []
+    conditions, parts, checks = conditions_of(tables.task), [], []
     for seed in setup.seeds:
         steps = Learner(tables, seed).train(conditions, trace=True).steps
         assert steps is not None and steps.errors is not None

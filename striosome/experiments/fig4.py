@@ -35,7 +35,7 @@ def run(setup: Setup) -> Finding:
     rows = []
     for gamma in GAMMAS:
         for level in LEVELS:
-            own = replace(conditions_of(tables.task, tables.levels), gamma=gamma, control=level)
+            own = replace(conditions_of(tables.task), gamma=gamma, control=level)
             share = outcome_probabilities(tables, own, fixed_point(tables, own))[1]
             rows.append({"model": "tabular", "gamma": gamma, "control": level, "drug_share": share})
     unbiased = pd.DataFrame(rows)

@@ -7,11 +7,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from scipy.special import stdtrit
 
 from striosome.figures.style import grouped_bars
 from striosome.tabular import Learner, fixed_point
-from striosome.tasks import Conditions, Experience, Floats, Tables, conditions_of
-from striosome.training import Batch, train
+from striosome.tasks import (
+    Conditions,
+    Experience,
+    Floats,
+    Tables,
+    Task,
+    conditions_of,
+    protocol,
+    tabulate,
+)
+from striosome.training import Batch, agents_for, train
 
 from .checks import Check, Setup, at_most, near
 
@@ -41,28 +51,30 @@ def replay(
     return learner.train(conditions, script.tolist(), trace=True), learner.values
 
 
-def study(setup: Setup, tables: Tables, cells: Mapping[str, Mapping[str, Any]]) -> Study:
+def study(
+    setup: Setup,
+    tables: Tables,
+    cells: Mapping[str, Mapping[str, Any]],
+    reference_seeds: int = REFERENCE_SEEDS,
+) -> Study:
     """Train both models in each cell of settings. The reference gets many more seeds."""
     outcomes, start = tables.task.outcome, tables.unit[:, tables.start]
     drug = [k for k, outcome in enumerate(outcomes) if outcome.drug]
-    conditions = {
-        name: conditions_of(tables.task.changed(**s), tables.levels) for name, s in cells.items()
-    }
+    conditions = {name: conditions_of(tables.task.changed(**s)) for name, s in cells.items()}
     settled = {name: fixed_point(tables, conditions[name]) for name in cells}
     agents, values, checks = [], [], []
     for model in setup.compared:
-        many = range(setup.seed, setup.seed + REFERENCE_SEEDS // (4 if setup.quick else 1))
+        many = setup.many_seeds(reference_seeds)
         plan = [
             (cell, seed) for cell in cells for seed in (many if model == "tabular" else setup.seeds)
         ]
         batch = Batch(
-            tables, [seed for _, seed in plan], [conditions[cell] for cell, _ in plan],
+            tables, [seed for _, seed in plan], [[conditions[cell]] for cell, _ in plan],
             setup.backend(model),
         )  # fmt: skip
-        trained, gaps = train(batch), []
-        for (cell, seed), experience, q in zip(
-            plan, trained.experiences, trained.values, strict=True
-        ):
+        trainees, gaps = agents_for(batch), []
+        experiences = trainees.train(next(batch.stretches()))
+        for (cell, seed), experience, q in zip(plan, experiences, trainees.values, strict=True):
             if experience.fault:
                 continue
             own = conditions[cell]
@@ -91,7 +103,7 @@ def study(setup: Setup, tables: Tables, cells: Mapping[str, Mapping[str, Any]]) 
                     ((twin.outcomes != experience.outcomes).sum(), abs(twin_values - q).max())
                 )
         if model != "tabular":
-            faults = sum(bool(experience.fault) for experience in trained.experiences)
+            faults = sum(bool(experience.fault) for experience in experiences)
             checks.append(at_most("Agents that stalled or saturated", model, 0, faults))
         if gaps:
             differing, gap = np.max(gaps, axis=0)
@@ -101,6 +113,43 @@ def study(setup: Setup, tables: Tables, cells: Mapping[str, Mapping[str, Any]]) 
                 near(f"{claim} largest gap in any value", model, 0, gap, REPLAY_TOLERANCE[model])
             )
     return Study(pd.DataFrame(agents), pd.DataFrame(values), checks)
+
+
+def phase_shares(
+    setup: Setup, task: Task, cells: Mapping[tuple[str, int], Mapping[str, Any]]
+) -> pd.DataFrame:
+    """Return each agent's drug share in the task's last phase, for cells named (panel, x)."""
+    tables, rows = tabulate(task), []
+    protocols = {cell: protocol(task.changed(**settings)) for cell, settings in cells.items()}
+    drug = [outcome.drug for outcome in task.outcome].index(True)
+    for model in setup.compared:
+        seeds = setup.many_seeds(100) if model == "tabular" else setup.seeds
+        plan = [(cell, seed) for cell in cells for seed in seeds]
+        trained = train(
+            Batch(
+                tables, [s for _, s in plan], [protocols[c] for c, _ in plan], setup.backend(model)
+            )
+        )
+        for (cell, seed), outcomes, fault in zip(
+            plan, trained["outcomes"], trained["fault"], strict=True
+        ):
+            share = np.nan if fault else np.mean(outcomes[protocols[cell][-1].first :] == drug)
+            rows.append((model, *cell, seed, share))
+    return pd.DataFrame(rows, columns=["model", "panel", "x", "seed", "drug_share"])
+
+
+def draw_published(axes: Axes, results: Sequence[tuple[float, float]], seeds: int) -> None:
+    means, spreads = np.transpose(results)
+    half = spreads / np.sqrt(seeds) * stdtrit(seeds - 1, 0.975)
+    axes.errorbar(
+        range(len(means)),
+        means,
+        half,
+        fmt="D",
+        color="black",
+        elinewidth=0.8,
+        label="the authors' code",
+    )
 
 
 def value_checks(

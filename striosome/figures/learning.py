@@ -68,3 +68,26 @@ def draw_learning(
         if swept[1:] and cells.rest.nunique() <= MOST_CELLS:
             axes["s"].legend(title=", ".join(swept[1:]), loc="upper left", bbox_to_anchor=(1, 1))
     return figure
+
+
+@styled
+def draw_predictions(predictions: pd.DataFrame, swept: tuple[str, ...]) -> Figure:
+    """Draw each person's predicted drug seeking against their γ, and the means of the groups."""
+    figure, axes = panels("ab", 3.2)
+    others = [name for name in swept if name not in ("group", "control")]
+    first = predictions[(predictions[others] == predictions[others].iloc[0]).all(axis=1)]
+    for control, own in first.groupby("control", sort=False):
+        axes["a"].plot(own.gamma, own.drug_share, ".", markersize=3, label=f" {control}")
+    setting = ", ".join(
+        f"{name} {first[name].iloc[0]}" for name in dict.fromkeys(["drug_bias", *others])
+    )
+    axes["a"].set(
+        xlabel="γ from the person's choices",
+        ylabel="predicted drug share",
+        ylim=(0, 1.02),
+        title=setting,
+    )
+    axes["a"].legend(title="level in control", markerscale=3)
+    grouped_bars(axes["b"], first, "group", "drug_share", "control")
+    axes["b"].set(ylim=(0, 1.02), title="Means of the groups")
+    return figure

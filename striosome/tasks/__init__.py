@@ -1,10 +1,12 @@
 """Worlds, hierarchies and tasks, and the readers of users' files."""
 
 from .hierarchy import Hierarchy, between, default_counts, merged, repaired, within
-from .protocol import Conditions, Experience, Steps, conditions_of
+from .option_replay import OptionReplays, option_replays
+from .protocol import Conditions, Experience, Steps, conditions_of, protocol, triggers
 from .replay import Replays
+from .sections import Intervention, Outcome, Phase
 from .tables import Tables, tabulate
-from .task import BUILT_IN_TASKS, Intervention, Outcome, Task, TaskLike, load_task
+from .task import BUILT_IN_TASKS, Task, TaskLike, load_task
 from .trips import Journey, Planning, Trip, make_trips, random_pairs
 from .world import Bools, Floats, Ints, World
 from .world_files import WorldLike, load_world
@@ -19,7 +21,9 @@ __all__ = [
     "Intervention",
     "Ints",
     "Journey",
+    "OptionReplays",
     "Outcome",
+    "Phase",
     "Planning",
     "Replays",
     "Steps",
@@ -36,8 +40,11 @@ __all__ = [
     "load_world",
     "make_trips",
     "merged",
+    "option_replays",
+    "protocol",
     "random_pairs",
     "repaired",
     "tabulate",
+    "triggers",
     "within",
 ]

@@ -51,16 +51,43 @@ def stopping_at(world: World, ends: Ints) -> sparse.csr_array:
     return moves
 
 
-def shortest_route(moves: sparse.csr_array, goal: int, slip: float) -> Route:
-    """Return a shortest route. A move that slips goes to any neighbour with equal chance."""
+def _aimed(moves: sparse.csr_array, goal: int) -> tuple[Floats, Ints]:
+    """Return each state's distance to `goal`, and its first neighbour that is nearer."""
     length = csgraph.dijkstra(moves.T, indices=goal, unweighted=True)
     source, target = moves.nonzero()
-    keep = np.isfinite(length[source])
-    source, target = source[keep], target[keep]
-    ahead = np.full(len(length), -1)
-    nearer = length[target] < length[source]
-    ahead[source[nearer][::-1]] = target[nearer][::-1]  # of equal routes, the first neighbour
+    nearer, ahead = length[target] < length[source], np.full(len(length), -1)
+    ahead[source[nearer][::-1]] = target[nearer][::-1]
+    return length, ahead
+
+
+def shortest_route(moves: sparse.csr_array, goal: int, slip: float) -> Route:
+    """Return a shortest route. A move that slips goes to any neighbour with equal chance."""
+    length, ahead = _aimed(moves, goal)
+    source, target = moves.nonzero()
     chance = slip / np.diff(moves.indptr)[source] + (1 - slip) * (target == ahead[source])
-    transitions = sparse.csr_array((chance, (source, target)), shape=moves.shape)
+    transitions = sparse.csr_array(
+        (chance * (ahead[source] >= 0), (source, target)), shape=moves.shape
+    )
     transitions.eliminate_zeros()
     return Route(goal, length, ahead, transitions)
+
+
+def safest_route(actions: sparse.csr_array, ends: Ints, goal: int) -> Route:
+    """Return the route that maximises E[0.99^steps], in a world whose actions may go astray."""
+    size = actions.shape[1]
+    going_on = ~np.isin(np.arange(size), [*ends, goal])
+    value, previous = 1.0 * (np.arange(size) == goal), np.zeros(size)
+    while not np.allclose(value, previous, rtol=1e-9, atol=0):
+        by_action = (actions @ value).reshape(size, -1)
+        value, previous = np.where(going_on, 0.99 * by_action.max(axis=1), value), value
+    best = np.arange(size) * by_action.shape[1] + by_action.argmax(axis=1)
+    transitions = (sparse.diags_array(1.0 * (going_on & (value > 0))) @ actions[best]).tocsr()
+    transitions.eliminate_zeros()
+    return Route(goal, *_aimed(transitions, goal), transitions)
+
+
+def route_to(world: World, ends: Ints, goal: int, slip: float) -> Route:
+    """Return the option that heads for `goal` and avoids the other `ends`."""
+    if world.actions is None:
+        return shortest_route(stopping_at(world, ends), goal, slip)
+    return safest_route(world.actions, ends, goal)

@@ -8,28 +8,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 from scipy.sparse import csgraph
 
 from striosome.errors import InputError
 
-from .routes import Route, shortest_route, stopping_at
+from .levels import cluster_levels, corridor_levels
+from .routes import Route, route_to, stopping_at
 from .task import Task
 from .world import Bools, Floats, Ints
 
 PAPER_CAP = 400  # moves in an episode
-
-
-@dataclass(frozen=True)
-class Levels:
-    """How each level sees the world. The arrays have shape (level, state).
-
-    `anchor` is the state that stands for the node. `spans` is the length of a level's move
-    in primitive steps.
-    """
-
-    anchor: Ints
-    active: Bools  # where the level may decide, and where it teaches
-    spans: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +87,7 @@ class Tables:
     @cached_property
     def biased(self) -> Bools:
         """Where the drug adds its bias to the error, shape (state, channel)."""
-        drug = np.array([outcome.drug for outcome in self.task.outcome])
+        drug = np.array([outcome.drug for outcome in self.task.outcome] + [False] * self.task.no_go)
         intake = (self.outcome >= 0) & (np.arange(len(self.outcome)) < len(self.task.world))
         biased = (self.outcome < 0)[:, None] & drug
         biased[intake] = drug[self.outcome[intake], None] & self.task.bias_on_intake
@@ -125,60 +114,67 @@ class Tables:
         return np.where(self.outcome >= 0, paid, 0.0)
 
 
-def corridor_levels(task: Task) -> Levels:
-    """Return anchors every `option_steps` from the start. A state's node lies toward the start."""
-    assert task.option_steps is not None
-    spans = np.array(task.option_steps)[:, None]
-    start = task.world.index(task.start)
-    offset = np.arange(len(task.world)) - start
-    anchor = start + np.sign(offset) * (np.abs(offset) // spans * spans)
-    return Levels(anchor, offset % spans == 0, spans.ravel().astype(float))
-
-
-def tabulate(task: Task, levels: Levels | None = None) -> Tables:
-    """Return the tables of `task`, by default over its `option_steps`."""
-    levels = levels or corridor_levels(task)
+def tabulate(task: Task, labels: Ints | None = None) -> Tables:
+    """Return the tables of `task`. One with clusters needs their `labels`, shape (level, state)."""
     world, start = task.world, task.world.index(task.start)
     goals = np.array([world.index(outcome.state) for outcome in task.outcome])
-    moves = stopping_at(world, goals)
-    routes = tuple(shortest_route(moves, goal, task.slip) for goal in goals)
-    from_start = np.array([route.length[start] for route in routes])
+    targets = [*goals, *[start] * task.no_go]
+    routes = tuple(route_to(world, goals, goal, task.slip) for goal in targets)
+    lengths = np.array([route.length for route in routes]).T
+    from_start = lengths[start, : len(goals)]
     if np.isinf(from_start).all():
         raise InputError(f"No outcome can be reached from the start, '{task.start}'.")
 
-    later = task.punishment_timing == "later"
-    punished = [k for k, o in enumerate(task.outcome) if later and o.punishment != 0]
+    losses = [
+        [o.punishment, *(p.punishments.get(o.name) for p in task.phase)] for o in task.outcome
+    ]
+    punished = [k for k, own in enumerate(losses) if any(own) and task.punishment_timing == "later"]
     inside, size = len(world), len(world) + len(punished)
     outcome = np.full(size, -1)
     outcome[goals], outcome[inside:] = np.arange(len(goals)), punished
-    ending = outcome >= 0
+    ending, widths = outcome >= 0, ((0, 0), (0, len(punished)))
 
-    reached = np.zeros(size, bool)
+    moves, reached = stopping_at(world, goals), np.zeros(size, bool)
     reached[csgraph.breadth_first_order(moves, start, return_predecessors=False)] = True
     reached[inside:] = reached[goals[punished]]
-    available = outcome[:, None] == np.arange(len(goals))
-    available[:inside] |= np.isfinite([route.length for route in routes]).T
+    available = np.pad(np.isfinite(lengths).T, widths).T
+    available[ending] = outcome[ending, None] == np.arange(len(routes))
+    available[ending] |= task.rule == "2023"  # there, any action takes the reward
     available &= reached[:, None]
+    reached &= available.any(axis=1)
 
-    widths = ((0, 0), (0, len(punished)))
+    if task.option_steps is not None:
+        levels = corridor_levels(inside, start, task.option_steps)
+    elif labels is not None:
+        kinds = np.column_stack([available, outcome])[:inside]
+        levels = cluster_levels(
+            moves, start, labels, np.unique(kinds, axis=0, return_inverse=True)[1].ravel()
+        )
+    else:
+        raise ValueError("A task with clusters needs the labels that discovery finds.")
     anchor = np.where(ending, np.arange(size), np.pad(levels.anchor, widths))
     active = np.pad(levels.active, widths)
-    successors, chances = _branches(routes, size)
+
+    successors, chances = branches([route.transitions for route in routes], reached)
     next_node = np.full(available.shape, -1)
     next_node[:inside] = np.column_stack([_next_nodes(r, anchor[-1, :inside]) for r in routes])
     for state, k in enumerate(punished, inside):
         successors[goals[k], k, 0] = next_node[goals[k], k] = state
+    if task.no_go:  # it waits at the start
+        successors[start, -1, 0] = next_node[start, -1] = start
 
-    nearest, farthest = from_start.min(), from_start[np.isfinite(from_start)].max()
+    farthest = from_start[np.isfinite(from_start)].max()
     return Tables(
         task=task,
         start=start,
         cap=task.cap or max(PAPER_CAP, int(10 * farthest / (1 - task.slip))),
-        gamma_steps=float(task.gamma_steps or (levels.spans[-1] if task.option_steps else nearest)),
+        gamma_steps=float(
+            task.gamma_steps or (levels.spans[-1] if task.option_steps else from_start.min())
+        ),
         spans=levels.spans,
         routes=routes,
         anchor=anchor,
-        decides=active & ~ending & reached,
+        decides=np.where(ending, task.rule == "2023", active) & reached,
         teaches=(active | ending) & reached,
         outcome=outcome,
         available=available,
@@ -188,15 +184,16 @@ def tabulate(task: Task, levels: Levels | None = None) -> Tables:
     )
 
 
-def _branches(routes: tuple[Route, ...], size: int) -> tuple[Ints, Floats]:
-    width = max(int(np.diff(route.transitions.indptr).max()) for route in routes)
-    successors = np.full((size, len(routes), max(width, 1)), -1)
+def branches(transitions: list[sparse.csr_array], reached: Bools) -> tuple[Ints, Floats]:
+    """Return (successors, chances) from each channel's transitions. A dead end is −1."""
+    width = max(int(np.diff(own.indptr).max()) for own in transitions)
+    successors = np.full((len(reached), len(transitions), max(width, 1)), -1)
     chances = np.zeros(successors.shape)
     chances[..., 0] = 1
-    for k, route in enumerate(routes):
-        moves = route.transitions.tocoo()
-        branch = np.arange(moves.nnz) - route.transitions.indptr[moves.row]
-        successors[moves.row, k, branch], chances[moves.row, k, branch] = moves.col, moves.data
+    for k, own in enumerate(transitions):
+        moves = own.tocoo()
+        where = moves.row, k, np.arange(moves.nnz) - own.indptr[moves.row]
+        successors[where], chances[where] = np.where(reached[moves.col], moves.col, -1), moves.data
     return successors, chances
 
 

@@ -6,85 +6,35 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    PositiveInt,
-    ValidationError,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, model_validator
 
 from striosome.errors import InputError, choices
 
+from .hierarchy import default_counts
+from .sections import (
+    Amount,
+    Control,
+    Count,
+    Intervention,
+    OneOrMore,
+    Outcome,
+    Phase,
+    Section,
+    State,
+    Temperature,
+)
 from .table_files import plain, read_text
-from .world import World, state_name
+from .world import World
 from .world_files import load_world
 
 BUILT_IN_TASKS = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 LARGEST_TASK_FILE = 2**20  # bytes
 MOST_OUTCOMES = 64
 MOST_LEVELS = 12
+NO_GO = "no-go"
 
-State = Annotated[str, BeforeValidator(state_name)]
 Discount = Annotated[float, Field(gt=0, le=1)]
-Amount = Annotated[float, Field(ge=-1e12, le=1e12)]
-
-
-class Section(BaseModel):
-    """A part of a task file. Unknown keys are errors, and keys may have any letter case."""
-
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True
-    )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _plain_keys(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
-            return data
-        keys = [plain(key) for key in data]
-        for key in keys:
-            if key not in cls.model_fields:
-                raise ValueError(f"'{key}' is unknown. Use {choices(key, cls.model_fields)}")
-            if keys.count(key) > 1:
-                raise ValueError(f"'{key}' is given twice")
-        return dict(zip(keys, data.values(), strict=True))
-
-    @classmethod
-    def checked(cls, data: dict[str, Any], where: str) -> Self:
-        """Return the section, or raise an InputError that says what is wrong in `where`."""
-        try:
-            return cls.model_validate(data)
-        except ValidationError as error:
-            first = error.errors()[0]
-            place = " ".join(str(p + 1) if isinstance(p, int) else p for p in first["loc"])
-            problem = first["msg"].removeprefix("Value error, ").rstrip(".")
-            if first["type"] not in ("value_error", "missing"):
-                problem += f", not {first['input']!r}"
-            raise InputError(f"{where}: {place + ': ' if place else ''}{problem}.") from None
-
-
-class Outcome(Section):
-    """Something to head for. Arriving at its `state` ends the episode."""
-
-    name: Annotated[str, Field(min_length=1, max_length=200)]
-    state: State
-    reward: Amount
-    drug: bool = False
-    punishment: Annotated[float, Field(ge=-1e12, le=0)] = 0
-
-
-class Intervention(Section):
-    """A change to a population or projection, at some `levels` or at all.
-
-    `scale` multiplies its change from baseline, so 0 is a lesion.
-    """
-
-    target: Annotated[str, BeforeValidator(lambda name: plain(str(name)))]
-    levels: tuple[Annotated[int, Field(ge=0)], ...] | None = None
-    scale: Annotated[float, Field(ge=0, le=100)] = 1
+Sizes = Annotated[tuple[Count, ...], Field(max_length=MOST_LEVELS), OneOrMore]
 
 
 class Task(Section):
@@ -96,42 +46,98 @@ class Task(Section):
     world: Annotated[World, BeforeValidator(load_world)]
     start: State
     outcome: Annotated[tuple[Outcome, ...], Field(min_length=1, max_length=MOST_OUTCOMES)]
-    option_steps: Annotated[tuple[PositiveInt, ...], Field(max_length=MOST_LEVELS)] | None = None
+    no_go: bool = False
+    option_steps: Sizes | None = None
+    clusters: Sizes | None = None
+    discovery_seed: Annotated[int, Field(ge=0)] = 0
     slip: Annotated[float, Field(ge=0, lt=1)] = 0
     gamma: Discount = 0.9
+    level_gammas: tuple[Discount, ...] | None = None
     gamma_steps: Annotated[float, Field(gt=0)] | None = None
     drug_bias: Amount = 3
-    temperature: Annotated[float, Field(gt=0)] = 10
+    temperature: Temperature = 10
     learning_rate: Annotated[float, Field(ge=0, le=1)] = 0.1
-    control: Annotated[int, Field(ge=0)] | None = None
-    episodes: Annotated[int, Field(gt=0, le=10**7)] = 1500
-    cap: Annotated[int, Field(gt=0, le=10**7)] | None = None
-    rule: Literal["undiscount", "naive"] = "undiscount"
+    control: Control | None = None
+    selectivity: Amount = 0
+    episodes: Count = 1500
+    cap: Count | None = None
+    rule: Literal["undiscount", "naive", "2023"] = "undiscount"
+    gains: Literal["task", "ofc", "ofc-random-walk"] = "task"
     punishment_timing: Literal["later", "summed"] = "later"
     bias_on_intake: bool = True
-    intervention: tuple[Intervention, ...] = ()
+    phase: Annotated[tuple[Phase, ...], Field(max_length=1000)] = ()
+    intervention: Annotated[tuple[Intervention, ...], Field(max_length=100)] = ()
+
+    @property
+    def cluster_counts(self) -> tuple[int, ...] | None:
+        """The clusters to discover at each level; None if `option_steps` gives the levels."""
+        if self.option_steps is not None:
+            return None
+        return tuple(default_counts(len(self.world))) if self.clusters is None else self.clusters
+
+    @property
+    def levels(self) -> int:
+        return len(self.option_steps or (1, *(self.cluster_counts or ())))
+
+    @property
+    def options(self) -> list[str]:
+        """The name of each channel."""
+        return [outcome.name for outcome in self.outcome] + [NO_GO] * self.no_go
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         places = [self.world.index(self.start, "start")]
         places += [self.world.index(o.state, f"state of '{o.name}'") for o in self.outcome]
-        if len(set(places)) < len(places):
-            raise ValueError("the start and each outcome need a state of their own")
-        if len({outcome.name for outcome in self.outcome}) < len(self.outcome):
-            raise ValueError("each outcome needs a name of its own")
-        steps = self.option_steps
-        if steps is None:
-            raise ValueError("give the levels, as in option_steps = [1, 2, 4]")
-        if steps[:1] != (1,) or any(low >= high for low, high in pairwise(steps)):
-            raise ValueError("option_steps must start at 1 and rise, as in [1, 2, 4]")
-        if len(steps) > 1 and not self.world.name.startswith("corridor:"):
-            raise ValueError("option_steps needs a corridor")
-        if self.control is not None and self.control >= len(steps):
-            raise ValueError(f"control must be a level from 0 to {len(steps) - 1}")
+        steps, names = self.option_steps, [outcome.name for outcome in self.outcome]
+        rising = steps is None or (steps[:1] == (1,) and all(a < b for a, b in pairwise(steps)))
+        controls = [self.control, *(phase.control for phase in self.phase)]
+        levels = [n for change in self.intervention for n in change.levels or ()]
+        corridor = self.world.name.startswith("corridor:")
+        faults = {
+            "the start and each outcome need a state of their own": len(set(places)) < len(places),
+            "each outcome needs a name of its own": len(set(self.options)) < len(self.options),
+            "give either option_steps or clusters": steps is not None and self.clusters is not None,
+            "option_steps must start at 1 and rise, as in [1, 2, 4]": not rising,
+            "option_steps needs a corridor; elsewhere, give clusters": len(steps or ()) > 1 and not corridor,
+            f"control must be a level from 0 to {self.levels - 1}, 'soft' or 'planner'": any(
+                isinstance(control, int) and control >= self.levels for control in controls
+            ),
+            f"an intervention's levels must be from 0 to {self.levels - 1}": (
+                max(levels, default=0) >= self.levels
+            ),
+            f"level_gammas needs {self.levels} discounts, from level 0 up": (
+                self.level_gammas is not None and len(self.level_gammas) != self.levels
+            ),
+            "level_gammas and learned gains each need the rule 'undiscount', and exclude each other": (
+                (self.level_gammas is not None) + (self.gains != "task") + (self.rule != "undiscount") > 1
+            ),
+            "the rule '2023' needs punishment_timing = 'summed'": (
+                self.rule == "2023" and self.punishment_timing != "summed"
+            ),
+            "this world's moves have chances of their own, so slip must be 0": (
+                self.slip > 0 and self.world.actions is not None
+            ),
+            "a phase leaves no option available": any(
+                set(self.options) <= set(phase.unavailable) for phase in self.phase
+            ),
+        }  # fmt: skip
+        for problem in filter(faults.get, faults):
+            raise ValueError(problem)
+        named = [n for p in self.phase for n in (*p.rewards, *p.punishments, *p.unavailable)]
+        named += [i.option for i in self.intervention if i.option and i.option not in self.options]
+        for name in set(named) - set(names):
+            raise ValueError(f"there is no outcome '{name}'. Use {choices(name, names)}")
         return self
 
     def changed(self, **settings: Any) -> "Task":
         """Return this task with other settings, which are checked."""
+        for name in settings:
+            fixed = self.phase and all(
+                getattr(phase, name, None) is not None for phase in self.phase
+            )
+            if fixed or (name == "gamma" and self.level_gammas is not None):
+                where = "every phase sets its own" if fixed else "the task has level_gammas"
+                raise InputError(f"Setting {name} would change nothing, since {where}.")
         return Task.checked(dict(self) | settings, "The settings")
 
 

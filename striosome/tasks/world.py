@@ -37,6 +37,8 @@ class World:
     """`moves[i, j]` is 1 where one step leads from state i to state j.
 
     `positions` has shape (state, 2), for drawing. On a `grid` they are the cells' x and y.
+    Where moves are a matter of chance, row s·A + a of `actions` has the chance of each state
+    after action a in state s.
     """
 
     name: str
@@ -44,6 +46,7 @@ class World:
     moves: sparse.csr_array
     positions: Floats | None = None
     grid: bool = False
+    actions: sparse.csr_array | None = None
 
     @classmethod
     def from_edges(

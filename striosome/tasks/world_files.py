@@ -11,6 +11,7 @@ import numpy as np
 from striosome.errors import InputError
 
 from .built_in_worlds import BUILT_IN, built_in_world
+from .gym_worlds import environment_world, named_environment
 from .table_files import SEPARATORS, plain, read_text, rows_of
 from .world import World, state_name
 
@@ -28,7 +29,15 @@ def load_world(world: WorldLike, folder: Path = Path()) -> World:
     """Return `world` as a World. A file's path counts from `folder`."""
     if isinstance(world, World):
         return world
+    if hasattr(world, "unwrapped"):
+        return environment_world(world)
+    if isinstance(world, str) and world.startswith("gym:"):
+        return named_environment(world.removeprefix("gym:"))
     if not isinstance(world, str | os.PathLike):
+        if not hasattr(world, "edges"):
+            raise InputError(
+                f"A world is a name, a file, a graph or an environment, not {world!r}."
+            )
         if len(set(map(state_name, world.nodes))) < len(world):
             raise InputError("Two nodes of the graph have the same name as text. Relabel them.")
         name = world.name or "the graph"

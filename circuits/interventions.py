@@ -1,0 +1,80 @@
+"""Applies lesions, scaling and stimulation to the named parts of a circuit."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from striosome.engine import Ensemble
+from striosome.errors import InputError
+from striosome.tasks import Conditions, Floats, Intervention, Tables, triggers
+
+from .assembly import Assembly, by_state
+
+
+def check_targets(circuit: Assembly, interventions: Sequence[Intervention]) -> None:
+    for change in interventions:
+        if change.target not in circuit.populations + circuit.projections:
+            raise InputError(
+                f"The circuit has no '{change.target}'. "
+                f"Its populations are {', '.join(circuit.populations)}; "
+                f"its projections are {', '.join(circuit.projections)}."
+            )
+        if (change.event or change.stimulation) and change.target not in circuit.populations:
+            raise InputError(
+                f"'{change.target}' is a projection. Only a population can be stimulated, or timed by events."
+            )
+
+
+def _contacts(circuit: Assembly, timed: Sequence[Intervention], target: str) -> np.ndarray:
+    """Return the (protocol, unit) of each contact on `target`."""
+    levels = circuit.levels[target]
+    reach = [np.array(c.at_levels(levels.max() + 1))[levels] & (c.target == target) for c in timed]
+    return np.array(np.nonzero(reach))
+
+
+def add_stimulator(circuit: Assembly, tables: Tables, timed: Sequence[Intervention]) -> None:
+    circuit.namespace["triggered"] = by_state(
+        np.column_stack([triggers(tables, c).ravel() for c in timed])
+    )
+    circuit.group("stimulator", len(timed), circuit.text("stimulator", "stimulation.STIMULATOR"))
+    circuit.set(
+        "stimulator", protocol=np.arange(len(timed)), onset=-11, duration=[c.duration for c in timed],
+        at_choice=[c.event == "choice" for c in timed],
+    )  # fmt: skip
+    circuit.signal("stimulator", "stimulation.ON_STEP", ("move", "choice"))
+    for target in dict.fromkeys(change.target for change in timed):
+        protocol, unit = _contacts(circuit, timed, target)
+        scale = [timed[n].scale for n in protocol]
+        circuit.project("stimulator", target, protocol, unit, "stimulation.PULSE", scale=scale)
+
+
+def apply(
+    circuit: Assembly,
+    ensemble: Ensemble,
+    timed: Sequence[Intervention],
+    conditions: Sequence[Conditions],
+    scale: Floats,
+) -> None:
+    """Set each agent's interventions. `scale` turns units of reward into Hz."""
+    count = len(circuit.parts["levels"])
+    for name in circuit.adjustable:
+        levels = circuit.levels[name]
+        efficacy = np.array([c.efficacy(name, count) for c in conditions])[:, levels]
+        if name not in circuit.populations:
+            ensemble[f"{name}.strength"] = efficacy
+            continue
+        steady = np.zeros((len(conditions), count))
+        for own, present in zip(steady, conditions, strict=True):
+            for change in present.interventions:
+                own[change.at_levels(count)] += change.stimulation * (
+                    change.target == name and not change.event
+                )
+        ensemble[f"{name}.efficacy"] = efficacy
+        ensemble[f"{name}.stimulation"] = steady[:, levels] * scale[:, None]
+    if timed:
+        ensemble["stimulator.probability"] = [
+            [t.probability * (t in c.timed) for t in timed] for c in conditions
+        ]
+    for target in dict.fromkeys(change.target for change in timed):
+        amounts = [timed[n].stimulation for n in _contacts(circuit, timed, target)[0]]
+        ensemble[f"stimulator_to_{target}.amount"] = np.outer(scale, amounts)

@@ -1,0 +1,92 @@
+"""An OFC successor network for each outcome: trained on replays, then wired into the spiral."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from striosome.engine import Simulator
+from striosome.model_files import Models
+from striosome.tasks import Floats, Ints, OptionReplays, Tables, option_replays
+
+from .assembly import Assembly, by_state
+from .exploration import add_learning_ofc
+from .spiral_world import branching
+
+
+def _synapses(tables: Tables, replays: OptionReplays) -> tuple[Ints, Ints]:
+    """Return the units at the two ends of each move. Unit k·states + x is state x of outcome k."""
+    offsets = len(tables.outcome) * np.arange(tables.channels)[:, None]
+    return (replays.source + offsets).ravel(), (replays.target + offsets).ravel()
+
+
+def learn_weights(
+    tables: Tables,
+    gammas: Floats,
+    seeds: Sequence[int],
+    models: Models,
+    simulator: Simulator,
+    threads: int | None,
+) -> Floats:
+    """Return each agent's weights after the replays, shape (agent, synapse)."""
+    replays, states, circuit = option_replays(tables), len(tables.outcome), Assembly(models)
+    circuit.namespace |= {
+        "states": states,
+        "channels": tables.channels,
+        "longest": replays.longest,
+        "origins": len(replays.origins),
+        "origin": by_state(replays.origins),
+        "ends": by_state(replays.ends),
+    }
+    branch = branching(circuit, replays.successors, replays.chances)
+    code = circuit.text("world", "navigation.REPLAY_OPTION").replace("BRANCH", branch)
+    circuit.group(
+        "world", tables.channels, circuit.text("world", "navigation.OPTION")
+    ).run_regularly(code)
+    circuit.set("world", channel=np.arange(tables.channels), state=-1)
+    channel = np.repeat(np.arange(tables.channels), states)
+    add_learning_ofc(circuit, *_synapses(tables, replays), primitive=np.ones(len(channel)))
+    circuit.link("ofc", "world", "shown", "walked", index=channel)
+
+    ensemble = circuit.ensemble(seeds, simulator, threads)
+    ensemble["ofc.gamma"] = gammas ** (1 / tables.gamma_steps)
+    ensemble.run(replays.steps * circuit.dt)
+    return ensemble["ofc_to_ofc.w"]
+
+
+def add_ofc(circuit: Assembly, tables: Tables) -> None:
+    """Add the networks, whose rates settle at Γ(x, k). Their weights are set once learned."""
+    replays, states = option_replays(tables), len(tables.outcome)
+    channel, place = np.divmod(np.arange(tables.channels * states), states)
+    level = np.full(len(place), tables.levels - 1)
+    circuit.namespace["full_rate"] = circuit.models["ofc.full_rate"]
+    circuit.population(
+        "ofc", level, "ofc.OPTION", place=place, target=place == replays.goals[channel]
+    )
+    source, target = _synapses(tables, replays)
+    circuit.project("ofc", "ofc", target, source, "ofc.SYNAPSE")
+
+
+def add_division(circuit: Assembly, tables: Tables) -> None:
+    """Let the relays' gain be OFC's rate at a level's own node, over its rate at the node above."""
+    options = np.arange(tables.levels * tables.channels)
+    level, channel = np.divmod(options, tables.channels)
+    moving = (tables.outcome < 0)[:, None] & (tables.above >= 0)
+    anchors = {
+        "own_anchor": np.where(moving, tables.anchor[..., None], -1),
+        "anchor_above": np.where(moving, tables.above, -1),
+    }
+    circuit.namespace |= {name: by_state(np.hstack(list(table))) for name, table in anchors.items()}
+    circuit.group("shunt", len(options), circuit.text("shunt", "dopamine.SHUNT"), order=-1)
+    circuit.levels["shunt"] = level
+    circuit.set("shunt", option=options)
+    circuit.signal("shunt", "dopamine.ON_SHUNT")
+    used = [
+        np.unique([anchors[name][n, :, k] for name in anchors])
+        for n, k in zip(level, channel, strict=True)
+    ]
+    option = np.repeat(options, [np.sum(own >= 0) for own in used])
+    place = np.concatenate([own[own >= 0] for own in used])
+    circuit.project(
+        "ofc", "shunt", channel[option] * len(tables.outcome) + place, option, "dopamine.FROM_OFC"
+    )
+    circuit.project("shunt", "relay", options, options, "dopamine.FROM_SHUNT")

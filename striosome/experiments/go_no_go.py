@@ -1,0 +1,57 @@
+"""Mahajan et al. (2023): going for a punished drug or food, or staying put."""
+
+from matplotlib.figure import Figure
+
+from striosome.figures.style import grouped_bars, panels
+from striosome.figures.worlds import draw_task
+from striosome.tasks import load_task
+
+from .checks import Finding, Setup, Tables, at_least, at_most
+from .spiral_protocol import draw_published, legend_below, phase_shares
+
+TITLE = "2023: go or no-go"
+CLAIM = "Under motor control the agent keeps going for a punished drug, but not for punished food."
+NOTE = (
+    "The pattern holds, but the authors' numbers are matched only in part: under top-level control "
+    "our agents give up the drug sooner than in their code (black marks, four seeds). Their code "
+    "also treats the cap as an outcome worth 0, which we do not. No check compares with it."
+)
+PUBLISHED = {
+    "drug": {2: (0.29, 0.011), 1: (0.3225, 0.007), 0: (0.9212, 0.073)},
+    "food": {2: (0.1988, 0.004), 1: (0.1763, 0.004), 0: (0.2125, 0.006)},
+}
+
+
+def run(setup: Setup) -> Finding:
+    cells = {
+        (name, n): {"control": n, "drug_bias": 2 * (name == "drug")}
+        for name in PUBLISHED
+        for n in (2, 1, 0)
+    }
+    shares, checks = phase_shares(setup, load_task("go-no-go"), cells), []
+    for model, own in shares.groupby("model", sort=False):
+        means = own.groupby(["panel", "x"]).drug_share.mean()
+        checks += [
+            at_least(
+                "Going for the drug at level 0, less at level 2",
+                str(model),
+                0.5,
+                means["drug", 0] - means["drug", 2],
+            ),
+            at_most("Going for food, at any level", str(model), 0.3, means["food"].max()),
+        ]
+    return Finding({"shares": shares}, checks)
+
+
+def draw(tables: Tables) -> Figure:
+    figure, axes = panels("tt;ab", 3.5, height_ratios=[0.5, 1])
+    draw_task(axes["t"], load_task("go-no-go"))
+    for name, (panel, published) in zip("ab", PUBLISHED.items(), strict=True):
+        grouped_bars(
+            axes[name], tables["shares"][tables["shares"].panel == panel], "x", "drug_share"
+        )
+        draw_published(axes[name], list(published.values()), seeds=4)
+        axes[name].set(title=panel, ylim=(0, 1.05), xlabel="level in control")
+    axes["a"].set_ylabel("share of go after punishment")
+    legend_below(axes["a"])
+    return figure

@@ -1,0 +1,144 @@
+"""The parts of a task file: outcomes, phases and interventions."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from striosome.errors import InputError, choices
+
+from .table_files import plain
+from .world import state_name
+
+
+def _control(value: Any) -> int | str:
+    text = str(value).strip().lower()
+    if text not in ("soft", "planner") and not text.isdecimal():
+        raise ValueError(f"give a level's number, 'soft' or 'planner', not {value!r}")
+    return int(text) if text.isdecimal() else text
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str | int | float) else value
+
+
+State = Annotated[str, BeforeValidator(state_name)]
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+Amount = Annotated[float, Field(ge=-1e12, le=1e12)]
+Loss = Annotated[float, Field(ge=-1e12, le=0)]
+Count = Annotated[int, Field(gt=0, le=10**7)]
+Temperature = Annotated[float, Field(ge=1e-12, le=1e15)]
+Control = Annotated[int | str, BeforeValidator(_control)]
+OneOrMore = BeforeValidator(_listed)
+Event = Literal["start", "choice", "step", "outcome", "punishment"]
+
+
+class Section(BaseModel):
+    """A part of a task file. Unknown keys are errors, and keys may have any letter case."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _plain_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        keys = [plain(key) for key in data]
+        for key in keys:
+            if key not in cls.model_fields:
+                raise ValueError(f"'{key}' is unknown. Use {choices(key, cls.model_fields)}")
+            if keys.count(key) > 1:
+                raise ValueError(f"'{key}' is given twice")
+        return dict(zip(keys, data.values(), strict=True))
+
+    @classmethod
+    def checked(cls, data: dict[str, Any], where: str) -> Self:
+        """Return the section, or raise an InputError that says what is wrong in `where`."""
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = " ".join(str(p + 1) if isinstance(p, int) else p for p in first["loc"])
+            problem = first["msg"].removeprefix("Value error, ").rstrip(".")
+            if first["type"] not in ("value_error", "missing"):
+                problem += f", not {first['input']!r}"
+            raise InputError(f"{where}: {place + ': ' if place else ''}{problem}.") from None
+
+
+class Outcome(Section):
+    """Something to head for. Arriving at its `state` ends the episode."""
+
+    name: Name
+    state: State
+    reward: Amount
+    drug: bool = False
+    punishment: Loss = 0
+
+
+class Phase(Section):
+    """Episodes in which some settings differ from the task's own. Amounts go by outcome.
+
+    An outcome that is `unavailable` cannot be chosen, and pays nothing.
+    """
+
+    name: Name | None = None
+    episodes: Count | None = None
+    rewards: dict[str, Amount] = Field(default_factory=dict)
+    punishments: dict[str, Loss] = Field(default_factory=dict)
+    unavailable: Annotated[tuple[str, ...], OneOrMore] = ()
+    drug_bias: Amount | None = None
+    temperature: Temperature | None = None
+    control: Control | None = None
+
+
+class Intervention(Section):
+    """A change to a population or projection, at some `levels` or at all.
+
+    `scale` multiplies its change from baseline, so 0 is a lesion. `stimulation` adds to a
+    population's drive, in units of reward. Both hold from `first_episode` to `last_episode`,
+    counted from 1. With an `event` they hold only for `duration` seconds from it, each time
+    with the given `probability`; `option` limits that to steps toward one outcome.
+    """
+
+    target: Annotated[str, BeforeValidator(lambda name: plain(str(name)))]
+    levels: Annotated[tuple[Annotated[int, Field(ge=0)], ...] | None, OneOrMore] = None
+    scale: Annotated[float, Field(ge=0, le=100)] = 1
+    stimulation: Amount = 0
+    first_episode: Count = 1
+    last_episode: Count | None = None
+    event: Event | None = None
+    option: str | None = None
+    duration: Annotated[float, Field(gt=0, le=10)] = 0.02
+    probability: Annotated[float, Field(ge=0, le=1)] = 1
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not {"scale", "stimulation"} & self.model_fields_set:
+            raise ValueError("give a scale (0 is a lesion) or a stimulation")
+        if self.event is None and {"option", "duration", "probability"} & self.model_fields_set:
+            raise ValueError("option, duration and probability need an event")
+        if self.event == "choice" and self.option is not None:
+            raise ValueError("a choice has no option yet")
+        if (self.last_episode or self.first_episode) < self.first_episode:
+            raise ValueError("last_episode comes before first_episode")
+        return self
+
+    @property
+    def acts(self) -> bool:
+        return (self.scale != 1 or self.stimulation != 0) and self.probability > 0
+
+    def at_levels(self, count: int) -> list[bool]:
+        return [self.levels is None or level in self.levels for level in range(count)]
+
+    @classmethod
+    def lesion(cls, text: str) -> "Intervention":
+        """Read "target", "target:level", or either followed by "=scale"."""
+        name, _, scale = text.partition("=")
+        target, _, level = name.partition(":")
+        fields = {
+            "target": target,
+            "levels": level.split(":") if level else None,
+            "scale": scale or 0,
+        }
+        return cls.checked(fields, f"The lesion '{text}'")
