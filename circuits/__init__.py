@@ -2,8 +2,15 @@
 
 from .assembly import Assembly
 from .exploration import explore
-from .planner import PlannerAgents
+from .planner import PlannerAgents, checked_beta
 from .replay import ClusteringAgents
 from .spiral_agents import SpiralAgents
 
-__all__ = ["Assembly", "ClusteringAgents", "PlannerAgents", "SpiralAgents", "explore"]
+__all__ = [
+    "Assembly",
+    "ClusteringAgents",
+    "PlannerAgents",
+    "SpiralAgents",
+    "checked_beta",
+    "explore",
+]

@@ -15,6 +15,7 @@ from striosome.errors import InputError
 from striosome.model_files import Models
 
 from .diagnosis import diagnose
+from .pools import add_pools, renamed
 
 FOREVER = 1e8 * brian2.second  # a world's limits and its patience end every run sooner
 
@@ -72,7 +73,7 @@ class Assembly:
         return re.sub(r"#.*", "", joined)
 
     def parameters(self, owner: str) -> dict[str, Any]:
-        values = dict(self.namespace)
+        values = self.namespace | {"tau": self.tau}
         for name in reversed(self.texts.get(owner, [])):
             values |= self.models.parameters(name.split(".")[0])
         values.pop("dt", None)
@@ -111,16 +112,18 @@ class Assembly:
         rates: Sequence[str] = ("r",),
         baseline: Any = 0 * brian2.Hz,
         order: int = 0,
+        pool_share: float = 1,
         **values: ArrayLike,
     ) -> brian2.NeuronGroup:
         """Add a unit for each of `levels`, which starts at `baseline`.
 
         The `texts` define the `drive` of the rate r; for other `rates`, such as q, `q_drive`.
+        In the spiking form each unit has `pool_share` of the usual number of cells.
         """
-        equations, dynamics = self.text(name, *texts), self.text(name, "population.RATE")
+        form = "spiking.RATE" if self.models.spiking else "population.RATE"
+        equations, dynamics = self.text(name, *texts), self.text(name, form)
         for rate in rates:
-            drive = "drive" if rate == "r" else f"{rate}_drive"
-            equations += re.sub(r"\b(d?)r\b", rf"\g<1>{rate}", dynamics).replace("drive", drive)
+            equations += renamed(dynamics, rate)
             values[rate] = baseline
         if name in self.adjustable:
             change = r"left * (\g<right> + stimulation + pulse) + (1 - left) * resting"
@@ -129,6 +132,8 @@ class Assembly:
             values |= {"efficacy": 1, "resting": baseline}
         self.levels[name] = np.asarray(levels)
         group = self.group(name, len(self.levels[name]), equations, order=order)
+        for rate in rates if self.models.spiking else ():
+            add_pools(self, name, rate, pool_share)
         self.populations.append(name)
         self.baselines[name] = baseline
         self.set(name, **values)

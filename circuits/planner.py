@@ -8,8 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from striosome.engine import Simulator
+from striosome.errors import InputError
 from striosome.model_files import Models
-from striosome.tasks import Floats, Hierarchy, Journey, Planning, Trip
+from striosome.tasks import USUAL_BETA, Floats, Hierarchy, Journey, Planning, Trip
 
 from .assembly import FOREVER, Assembly, by_state, single_signals
 from .pacing import whole_ticks
@@ -75,6 +76,27 @@ def _add_world(circuit: Assembly, units: Units) -> None:
     circuit.signal("levels", "navigation.ON_LEVEL", ["decision"])
 
 
+def checked_beta(models: Models, settings: Planning, noise: float) -> float:
+    """Return β, after refusing what pools of spiking cells cannot carry."""
+    if not models.spiking:
+        return settings.beta or USUAL_BETA
+    beta, largest = settings.beta or models["spiking.beta"], models["spiking.largest_beta"]
+    if beta > largest:
+        raise InputError(
+            f"A spiking ACC carries β up to {largest:g}, not {beta:g}. Use --model rate."
+        )
+    # A column adds up a value for each slot, and each is lifted by seven times the noise.
+    loudest = (
+        float(1 / (models["population.dt"] * models["acc.full_rate"])) / settings.horizon - 1
+    ) / 7
+    if noise > loudest + 1e-9:
+        raise InputError(
+            f"With {settings.horizon} slots a spiking ACC carries noise up to {max(loudest, 0):.2g}, "
+            "or its cells would have to fire more than once a step. Use --model rate."
+        )
+    return beta
+
+
 class PlannerAgents:
     """One circuit for each trip, side by side. `weights` has each level's W."""
 
@@ -93,12 +115,13 @@ class PlannerAgents:
         extend: Callable[[Assembly], None] = lambda circuit: None,
     ) -> None:
         self.units, self.trips, self.models = Units.of(hierarchy), trips, models
+        beta = checked_beta(models, settings, max(noise))
         self.circuit = circuit = Assembly(models)
         on_moves = sparse.block_diag(weights, format="csr")[self.units.source, self.units.target]
         wire(circuit, self.units, np.ravel(on_moves), settings.horizon)
         extend(circuit)
         self.ensemble = ensemble = circuit.ensemble(seeds, simulator, threads)
-        ensemble["ofc.noise"], ensemble["acc.beta"] = noise, settings.beta
+        ensemble["ofc.noise"], ensemble["acc.beta"] = noise, beta
         ensemble["world.state"] = [trip.start for trip in trips]
         ensemble["world.goal"] = [t.goal if t.first_goal is None else t.first_goal for t in trips]
         ensemble["world.final_goal"] = [trip.goal for trip in trips]

@@ -80,7 +80,13 @@ class ClusteringAgents:
         world.upcoming = brian2.linked_var(tape, "item", index="position")
         world.run_regularly(circuit.text("world", "navigation.NEXT_ITEM"))
 
-        circuit.population("place", np.zeros(states), "hippocampus.PLACE", place=np.arange(states))
+        circuit.population(
+            "place",
+            np.zeros(states),
+            "hippocampus.PLACE",
+            pool_share=1 / 8,
+            place=np.arange(states),
+        )
         circuit.link("place", "world", "shown")
         after = circuit.text("trace", "hippocampus.AFTER_REPLAY")
         trace = circuit.group("trace", inputs, circuit.text("trace", "hippocampus.TRACE"))

@@ -168,6 +168,8 @@ class SpiralAgents:
 
         # A transient counts against the rewards and the temperature, however large the range.
         span, size = float(models["striatum.value_range"]) / scale, np.abs(payments).max(axis=1)
+        if models.spiking:
+            working_range.check_spiking(models, span, size, each("temperature"))
         self.pace(
             models["world.residual"] * np.where(size > 0, size / span, 1) / largest.max(axis=0),
             models["world.leak"] * np.minimum(each("temperature") / span, 1),
@@ -184,6 +186,13 @@ class SpiralAgents:
             ticks += needs_best * whole_ticks(
                 self.circuit, 1, residual, slowed=self.tables.channels
             )
+            if (
+                phase == "look"
+                and (slowed := float(self.models["dopamine.tau_hold"] / self.circuit.tau)) > 1
+            ):
+                ticks = whole_ticks(self.circuit, stages - 1, 0.5) + whole_ticks(
+                    self.circuit, 1, residual, slowed
+                )
             self.ensemble[f"world.{phase}_time"] = ticks * float(self.circuit.dt)
 
     def train_ofc(self, gammas: Floats) -> None:
@@ -245,7 +254,8 @@ class SpiralAgents:
             "a rate is not finite": ~np.isfinite(np.hstack([rates, weights])),
             "a decision never came": ensemble["world.stalled"],
         }
-        floors = {f"{name} saturated": ensemble[f"{name}.overload"] > 0 for name in WATCHED}
+        allowed = float(models["population.shortfall"]) * ensemble.time[:, None]
+        floors = {f"{name} saturated": ensemble[f"{name}.overload"] > allowed for name in WATCHED}
         floors["striatum saturated"] = weights < float(
             models["striatum.gate"] / models["cortex.active_rate"]
         )

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from striosome.errors import InputError
+from striosome.model_files import Models
 from striosome.tasks import Conditions, Floats, Tables
 
 from .assembly import Assembly
@@ -71,6 +72,23 @@ def bounds(
     return np.column_stack(
         [low, rewards.max(axis=1, initial=0) + (np.maximum(bias, 0) + pulses) * added]
     )
+
+
+def check_spiking(
+    models: Models, span: Floats, largest_reward: Floats, temperature: Floats
+) -> None:
+    """Refuse what the noise of spikes would drown, given each agent's `span` of values."""
+    coldest = models["spiking.coldest"] * span
+    if (temperature < coldest).any():
+        raise InputError(
+            f"Values here may span {span.max():.3g}, and spiking loops cannot choose at a temperature "
+            f"below {coldest.max():.3g}. Raise the temperature, or use --model rate."
+        )
+    if ((largest_reward > 0) & (largest_reward < models["spiking.faintest"] * span)).any():
+        raise InputError(
+            f"The drug's bias may take values to {span.max():.3g}, beside which spiking loops cannot "
+            "resolve the rewards. Lower the bias, discount less steeply, or use --model rate."
+        )
 
 
 def _most_nodes(tables: Tables, counted: np.ndarray) -> int:

@@ -4,7 +4,7 @@ The striatum of one level inhibits a relay, which inhibits the dopamine cells of
 below. So each level's error compares its own value with the value from above.
 """
 
-from brian2 import Hz
+from brian2 import Hz, ms
 
 # Eq. 5:  δ = r + gain·(Q above − r) − Q + d.  The relay brings the second term.
 NEURON = """
@@ -27,9 +27,10 @@ below_top : 1 (constant)
 reward : Hz (linked)
 """
 
-# Follows the top level's value while cortex looks ahead, and sustains itself afterwards.
+# A plateau potential follows the top level's value while cortex looks ahead, and then keeps it.
 HOLD = """
-drive = r + look * (hold_baseline + d1 + gpe - r) : Hz
+dplateau/dt = look * (d1 + gpe - plateau) / tau_hold : Hz
+drive = hold_baseline + plateau : Hz
 d1 : Hz
 gpe : Hz
 look : 1 (linked)
@@ -37,7 +38,8 @@ look : 1 (linked)
 
 # The rule of 2023 holds the next node's best value, whichever option has it.
 HOLD_BEST = """
-drive = r + look * (hold_baseline + int(action == channel) * best - r) : Hz
+dplateau/dt = look * (int(action == channel) * best - plateau) / tau_hold : Hz
+drive = hold_baseline + plateau : Hz
 best : Hz
 channel : integer (constant)
 action : integer (linked)
@@ -89,5 +91,6 @@ FROM_SHUNT = "gain_post = learned_pre + gain_pre : 1 (summed)"
 PARAMETERS = {
     "tonic": 25 * Hz,  # chosen: above striatum.value_range, so that no dip is cut off
     "relay_baseline": 50 * Hz,  # chosen: above any value
+    "tau_hold": 10 * ms,  # chosen: as fast as a population
     "hold_baseline": 30 * Hz,  # chosen: above any loss
 }

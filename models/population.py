@@ -1,6 +1,6 @@
 """What every population shares: how a drive becomes a rate, and how a rate travels."""
 
-from brian2 import ms
+from brian2 import Hz, ms
 
 RATE = """
 dr/dt = (clip(drive, 0*Hz, inf*Hz) - r) / tau : Hz
@@ -20,4 +20,5 @@ input_post = r_pre - source_baseline : Hz (summed)
 PARAMETERS = {
     "tau": 10 * ms,  # chosen: a usual membrane time constant
     "dt": 5 * ms,  # chosen: the longest step; at dt = tau a population is a shift register
+    "shortfall": 0 * Hz,  # chosen: the mean shortfall of drive above which an agent has a fault
 }

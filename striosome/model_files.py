@@ -45,6 +45,7 @@ class Models:
     sources: dict[str, str]
     paths: dict[str, str]
     overrides: dict[str, Any] = field(default_factory=dict)
+    spiking: bool = False
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str] | None = None) -> "Models":
@@ -61,7 +62,7 @@ class Models:
         return cls(sources, {area: str(path) for area, path in paths.items()})
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Models, (self.sources, self.paths, self.overrides)
+        return Models, (self.sources, self.paths, self.overrides, self.spiking)
 
     @cached_property
     def contents(self) -> dict[str, dict[str, Any]]:
@@ -107,11 +108,18 @@ class Models:
         values = {name: _quantity(name, value, self[name]) for name, value in overrides.items()}
         return replace(self, overrides=self.overrides | values)
 
+    def as_spiking(self) -> "Models":
+        """Return the spiking form, with the parameter values that `spiking.py` gives it."""
+        own = self.changed(self.contents["spiking"].get("OVERRIDES", {}))
+        return replace(own, overrides=own.overrides | self.overrides, spiking=True)
+
     @property
     def digest(self) -> str:
         """A hash of the equations and parameter values."""
         overrides = {name: float(value) for name, value in sorted(self.overrides.items())}
-        return hashlib.sha256(repr((self.sources, overrides)).encode()).hexdigest()[:16]
+        return hashlib.sha256(repr((self.sources, overrides, self.spiking)).encode()).hexdigest()[
+            :16
+        ]
 
 
 def _quantity(name: str, value: Any, default: Any) -> Any:

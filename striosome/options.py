@@ -12,7 +12,7 @@ from .model_files import Models
 
 Value = TypeVar("Value")
 Swept: TypeAlias = Value | Sequence[Value]
-Model = Literal["tabular", "rate"]
+Model = Literal["tabular", "rate", "spiking"]
 SimulatorName = Literal["fused", "brian2"]
 PathLike: TypeAlias = str | os.PathLike[str]
 Progress: TypeAlias = Callable[[float], None]  # hears the share of the work that is done
@@ -80,6 +80,10 @@ class Backend:
         return {"simulator": self.simulator, "threads": self.threads}
 
     @property
+    def spiking(self) -> bool:
+        return self.models is not None and self.models.spiking
+
+    @property
     def digest(self) -> str | None:
         return self.models.digest if self.models else None
 
@@ -98,6 +102,14 @@ def backends(
     for variant in combinations({"model": model, **(overrides or {})}):
         values = {name: value for name, value in variant.items() if name != "model"}
         own = equations.changed(values) if equations and variant["model"] != "tabular" else None
+        own = own.as_spiking() if own and variant["model"] == "spiking" else own
+        if (
+            own
+            and not own.spiking
+            and "spiking" not in listed(model)
+            and any(n.startswith("spiking.") for n in values)
+        ):
+            raise InputError("The pool size and the other spiking parameters need --model spiking.")
         found.append((Backend(own, simulator, threads), {n: str(v) for n, v in variant.items()}))
     return found
 

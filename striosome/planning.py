@@ -100,6 +100,7 @@ def plan(
     trips: int | None = None,
     gamma: Swept[float] = 0.95,
     budget: Swept[float] = 3,
+    beta: float | None = None,
     blocked: Sequence[Sequence[object]] = (),
     animate: bool = False,
     model: Swept[Model] = "rate",
@@ -131,6 +132,12 @@ def plan(
         positive("noise", cell["noise"], 10, zero=True)
         if positive("budget", cell["budget"], 1000) < 1:
             raise InputError("budget counts shortest routes, so it must be at least 1.")
+    beta = None if beta is None else positive("beta", beta)
+    for backend, _ in variants:
+        if backend.models is not None:
+            from striosome.circuits import checked_beta
+
+            checked_beta(backend.models, Planning(beta=beta), max(listed(noise)))
     doors = _state_pairs(world, blocked, "blocked move")
     now = world.without(doors) if doors else world
     ends = _ends(now, pairs, trips, seed)
@@ -143,7 +150,11 @@ def plan(
     shown = None
     for backend, labels in variants:
         hierarchy = find_hierarchy(world, counts, seed, backend, progress=part_of(progress, 0, 4))
-        size = max(BATCH_UNITS // len(world) // 16 * 16, 16) if backend.models else 256
+        size = (
+            max(BATCH_UNITS // (len(world) * (20 if backend.spiking else 1)) // 16 * 16, 16)
+            if backend.models
+            else 256
+        )
         for value in gammas:
             known = learn_map(hierarchy, value, seed, backend, doors)
             shown = shown or known
@@ -152,7 +163,7 @@ def plan(
             ):
                 own, settings, seeds = zip(*planned[first : first + size], strict=True)
                 outing = Outing(
-                    known.flat if name == "flat" else known, Planning(gamma=value),
+                    known.flat if name == "flat" else known, Planning(gamma=value, beta=beta),
                     own, [cell["noise"] for cell in settings], seeds, backend,
                 )  # fmt: skip
                 outings.append((outing, {"planner": name, "gamma": value, **labels}, settings))
@@ -181,7 +192,7 @@ def plan(
     return Plans(
         settings={
             "world": world.name, "clusters": counts, "pairs": pairs, "trips": len(ends),
-            "blocked": blocked, **options, "seed": seed, "simulator": simulator,
+            "blocked": blocked, "beta": beta, **options, "seed": seed, "simulator": simulator,
         },
         equations=digest(variants),
         hierarchy=shown.hierarchy,

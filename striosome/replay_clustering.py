@@ -60,7 +60,12 @@ def cluster(
 
         runs = [RESTARTS * seed + n for seed in seeds for n in range(RESTARTS)]
         agents = ClusteringAgents(
-            replays, clusters, replay_count(clusters), runs, backend.models, **backend.options
+            replays,
+            clusters,
+            500 * clusters if backend.spiking else replay_count(clusters),
+            runs,
+            backend.models,
+            **backend.options,
         )
         agents.train(progress)
         if not np.isfinite(agents.b).all():

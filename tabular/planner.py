@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from striosome.tasks import Floats, Hierarchy, Ints, Journey, Planning, Trip
+from striosome.tasks import USUAL_BETA, Floats, Hierarchy, Ints, Journey, Planning, Trip
 
 from .compiled import Stream, compiled, stream, uniform
 from .paths import absorbing, backward
@@ -90,7 +90,7 @@ class Planner:
                     level, self.parents[level][node], subgoal, -1 if subgoal >= 0 else wanted
                 )
                 choice, lead = _decide(
-                    view, np.searchsorted(view.nodes, node), settings.horizon, settings.beta,
+                    view, np.searchsorted(view.nodes, node), settings.horizon, settings.beta or USUAL_BETA,
                     noise, self.control == "multiplicative noise", random,
                 )  # fmt: skip
                 if choice < 0:

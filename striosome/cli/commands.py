@@ -18,6 +18,7 @@ from .shell import (
     ModelOption,
     ModelsOption,
     OutOption,
+    PoolOption,
     SchedulerOption,
     SeedOption,
     SetOption,
@@ -55,8 +56,20 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(1)
 
 
-def _circuit(model: Any, simulator: Any, changes: list[str] | None, models: Path | None) -> Any:
-    return {"model": model, "simulator": simulator, "set": overrides(changes), "models": models}
+def _circuit(
+    model: Any,
+    simulator: Any,
+    changes: list[str] | None,
+    models: Path | None,
+    pool_size: str | None,
+) -> Any:
+    pools = [] if pool_size is None else [f"spiking.pool_size={pool_size}"]
+    return {
+        "model": model,
+        "simulator": simulator,
+        "set": overrides([*(changes or ()), *pools]),
+        "models": models,
+    }
 
 
 @app.command()
@@ -67,6 +80,7 @@ def reproduce(
     model: ModelOption = "rate",
     seed: SeedOption = 0,
     simulator: SimulatorOption = "fused",
+    pool_size: PoolOption = None,
     changes: SetOption = None,
     models: ModelsOption = None,
     out: OutOption = Path("results"),
@@ -79,7 +93,7 @@ def reproduce(
         for name in EXPERIMENTS:
             print(f"{name:20}{experiment(name).TITLE}")
         return
-    circuit = _circuit(model, simulator, changes, models)
+    circuit = _circuit(model, simulator, changes, models, pool_size)
     run(
         striosome.Reproduction,
         out,
@@ -124,6 +138,7 @@ def learn(
     ] = None,
     seed: SeedOption = 0,
     simulator: SimulatorOption = "fused",
+    pool_size: PoolOption = None,
     changes: SetOption = None,
     models: ModelsOption = None,
     threads: ThreadsOption = None,
@@ -149,7 +164,7 @@ def learn(
         "threads": threads,
         "scheduler": scheduler,
         "checkpoint": out / CHUNKS,
-        **_circuit(values("model", model, str), simulator, changes, models),
+        **_circuit(values("model", model, str), simulator, changes, models, pool_size),
     }
     run(striosome.Learning, out, lambda bar: striosome.learn(task, progress=bar, **options))
 
@@ -171,6 +186,7 @@ def discover(
     model: ModelOption = "rate",
     seed: SeedOption = 0,
     simulator: SimulatorOption = "fused",
+    pool_size: PoolOption = None,
     changes: SetOption = None,
     models: ModelsOption = None,
     threads: ThreadsOption = None,
@@ -187,7 +203,7 @@ def discover(
         "unequal": unequal,
         "seed": seed,
         "threads": threads,
-        **_circuit(model, simulator, changes, models),
+        **_circuit(model, simulator, changes, models, pool_size),
     }
     run(striosome.Discovery, out, lambda bar: striosome.discover(world, progress=bar, **options))
 
@@ -201,6 +217,9 @@ def plan(
     trips: Annotated[int | None, option("How many random pairs; by default 20.", "N")] = None,
     gamma: Annotated[str, option("The discount for one step.", "X,...")] = "0.95",
     budget: Annotated[str, option("Steps allowed, in shortest routes.", "X,...")] = "3",
+    beta: Annotated[
+        float | None, option("ACC's inverse temperature: 1000, or 10 if spiking.", "X")
+    ] = None,
     blocked: Annotated[
         list[str] | None, option("Block a move after learning.", "STATE:STATE", "--block")
     ] = None,
@@ -210,6 +229,7 @@ def plan(
     model: ModelOption = "rate",
     seed: SeedOption = 0,
     simulator: SimulatorOption = "fused",
+    pool_size: PoolOption = None,
     changes: SetOption = None,
     models: ModelsOption = None,
     threads: ThreadsOption = None,
@@ -226,11 +246,12 @@ def plan(
         "budget": values("budget", budget),
         "blocked": [door.split(":") for door in blocked or ()],
         "animate": animate,
+        "beta": beta,
         "scheduler": scheduler,
         "checkpoint": out / CHUNKS,
         "seed": seed,
         "threads": threads,
-        **_circuit(values("model", model, str), simulator, changes, models),
+        **_circuit(values("model", model, str), simulator, changes, models, pool_size),
     }
     run(striosome.Plans, out, lambda bar: striosome.plan(world, progress=bar, **options))
 

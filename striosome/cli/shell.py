@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 Produced = TypeVar("Produced", bound="Result")
 MOST_PRINTED_ROWS = 40
-MODELS = "tabular or rate."
+MODELS = "tabular, rate or spiking."
 CHUNKS = ".chunks"  # in the folder of results, until a sweep has finished
 
 
@@ -42,6 +42,7 @@ ColumnsOption = Annotated[
     list[str] | None, option("The file's names for columns.", "OURS=THEIRS,...")
 ]
 SchedulerOption = Annotated[str | None, option("Run on this Dask scheduler.", "ADDRESS")]
+PoolOption = Annotated[str | None, option("Spiking cells for each unit; by default 32.", "N")]
 OutOption = Annotated[Path, option("The folder for the results.", "DIR")]
 ThreadsOption = Annotated[int | None, option("How many cores to use; by default all.", "N")]
 

@@ -7,12 +7,13 @@ from .replay import Replays
 from .sections import Intervention, Outcome, Phase
 from .tables import Tables, tabulate
 from .task import BUILT_IN_TASKS, Task, TaskLike, load_task
-from .trips import Journey, Planning, Trip, make_trips, random_pairs
+from .trips import USUAL_BETA, Journey, Planning, Trip, make_trips, random_pairs
 from .world import Bools, Floats, Ints, World
 from .world_files import WorldLike, load_world
 
 __all__ = [
     "BUILT_IN_TASKS",
+    "USUAL_BETA",
     "Bools",
     "Conditions",
     "Experience",

@@ -11,6 +11,7 @@ from .table_files import Table, read_table, read_text
 from .world import Floats, World
 
 MOST_TRIPS = 100_000
+USUAL_BETA = 1000.0
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Planning:
 
     gamma: float = 0.95
     horizon: int = 3
-    beta: float = 1000.0
+    beta: float | None = None  # by default 1000, or what a spiking circuit can carry
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,60 @@
+"""The spiking form of a population: each unit becomes a pool of leaky integrate-and-fire cells.
+
+The areas' drives and the wiring stay as they are. A unit's rate r is now the trace that its
+cells' spikes leave in their targets' synapses.
+"""
+
+from brian2 import Hz, Mohm, ms, mV
+
+# Resting potentials are spread from reset to threshold, which keeps a pool out of step.
+CELL = """
+dv/dt = (rest - v + resistance * current) / tau_m + sigma * sqrt(2 / tau_m) * xi : volt
+rest : volt (constant)
+current : amp (linked)
+"""
+
+THRESHOLD = "v > v_threshold"
+
+# Keeping the overshoot frees the rate from the length of a time step.
+RESET = "v += v_reset - v_threshold"
+
+RATE = """
+dr/dt = -r / tau : Hz
+current : amp
+"""
+
+# The current at which the pool fires at its drive. `needs` tabulates it in steps of 1 Hz, from
+# a run of these very cells.
+CURRENT = """
+wanted = clip(drive / Hz, 0, top_rate - 1)
+below = needs(floor(wanted) * second)
+current = below + (wanted - floor(wanted)) * (needs((floor(wanted) + 1) * second) - below)
+"""
+
+ON_SPIKE = "r_post += 1 / (pool * tau)"
+
+PARAMETERS = {
+    "pool_size": 32,  # chosen: the smallest that we measured to be free of bias down the spiral
+    "tau_m": 50 * ms,  # chosen: slow, so that a pool answers almost linearly
+    "v_reset": -65 * mV,  # chosen: a usual value
+    "v_threshold": -50 * mV,  # chosen: a usual value
+    "resistance": 100 * Mohm,  # chosen: a usual value; the tabulated currents follow from it
+    "sigma": 1.5 * mV,  # chosen: enough that no two trials have the same spikes
+    "silence": 0.02 * Hz,  # chosen: the rate of a pool with no drive
+    "coldest": 0.2,  # measured: the lowest temperature, as a share of the range of values
+    "faintest": 0.2,  # chosen: the least that the largest reward may be of that range
+    "beta": 10.0,  # chosen: ACC's inverse temperature
+    "largest_beta": 10.0,  # measured: up to here ACC's mean marginals are within 0.1 of exact
+}
+
+# What the other files' parameters become in the spiking form.
+OVERRIDES = {
+    "population.tau": 20 * ms,  # chosen: a synapse that averages over several spikes
+    "population.dt": 2 * ms,  # chosen: a cell fires at most once a step, so up to 500 Hz
+    "population.shortfall": 0.05 * Hz,  # chosen: noise alone makes a drive dip below zero
+    "world.teach_time": 200 * ms,  # chosen: an error needs this long to be counted in spikes
+    "world.residual": 1e-2,  # chosen: less would drown in the noise
+    "world.leak": 3e-2,  # chosen, likewise
+    "dopamine.tau_hold": 60 * ms,  # chosen: averages the value that is held
+    "navigation.precision": 1e-2,  # chosen: less would drown in the noise
+}
