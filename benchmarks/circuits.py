@@ -10,9 +10,12 @@ import sys
 import brian2 as b
 from standalone import compare
 
-from striosome.circuits import SpiralAgents
+from striosome.circuits import ClusteringAgents, PlannerAgents, SpiralAgents
+from striosome.experiments.known_clusters import rooms
+from striosome.experiments.trips import discovered_map, trips_between
 from striosome.model_files import Models
-from striosome.tasks import conditions_of, load_task, tabulate
+from striosome.options import Backend
+from striosome.tasks import Planning, conditions_of, load_task, tabulate
 
 
 def spiral():
@@ -23,7 +26,36 @@ def spiral():
         compare("spiral", agents.circuit.built, agents.ensemble, duration, "world.episode")
 
 
-BENCHMARKS = {"spiral": spiral}
+def spiking():
+    tables = tabulate(load_task("food-drug"))
+    agents = SpiralAgents(tables, range(16), Models.load().as_spiking(), threads=1)
+    agents.prepare([conditions_of(tables.task)] * 16)
+    compare("spiking loops", agents.circuit.built, agents.ensemble, 15 * b.second, "dopamine.r")
+
+
+def clustering():
+    agents = ClusteringAgents(rooms().replays, 16, 32_000, range(32), Models.load(), threads=1)
+    agents.load_tape(2000)
+    compare("clustering", agents.circuit.built, agents.ensemble, 2000 * agents.period, "dendrite.b")
+
+
+def planner():
+    known = discovered_map(rooms().world, [16], 0, Backend())
+    trips = trips_between(known.hierarchy.world, 32, (30, 99), 0)
+    agents = PlannerAgents(
+        known.hierarchy,
+        known.weights,
+        Planning(),
+        trips,
+        [0.01] * 32,
+        range(32),
+        Models.load(),
+        threads=1,
+    )
+    compare("planner", agents.circuit.built, agents.ensemble, 8 * b.second, "world.steps")
+
+
+BENCHMARKS = {"spiral": spiral, "clustering": clustering, "planner": planner, "spiking": spiking}
 
 if __name__ == "__main__":
     b.BrianLogger.suppress_hierarchy("brian2.codegen.generators.base")

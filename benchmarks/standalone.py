@@ -63,7 +63,7 @@ def _copy_synapses(synapses, twins, copies, clock):
 
 def side_by_side(network, ensemble):
     """Return a network of all of `ensemble`'s agents, in their present state. No monitors."""
-    copies, twins, clocks = ensemble.agents, {}, {}
+    copies, twins, clocks, offsets = ensemble.agents, {}, {}, {}
 
     def clock(obj):
         return clocks.setdefault(float(obj.clock.dt), b.Clock(obj.clock.dt))
@@ -75,6 +75,17 @@ def side_by_side(network, ensemble):
         for name in group._linked_variables:
             source, index = group.variables[name], group.variables.indices[name]
             rows = {"0": np.zeros(len(group), int), "_idx": np.arange(len(group))}.get(index)
+            if index in group.equations:  # an index that changes: each copy starts in its own part
+                offsets[f"{group.name}.{index}"] = source.size * np.arange(copies)[:, None]
+                setattr(
+                    twins[group.name],
+                    name,
+                    b.linked_var(twins[source.owner.name], source.name, index),
+                )
+                twins[group.name].namespace = group.namespace | {
+                    "last_position": source.size * copies - 1
+                }
+                continue
             rows = group.variables[index].get_value() if rows is None else rows
             link = b.linked_var(
                 twins[source.owner.name], source.name, _tiled(rows, source.size, copies)
@@ -90,9 +101,13 @@ def side_by_side(network, ensemble):
             )
     for name in ensemble.variables:
         owner, variable = name.split(".")
-        if (values := ensemble[name].ravel()).any():
+        if (values := (ensemble[name] + offsets.get(name, 0)).ravel()).any():
             twins[owner].variables[variable].set_value(values)
-    return b.Network(*twins.values())
+    copy = b.Network(*twins.values())
+    schedule = {obj.name: (obj.when, obj.order) for obj in network.sorted_objects}
+    for obj in copy.sorted_objects:
+        obj.when, obj.order = schedule.get(obj.name, (obj.when, obj.order))
+    return copy
 
 
 def time_standalone(build, duration, dtype="float64", read=None):

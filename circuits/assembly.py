@@ -209,7 +209,7 @@ class Assembly:
         )  # fmt: skip
 
     def variables(self) -> list[str]:
-        """Return what can be recorded, as "part.variable"."""
+        """Return what can be sampled, as "part.variable"."""
         groups = {n: p for n, p in self.parts.items() if hasattr(p, "equations")}
         return [
             f"{name}.{variable}" for name, group in groups.items() for variable in group.equations
@@ -222,6 +222,13 @@ class Assembly:
         self.parts[label] = brian2.StateMonitor(
             self.parts[name], variable, True, when="end", name=label, **options
         )
+
+    def record_spikes(self, *names: str) -> None:
+        """Monitor each group of cells, as "name_spikes". In the rate form there are none."""
+        for name in names if self.models.spiking else ():
+            self.parts[f"{name}_spikes"] = brian2.SpikeMonitor(
+                self.parts[name], name=f"{name}_spikes"
+            )
 
     def evaluate(self, text: str, result: str, **inputs: ArrayLike) -> np.ndarray:
         """Return the subexpression `result` of a model text, for arrays of `inputs`."""

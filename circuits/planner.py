@@ -80,7 +80,7 @@ def checked_beta(models: Models, settings: Planning, noise: float) -> float:
     """Return β, after refusing what pools of spiking cells cannot carry."""
     if not models.spiking:
         return settings.beta or USUAL_BETA
-    beta, largest = settings.beta or models["spiking.beta"], models["spiking.largest_beta"]
+    beta, largest = settings.beta or models["spiking.usual_beta"], models["spiking.largest_beta"]
     if beta > largest:
         raise InputError(
             f"A spiking ACC carries β up to {largest:g}, not {beta:g}. Use --model rate."

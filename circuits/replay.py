@@ -131,11 +131,14 @@ class ClusteringAgents:
         self.ensemble["tape.item"] = tape.reshape(len(tape), -1)
         self.ensemble["world.position"] = 0
 
+    def play(self, count: int) -> None:
+        self.load_tape(count)
+        self.ensemble.run(count * self.period)
+
     def train(self, report: Callable[[float], None] = lambda done: None) -> None:
         for first in range(0, self.count, self.on_tape):
             count = min(self.on_tape, self.count - first)
-            self.load_tape(count)
-            self.ensemble.run(count * self.period)
+            self.play(count)
             report((first + count) / self.count)
 
     @property

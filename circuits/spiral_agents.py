@@ -138,7 +138,10 @@ class SpiralAgents:
         )
         ensemble["payments.amount"] = payments[:, tables.outcome >= 0] * scale[:, None]
         ensemble["world.drug_bias"] = each("drug_bias") * scale
-        ensemble["thalamus.temperature"] = each("temperature") * scale
+        temperature = each("temperature") * scale
+        if models.spiking:
+            temperature = working_range.less_spike_noise(models, temperature)
+        ensemble["thalamus.temperature"] = temperature
         ensemble["thalamus.on_offer"] = np.tile(each("offered"), tables.levels)
         controls = [
             {"soft": -1, "planner": tables.levels}.get(str(c.control), c.control)
@@ -160,7 +163,7 @@ class SpiralAgents:
                 worth * scale[:, None],
                 each("offered"),
             )
-            ensemble["acc.temperature"] = each("temperature") * scale
+            ensemble["acc.temperature"] = temperature
         if "ofc" in self.circuit.parts and (each("gamma") != self.ofc_gammas).any():
             self.train_ofc(each("gamma"))
         interventions.apply(self.circuit, ensemble, self.timed, conditions, scale)

@@ -74,6 +74,17 @@ def bounds(
     )
 
 
+def less_spike_noise(models: Models, asked: Floats) -> Floats:
+    """Return the thalamic temperature T that, with the noise n of spikes, makes the one `asked`.
+
+    asked² = T² + n² (1 + T / spread)²
+    """
+    n = float(models["spiking.choice_noise"]) / np.sqrt(models["spiking.pool_size"])
+    ratio = n / float(models["thalamus.spread"])
+    root = np.sqrt(np.maximum((1 + ratio**2) * asked**2 - n**2, 0))
+    return np.maximum(root - n * ratio, 0) / (1 + ratio**2)
+
+
 def check_spiking(
     models: Models, span: Floats, largest_reward: Floats, temperature: Floats
 ) -> None:

@@ -26,24 +26,26 @@ current : amp
 # The current at which the pool fires at its drive. `needs` tabulates it in steps of 1 Hz, from
 # a run of these very cells.
 CURRENT = """
-wanted = clip(drive / Hz, 0, top_rate - 1)
-below = needs(floor(wanted) * second)
-current = below + (wanted - floor(wanted)) * (needs((floor(wanted) + 1) * second) - below)
+hertz_asked = clip(drive / Hz, 0, top_rate - 1)
+table_row = floor(hertz_asked)
+row_current = needs(table_row * second)
+current = row_current + (hertz_asked - table_row) * (needs((table_row + 1) * second) - row_current)
 """
 
 ON_SPIKE = "r_post += 1 / (pool * tau)"
 
 PARAMETERS = {
     "pool_size": 32,  # chosen: the smallest that we measured to be free of bias down the spiral
-    "tau_m": 50 * ms,  # chosen: slow, so that a pool answers almost linearly
+    "tau_m": 100 * ms,  # chosen: slower than most cells; at 50 ms, noise biases dopamine upward
     "v_reset": -65 * mV,  # chosen: a usual value
     "v_threshold": -50 * mV,  # chosen: a usual value
     "resistance": 100 * Mohm,  # chosen: a usual value; the tabulated currents follow from it
     "sigma": 1.5 * mV,  # chosen: enough that no two trials have the same spikes
     "silence": 0.02 * Hz,  # chosen: the rate of a pool with no drive
+    "choice_noise": 17 * Hz,  # measured: what spikes add to the temperature, times √pool_size
     "coldest": 0.2,  # measured: the lowest temperature, as a share of the range of values
     "faintest": 0.2,  # chosen: the least that the largest reward may be of that range
-    "beta": 10.0,  # chosen: ACC's inverse temperature
+    "usual_beta": 10.0,  # chosen: ACC's inverse temperature
     "largest_beta": 10.0,  # measured: up to here ACC's mean marginals are within 0.1 of exact
 }
 
@@ -53,7 +55,7 @@ OVERRIDES = {
     "population.dt": 2 * ms,  # chosen: a cell fires at most once a step, so up to 500 Hz
     "population.shortfall": 0.05 * Hz,  # chosen: noise alone makes a drive dip below zero
     "world.teach_time": 200 * ms,  # chosen: an error needs this long to be counted in spikes
-    "world.residual": 1e-2,  # chosen: less would drown in the noise
+    "world.residual": 5e-3,  # chosen: less would drown in the noise
     "world.leak": 3e-2,  # chosen, likewise
     "dopamine.tau_hold": 60 * ms,  # chosen: averages the value that is held
     "navigation.precision": 1e-2,  # chosen: less would drown in the noise

@@ -57,6 +57,7 @@ def check_tabular(recorded: Recorded) -> None:
 
 def add_monitors(circuit: "Assembly", recorded: Recorded) -> None:
     known, units = circuit.variables(), 0
+    known += [f"{name}.spikes" for name in circuit.parts if name.endswith("_cells")]
     ticks = (recorded.step or float(circuit.dt)) / float(circuit.dt)
     if abs(ticks - round(ticks)) > 1e-9 or ticks < 0.5:
         raise InputError(
@@ -66,6 +67,10 @@ def add_monitors(circuit: "Assembly", recorded: Recorded) -> None:
         if name not in known:
             raise InputError(f"The circuit has no '{name}' to record. Try {choices(name, known)}")
         part, variable = name.split(".")
+        if variable == "spikes":
+            circuit.record_spikes(part)
+            units += len(circuit.parts[part]) // 4 * round(ticks)
+            continue
         circuit.record(part, variable, **({"dt": round(ticks) * circuit.dt} if ticks > 1.5 else {}))
         units += len(circuit.parts[part]) + 1
     recorded.check_size(units * STEP_SECONDS / (ticks * float(circuit.dt)))
@@ -92,6 +97,9 @@ class Recorder:
             for agent in np.flatnonzero(wanted):
                 own, steps = self.parts[agent], experiences[agent].steps
                 assert steps is not None
+                if name.endswith(".spikes") and records is not None:
+                    own[name].append(np.column_stack([records[agent]["t"], records[agent]["i"]]))
+                    continue
                 if records is None:
                     samples = np.column_stack([getattr(steps, TABULAR[name])])
                     time, episode = (
@@ -105,7 +113,7 @@ class Recorder:
                     )
                     episode = steps.episode[at] - steps.episode[:1]
                 own[name].append(samples.astype(float))
-                if name == self.recorded.names[0]:
+                if name == next(n for n in self.recorded.names if not n.endswith(".spikes")):
                     own["time"].append(time.astype(float))
                     own["episode"].append(episode + conditions[agent].first + 1.0)
         return experiences
@@ -134,9 +142,16 @@ def as_dataset(batches: list[Arrays]) -> "xarray.Dataset":
     }
     axes = ("agent", "sample")
     coordinates = {name: (axes, joined.pop(name)) for name in ("time", "episode") if name in joined}
-    variables = {
-        name: ((*axes, f"{name.split('.')[0]}_unit"), array) for name, array in joined.items()
-    }
+
+    def dimensions(name: str) -> tuple[str, ...]:
+        part, variable = name.split(".")
+        return (
+            ("agent", f"{part}_spike", "time_and_cell")
+            if variable == "spikes"
+            else (*axes, f"{part}_unit")
+        )
+
+    variables = {name: (dimensions(name), array) for name, array in joined.items()}
     return xarray.Dataset(
         variables,
         coordinates | {"agent": np.concatenate([b["agent"] for b in batches])},

@@ -3,7 +3,7 @@
 import base64
 import importlib
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,18 @@ import pandas as pd
 from .errors import InputError
 from .experiments import EXPERIMENTS
 from .experiments.checks import Finding, Setup
-from .options import Model, PathLike, Progress, SimulatorName, backends, listed, only, silent, whole
+from .options import (
+    Model,
+    PathLike,
+    Progress,
+    SimulatorName,
+    backends,
+    listed,
+    one_of,
+    only,
+    silent,
+    whole,
+)
 from .output import as_csv
 from .results import Result
 
@@ -99,10 +110,16 @@ def _section(name: str, setup: Setup) -> Section:
     from .figures.style import images
 
     module = experiment(name)
+    note = module.NOTE
+    if setup.model == "spiking" and (reason := getattr(module, "NOT_SPIKING", "")):
+        setup, note = (
+            replace(setup, model="rate"),
+            f"{note} The rate circuit is shown, since {reason}.",
+        )
     finding = module.run(setup)
     files = {f"{table}.csv": as_csv(rows) for table, rows in finding.tables.items()}
     files |= images(_draw(name, finding))
-    return Section(name, module.TITLE, module.CLAIM, module.NOTE, finding, files)
+    return Section(name, module.TITLE, module.CLAIM, note, finding, files)
 
 
 def reproduce(
@@ -127,10 +144,19 @@ def reproduce(
         if name not in EXPERIMENTS:
             raise InputError(f"There is no experiment '{name}'. Use {', '.join(EXPERIMENTS)}.")
     names = [name for name in EXPERIMENTS if name in wanted or not wanted]
+    one_of("model", model, Model)
+    if model == "tabular":  # the experiments on spikes have nothing to show of the reference alone
+        if any(name.startswith("spiking") for name in wanted):
+            raise InputError("The spiking experiments need circuits. Leave out --model tabular.")
+        names = [name for name in names if not name.startswith("spiking")]
     cores = joblib.cpu_count()
     workers = min(cores, len(names))
-    backend = only(backends(model, simulator, models, set, cores // workers), "reproduce")
-    setup = Setup(model, backend, whole("seed", seed), quick)
+    kinds = ["tabular"] if model == "tabular" else ["rate", "spiking"]
+    found = backends(kinds, simulator, models, set, cores // workers)
+    only(found[: len(found) // len(kinds)], "reproduce")
+    setup = Setup(
+        model, {tags["model"]: backend for backend, tags in found}, whole("seed", seed), quick
+    )
 
     longest_first = sorted(names, key=EXPERIMENTS.__getitem__, reverse=True)
     pool = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
@@ -142,7 +168,7 @@ def reproduce(
     settings = {"experiments": names, "quick": quick, "model": model, "seed": seed}
     return Reproduction(
         settings=settings | {"simulator": simulator, "set": dict(set or {})},
-        equations=backend.digest,
+        equations=setup.circuit.digest,
         checks=pd.DataFrame(rows, columns=COLUMNS),
         sections={name: done[name] for name in names},
     )

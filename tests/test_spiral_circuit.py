@@ -110,7 +110,7 @@ def test_four_levels_and_rewards_in_the_hundreds():
     ],
 )
 def test_choices_follow_the_softmax_at_any_step_and_temperature(dt, temperature, values):
-    setup = Setup("rate", Backend(Models.load().changed({"population.dt": dt})), 0, False)
+    setup = Setup("rate", {"rate": Backend(Models.load().changed({"population.dt": dt}))}, 0, False)
     task = fork(len(values)).changed(temperature=temperature)
     shares = choice_shares(setup, "rate", task, np.array([values]), 40_000)
     # Four standard errors of a share of 40,000 choices.

@@ -10,10 +10,13 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 
 from .expressions import BOOL, I64, Array, Expr, binary, compare, counter
+from .indexing import INNER, OUTER
 from .instructions import NAMES, Value, Writer, constant
 from .layout import ALIGNMENT, Layout
+from .passes import LONG_CHAIN, is_one_long_chain
 from .program import Assign, Loop, Program, Statement, When, assign, written
 
+WIDE_LOOP = 16  # elements at once, when a lone agent has a long chain for each
 FLUSH_DENORMALS = 0x8040  # of x86's MXCSR: decaying rates would otherwise run 100 times slower
 
 
@@ -32,6 +35,8 @@ def emit(program: Program, layout: Layout, stop: Expr, x86: bool) -> str:
     for tag in emitter.tags.values():
         metadata.append(f'!{tag + 1} = !{{!"{tag}", !0}}')
         metadata.append(f"!{tag} = !{{!{tag + 1}, !{tag + 1}, i64 0}}")
+    width = f'!{{!"llvm.loop.vectorize.width", i32 {WIDE_LOOP}}}'
+    metadata += [f"!{n} = distinct !{{!{n}, {width}}}" for n in emitter.wide_loops]
     return "\n".join([*emitter.lines, *emitter.declarations.values(), *metadata])
 
 
@@ -40,6 +45,7 @@ class _Emitter(Writer):
         super().__init__(layout.lanes)
         self.layout, self.x86 = layout, x86
         self.tags = {array: 2 * n + 1 for n, array in enumerate(layout.offsets)}
+        self.wide_loops: list[int] = []  # their numbers in the metadata
         self.known: dict[Expr, Value] = {}  # what is already in a register
 
     @contextlib.contextmanager
@@ -111,39 +117,50 @@ class _Emitter(Writer):
         self.known = outside
 
     def loop(self, statement: Loop) -> None:
-        def body(_: Value) -> Value:
+        def body(_: list[Value]) -> list[Value]:
             self.statements(statement.body)
-            return nothing
+            return []
 
-        nothing = constant(0, I64)
-        self.iterate(statement.counter, statement.start, statement.stop, nothing, body)
+        hint = ""
+        if self.lanes == 1 and statement.counter == OUTER and is_one_long_chain(statement):
+            self.wide_loops.append(number := 2 * len(self.tags) + 2 + len(self.wide_loops))
+            hint = f", !llvm.loop !{number}"
+        self.iterate(statement.counter, statement.start, statement.stop, [], body, hint)
 
     def iterate(
-        self, name: str, start: Expr, stop: Expr, initial: Value, body: Callable[[Value], Value]
-    ) -> Value:
-        """Write a loop that carries one value from `initial` through each `body`."""
+        self,
+        name: str,
+        start: Expr,
+        stop: Expr,
+        initial: list[Value],
+        body: Callable[[list[Value]], list[Value]],
+        hint: str = "",
+    ) -> list[Value]:
+        """Write a loop that carries values from `initial` through each `body`."""
         first, last = self.value(start).text, self.value(stop).text
         head, latch, after = (self.fresh(part) for part in ("head", "latch", "after"))
-        index, following, carried = self.fresh(), self.fresh(), self.fresh()
-        kind, entry = self.type(initial.dtype, initial.wide), self.block
+        index, following, entry = self.fresh(), self.fresh(), self.block
+        carried = [value._replace(text=self.fresh()) for value in initial]
         enters = self.emit(f"icmp slt i64 {first}, {last}")
         self.write(f"br i1 {enters}, label %{head}, label %{after}")
         self.label(head)
         self.write(f"{index} = phi i64 [{first}, %{entry}], [{following}, %{latch}]")
-        placeholder = len(self.lines)
-        self.write("")
+        top = len(self.lines)
         with self.branch(name):
             self.known[counter(name)] = Value(index, I64)
-            result = body(initial._replace(text=carried))
-        merge = f"phi {kind} [{initial.text}, %{entry}], [{result.text}, %{latch}]"
-        self.lines[placeholder] = f"{carried} = {merge}"
+            results = body(carried)
+        merges = [
+            f"phi {self.type(a.dtype, a.wide)} [{a.text}, %{entry}], [{b.text}, %{latch}]"
+            for a, b in zip(initial, results, strict=True)
+        ]
+        self.lines[top:top] = [f"{c.text} = {m}" for c, m in zip(carried, merges, strict=True)]
         self.write(f"br label %{latch}")
         self.label(latch)
         self.write(f"{following} = add nuw nsw i64 {index}, 1")
         repeats = self.emit(f"icmp slt i64 {following}, {last}")
-        self.write(f"br i1 {repeats}, label %{head}, label %{after}")
+        self.write(f"br i1 {repeats}, label %{head}, label %{after}{hint}")
         self.label(after)
-        return initial._replace(text=self.emit(merge))
+        return [a._replace(text=self.emit(m)) for a, m in zip(initial, merges, strict=True)]
 
     def is_wide(self, array: Array) -> bool:
         return self.lanes > 1 and self.layout.has_lanes(array)
@@ -155,31 +172,35 @@ class _Emitter(Writer):
             if node.op == "load":
                 result = self.load(node.detail, self.value(node.args[0]))
             elif node.op == "sum":
-                result = self.sum(node)
+                (result,) = self.sums([node])
             else:
                 result = self.operate(node, [self.value(arg) for arg in node.args])
             self.known[node] = result
         return self.known[node]
 
-    def sum(self, node: Expr) -> Value:
-        start, stop, term = node.args
-        wide = any(map(self.is_wide, term.reads))
-        so_far = Expr.make("carried", node.dtype, counter(node.detail))
+    def sums(self, nodes: list[Expr]) -> list[Value]:
+        """Compute sums over one range in one loop."""
+        name, (start, stop, _) = nodes[0].detail, nodes[0].args
+        so_far = [Expr.make("carried", n.dtype, counter(name), detail=n) for n in nodes]
 
-        def body(carried: Value) -> Value:
-            self.known[so_far] = carried
-            return self.value(so_far + term)
+        def body(carried: list[Value]) -> list[Value]:
+            self.known.update(zip(so_far, carried, strict=True))
+            return [self.value(a + node.args[2]) for a, node in zip(so_far, nodes, strict=True)]
 
-        zero = self.widen(constant(0, node.dtype), wide)
-        return self.iterate(node.detail, start, stop, zero, body)
+        zeros = [self.widen(constant(0, n.dtype), any(map(self.is_wide, n.reads))) for n in nodes]
+        return self.iterate(name, start, stop, zeros, body)
 
     def address(self, array: Array, row: Value, lane: int = 0) -> str:
-        offset = self.layout.offsets[array] + lane * array.values.itemsize
-        base = self.emit(
-            f"getelementptr inbounds i8, ptr %{self.layout.buffer(array)}, i64 {offset}"
+        size = array.values.itemsize
+        stride = self.emit(
+            f"mul nsw i64 {row.text}, {size * (self.lanes if self.is_wide(array) else 1)}"
         )
-        element = self.vector(_stored(array), self.is_wide(array))
-        return self.emit(f"getelementptr inbounds {element}, ptr {base}, i64 {row.text}")
+        base = self.emit(
+            f"getelementptr inbounds i8, ptr %{self.layout.buffer(array)}, i64 {stride}"
+        )
+        return self.emit(
+            f"getelementptr inbounds i8, ptr {base}, i64 {self.layout.offsets[array] + lane * size}"
+        )
 
     def access(self, array: Array, wide: bool) -> str:
         """Return the alignment and alias tag of a load or a store."""
@@ -198,20 +219,35 @@ class _Emitter(Writer):
         return Value(text, array.values.dtype, wide)
 
     def assign(self, statement: Assign) -> None:
+        sums = [value for _, value in statement.stores if value.op == "sum"]
+        for _, alike in itertools.groupby(sums, lambda node: node.args[:2]):
+            nodes = list(alike)
+            self.known.update(zip(nodes, self.sums(nodes), strict=True))
+        if any(value.depth >= LONG_CHAIN for _, value in statement.stores):
+            # One link of every chain at a time, so that independent chains overlap.
+            nodes = [node for _, value in statement.stores for node in value.walk()]
+            for node in sorted(nodes, key=lambda node: node.depth):
+                if node.op != "load" and node.depth > 4 and INNER not in node.counters:
+                    self.value(node)
         pending = [
             (place, self.value(place.args[0]), self.value(value))
             for place, value in statement.stores
         ]
         changed = written([statement])
         self.forget(changed)
-        for place, row, value in pending:
+        for (place, row, value), (_, node) in zip(pending, statement.stores, strict=True):
             array, wide = place.detail, self.is_wide(place.detail)
             value = self.widen(value, wide)
             kind, text = self.vector(_stored(array), wide), value.text
             if value.dtype == BOOL:
                 text = self.emit(f"sext {self.typed(value)} to {kind}")
+            # LLVM would make a masked store of a blend with the old value, which is ten times
+            # slower on AMD's processors. It leaves a volatile store alone.
+            store = (
+                "store volatile" if wide and node.op == "select" and place in node.args else "store"
+            )
             self.write(
-                f"store {kind} {text}, ptr {self.address(array, row)}, {self.access(array, wide)}"
+                f"{store} {kind} {text}, ptr {self.address(array, row)}, {self.access(array, wide)}"
             )
             alone = sum(other.detail is array for other, _, _ in pending) == 1
             if alone and place.args[0].reads.isdisjoint(changed):

@@ -57,13 +57,14 @@ class Expr:
     Arithmetic operators need operands of one type; a Python number takes the other's.
     """
 
-    __slots__ = ("__weakref__", "args", "counters", "detail", "dtype", "op", "reads")
+    __slots__ = ("__weakref__", "args", "counters", "depth", "detail", "dtype", "op", "reads")
     _known: ClassVar[WeakValueDictionary[tuple[Any, ...], Expr]] = WeakValueDictionary()
 
     op: str
     dtype: Type
     args: tuple[Expr, ...]
     detail: Any
+    depth: int  # of the longest chain of operations below
     reads: frozenset[Array]
     counters: frozenset[str]
 
@@ -74,6 +75,7 @@ class Expr:
         if node is None:
             node = cls._known[key] = cls()
             node.op, node.dtype, node.args, node.detail = op, dtype, args, detail
+            node.depth = 1 + max((a.depth for a in args), default=0)
             node.reads = frozenset([detail] if op == "load" else []).union(*(a.reads for a in args))
             node.counters = frozenset([detail] if op == "counter" else []).union(
                 *(a.counters for a in args)

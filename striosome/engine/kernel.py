@@ -33,7 +33,7 @@ class Kernel:
     def __init__(
         self, program: Program, per_agent: set[Array], until: Array | None, lanes: int
     ) -> None:
-        self.program = program = optimise(program, per_agent)
+        self.program = program = optimise(program, per_agent, lanes)
         self.until = until
         self.live = zeros("live", 1, BOOL, Role.SCRATCH)
         stop = literal(False, BOOL)

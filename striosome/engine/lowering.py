@@ -28,10 +28,21 @@ from .expressions import (
     zeros,
 )
 from .indexing import INNER, OUTER, Element, Indices, Listed, by_target
-from .program import Log, Program, Statement, Step, UnsupportedFeature, When, assign, loop
+from .program import (
+    Log,
+    Program,
+    Statement,
+    Step,
+    UnsupportedFeature,
+    When,
+    assign,
+    expressions,
+    loop,
+)
 from .storage import Storage
 from .translation import Scope, add
 
+SHORT_RESET = 20  # nodes
 LOG_VALUES = 2**14  # a monitor's buffer holds about this many values of a column for an agent
 
 
@@ -205,6 +216,13 @@ class _Lowering:
         return scope.stores(fired)
 
     def reset(self) -> Iterator[Statement]:
+        # A short reset costs less inside the loop over all cells than in a loop over events.
+        everyone = self.handle(
+            self.listed(self.runner.size, counter(OUTER)), self.ring.mask[counter(OUTER)]
+        )
+        if len({node for root in expressions(everyone) for node in root.walk()}) <= SHORT_RESET:
+            yield loop(OUTER, self.runner.size, everyone)
+            return
         element = self.listed(self.runner.size, self.ring.member())
         yield self.ring.each(self.handle(element, self.ring.fired()))
 

@@ -1,7 +1,7 @@
 """Rewrites that make a program faster and leave every result as it was, bit for bit."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -15,26 +15,39 @@ from .program import (
     Statement,
     Step,
     assign,
+    expressions,
     loop,
     map_values,
     touched,
     written,
 )
 
+SHORT_LOOP = 32  # elements
+LONG_CHAIN = 30  # operations, each of which waits for the one before
+ABREAST = 4  # elements whose long chains run side by side
+
 Counters = dict[str, Indices]
 
 
-def optimise(program: Program, per_agent: set[Array]) -> Program:
+def optimise(program: Program, per_agent: set[Array], lanes: int) -> Program:
     """Apply every pass. `per_agent` holds the constants in which agents differ."""
-    return fuse_loops(hoist_constants(drop_unread_scratch(program), per_agent))
+    program = merge_inner_loops(fuse_loops(hoist_constants(drop_unread(program), per_agent)))
+    return interleave(program) if lanes > 1 else program  # LLVM does it for a lone agent
 
 
-def drop_unread_scratch(program: Program) -> Program:
-    """Remove work whose only result is a noise key that no code draws from."""
-    first, *rest = program.steps
-    if any(written([first.statement]) & touched(step.statement) for step in rest):
-        return program
-    return replace(program, steps=rest)
+def drop_unread(program: Program) -> Program:
+    """Remove work that nothing uses, such as a list of spikes that go nowhere."""
+    statements = [*program.setup, *(step.statement for step in program.steps)]
+    effects = [(written([statement]), touched(statement)) for statement in statements]
+    needed = {array for changed, _ in effects for array in changed if array.role is Role.STATE}
+    needed |= {array for log in program.logs for array in (log.cursor, *log.columns.values())}
+    while more := {a for changed, used in effects if changed & needed for a in used} - needed:
+        needed |= more
+    return replace(
+        program,
+        setup=[statement for statement in program.setup if written([statement]) & needed],
+        steps=[step for step in program.steps if written([step.statement]) & needed],
+    )
 
 
 def hoist_constants(program: Program, per_agent: set[Array]) -> Program:
@@ -82,7 +95,7 @@ def fuse_loops(program: Program) -> Program:
         for position in reversed(range(len(steps) if count is not None else 0)):
             earlier = steps[position].statement
             alike = steps[position].period == step.period and _trip_count(earlier) == count
-            if alike and _keeps_order(earlier, later):
+            if alike and _gains_by_fusing(earlier, later) and _keeps_order(earlier, later):
                 assert isinstance(earlier, Loop) and isinstance(later, Loop)
                 steps[position] = Step(
                     step.period, replace(earlier, body=earlier.body + later.body)
@@ -94,6 +107,109 @@ def fuse_loops(program: Program) -> Program:
         else:
             steps.append(step)
     return replace(program, steps=steps)
+
+
+def merge_inner_loops(program: Program) -> Program:
+    """Within a fused loop, let projections with the same wiring share one loop over synapses."""
+
+    def span(statement: Statement) -> tuple[object, ...] | None:
+        if isinstance(statement, Loop):
+            return "loop", statement.start, statement.stop
+        if (
+            isinstance(statement, Assign)
+            and statement.stores
+            and statement.stores[0][1].op == "sum"
+        ):
+            return "sum", *statement.stores[0][1].args[:2]
+        return None
+
+    def absorb(body: list[Statement], later: Statement) -> list[Statement]:
+        for n, earlier in reversed(list(enumerate(body)) if span(later) else []):
+            if _contested(earlier, later):
+                break
+            if span(earlier) == span(later):
+                if isinstance(earlier, Loop) and isinstance(later, Loop):
+                    body[n] = replace(earlier, body=earlier.body + later.body)
+                elif isinstance(earlier, Assign) and isinstance(later, Assign):
+                    body[n] = Assign(earlier.stores + later.stores)
+                return body
+        return [*body, later]
+
+    def merged(body: tuple[Statement, ...]) -> tuple[Statement, ...]:
+        return tuple(functools.reduce(absorb, body, list[Statement]()))
+
+    steps = [
+        Step(step.period, replace(outer, body=merged(outer.body)))
+        if isinstance(outer := step.statement, Loop) and outer.counter == OUTER
+        else step
+        for step in program.steps
+    ]
+    return replace(program, steps=steps)
+
+
+def interleave(program: Program) -> Program:
+    """Work on several elements at once where each is one long chain, as a draw of noise is.
+
+    A processor looks too few instructions ahead to overlap such chains by itself.
+    """
+    steps = []
+    for step in program.steps:
+        whole, count = step.statement, _trip_count(step.statement) or 0
+        if not (isinstance(whole, Loop) and count >= SHORT_LOOP and is_one_long_chain(whole)):
+            steps.append(step)
+            continue
+        copies = [_shifted(counter(OUTER) * ABREAST + n) for n in range(ABREAST)]
+        body = [
+            Assign(
+                tuple(
+                    (copy(place), copy(value)) for copy in copies for place, value in inner.stores
+                )
+            )
+            for inner in whole.body
+            if isinstance(inner, Assign)
+        ]
+        steps.append(Step(step.period, loop(OUTER, count // ABREAST, *body)))
+        if count % ABREAST:
+            steps.append(
+                Step(step.period, loop(OUTER, count, *whole.body, start=count - count % ABREAST))
+            )
+    return replace(program, steps=steps)
+
+
+def _shifted(element: Expr) -> Callable[[Expr], Expr]:
+    @functools.cache
+    def shift(node: Expr) -> Expr:
+        if node is counter(OUTER):
+            return element
+        return node.with_args(*map(shift, node.args)) if OUTER in node.counters else node
+
+    return shift
+
+
+def is_one_long_chain(whole: Loop) -> bool:
+    """Return whether each element has a long chain of its own, and touches no other's rows."""
+    if not all(isinstance(inner, Assign) for inner in whole.body):
+        return False
+    nodes, changed = {node for root in expressions(whole) for node in root.walk()}, written([whole])
+    own_rows = all(
+        n.args[0] is counter(OUTER) for n in nodes if n.op == "load" and n.detail in changed
+    )
+    return (
+        own_rows
+        and max(node.depth for node in nodes) >= LONG_CHAIN
+        and all(n.op != "sum" for n in nodes)
+    )
+
+
+def _gains_by_fusing(earlier: Statement, later: Statement) -> bool:
+    """Long chains are better off apart, unless they share values: together they spill registers."""
+    assert isinstance(earlier, Loop) and isinstance(later, Loop)
+    shared = {
+        array for array in touched(earlier) & touched(later) if len(array.values) >= SHORT_LOOP
+    }
+    if any(array.role is not Role.TABLE for array in shared) or later.stop.detail < SHORT_LOOP:
+        return True
+    return not (is_one_long_chain(earlier) or is_one_long_chain(later))
 
 
 def _trip_count(statement: Statement) -> int | None:

@@ -23,10 +23,11 @@ from .expressions import (
     cast,
     compare,
     fma,
+    is_literal,
     literal,
     select,
 )
-from .indexing import Element, Indices
+from .indexing import INNER, OUTER, Element, Indices
 from .noise import Draw
 from .program import Assign, UnsupportedFeature, assign
 from .storage import Storage
@@ -54,8 +55,8 @@ def _is_parameter(value: Expr) -> bool:
 class Scope:
     """The values of a runner's names for one element, as its lines assign them.
 
-    With `smooth`, for code that integrates or sums, a·b + c is rounded once and a division
-    by a constant becomes a multiplication. Other code keeps NumPy's rounding exactly.
+    With `smooth`, for code that integrates or sums, a·b + c is rounded once, factors are
+    regrouped, and a division by a constant becomes a multiplication. Other code keeps NumPy's rounding exactly.
     """
 
     def __init__(
@@ -196,10 +197,10 @@ class Scope:
                     return fma(-b.args[0], b.args[1], a)
                 return add(a, -b) if relaxed and a.op == "mul" else a - b
             case ast.Mult():
-                return a * b
+                return multiply(a, b) if relaxed else a * b
             case ast.Div():
                 constant = all(array.fixed for array in b.reads) and not _is_parameter(a)
-                return a * (1 / b) if relaxed and constant else a / b
+                return multiply(a, 1 / b) if relaxed and constant else a / b
             case ast.FloorDiv() | ast.Mod():
                 return elementary.divide_with_floor(a, b)[isinstance(op, ast.Mod)]
             case ast.Pow():
@@ -226,6 +227,8 @@ class Scope:
                 time, dt = cast(time, F64), cast(dt, F64)
                 return cast((time + dt * 1e-3) / dt, I64)
             case BuiltIn("clip"), [x, low, high]:
+                if is_literal(low, 0):  # LLVM spends one instruction on any floor but a known 0
+                    low = self.storage.constant(("zero", low.dtype), np.zeros(1, low.dtype))[0]
                 return elementary.clip(*self.unify(x, low, high))
             case BuiltIn("abs"), [x]:
                 return elementary.absolute(*self.unify(x))
@@ -269,6 +272,19 @@ def add(a: Expr, b: Expr) -> Expr:
         if product.op == "mul" and rest.op != "const":
             return fma(product.args[0], product.args[1], rest)
     return a + b
+
+
+def multiply(a: Expr, b: Expr) -> Expr:
+    """Return a·b, with the factors that change least often together, where they can be hoisted."""
+
+    def factors(node: Expr) -> list[Expr]:
+        return [f for arg in node.args for f in factors(arg)] if node.op == "mul" else [node]
+
+    def rank(node: Expr) -> tuple[bool, bool, bool]:
+        changes = not all(array.fixed for array in node.reads)
+        return changes, INNER in node.counters, OUTER in node.counters
+
+    return functools.reduce(Expr.__mul__, sorted(factors(a) + factors(b), key=rank))
 
 
 def _is_truncation(value: Expr) -> bool:

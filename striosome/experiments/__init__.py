@@ -22,4 +22,7 @@ EXPERIMENTS = {
     "punishment-2023": 7,
     "go-no-go": 3,
     "maze": 12,
+    "spiking-loops": 16,
+    "spiking-clustering": 8,
+    "spiking-planning": 17,
 }

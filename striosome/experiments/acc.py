@@ -23,8 +23,9 @@ NOTE = (
     "plan and probability forwards, and reads its values from the OFC circuit as that settles."
 )
 HORIZON, WAIT = 5, 100  # slots, and time constants
-BETAS = {"tabular": (1, 10, 1e3, 1e6), "rate": (1, 10, 1e3, 1e6)}
-TOLERANCE = {"rate": 1e-5}
+BETAS = (1, 10, 1e3, 1e6)
+NOT_SPIKING = "a spiking ACC carries neither five slots nor such a β; see the spiking planner"
+TOLERANCE = 1e-5  # OFC's error falls by at least 1 − γ = 0.1 in each τ
 
 
 def random_map(seed: int, nodes: int = 8) -> Map:
@@ -41,7 +42,7 @@ def ends(known: Map) -> tuple[int, int]:
     return int(known.hierarchy.world.distances_to(0).argmax()), 0
 
 
-def references(known: Map, beta: float) -> tuple[Floats, Floats]:
+def references(known: Map, beta: float, horizon: int = HORIZON) -> tuple[Floats, Floats]:
     """Return the marginals by enumeration, and by forward-backward."""
     (start, goal), world = ends(known), known.hierarchy.world
     target = np.arange(len(world)) == goal
@@ -49,18 +50,25 @@ def references(known: Map, beta: float) -> tuple[Floats, Floats]:
         paths.absorbing(world.moves, target),
         successor.values(known.weights[0], target),
         start,
-        HORIZON,
+        horizon,
         beta,
     )
     return paths.enumerated_marginals(*problem), paths.marginals(*problem)
 
 
-def settle(known: Map, betas: tuple[float, ...], seed: int, backend: Backend) -> Floats:
+def settle(
+    known: Map,
+    betas: tuple[float, ...],
+    seed: int,
+    backend: Backend,
+    horizon: int = HORIZON,
+    wait: int = WAIT,
+) -> Floats:
     """Return the circuit's marginals from random rates, shape (β, time constant, slot, node)."""
     assert backend.models is not None
     world, count = known.hierarchy.world, len(betas)
     agents = PlannerAgents(
-        known.hierarchy, known.weights, Planning(0.9, HORIZON), make_trips(world, [ends(known)] * count, 3),
+        known.hierarchy, known.weights, Planning(0.9, horizon, max(betas)), make_trips(world, [ends(known)] * count, 3),
         [0] * count, range(seed, seed + count), backend.models, **backend.options,
         extend=lambda c: c.record("acc", "m", dt=c.tau),
     )  # fmt: skip
@@ -68,13 +76,13 @@ def settle(known: Map, betas: tuple[float, ...], seed: int, backend: Backend) ->
     agents.ensemble["acc.beta"] = betas
     for name in ("acc.q", "acc.z", "acc.m", "ofc.r"):
         agents.ensemble[name] = rng.uniform(0, full, agents.ensemble[name].shape)
-    agents.ponder((WAIT + 1) * agents.circuit.tau)
+    agents.ponder((wait + 1) * agents.circuit.tau)
     recorded = np.array([record["m"] for record in agents.ensemble.recording("acc_m")]) / full
-    return recorded.reshape(count, -1, HORIZON + 1, len(world))[:, :, 1:]
+    return recorded.reshape(count, -1, horizon + 1, len(world))[:, :, 1:]
 
 
 def run(setup: Setup) -> Finding:
-    known, betas = random_map(setup.seed), BETAS[setup.model]
+    known, betas = random_map(setup.seed), BETAS
     exact, passed = np.array([references(known, beta) for beta in betas]).swapaxes(0, 1)
     checks = [
         at_most(
@@ -91,7 +99,7 @@ def run(setup: Setup) -> Finding:
     if setup.circuit.models:
         claim = f"Largest gap to enumeration at {WAIT} τ, β = "
         checks += [
-            at_most(f"{claim}{beta:g}", setup.model, TOLERANCE[setup.model], gap[-1])
+            at_most(f"{claim}{beta:g}", setup.model, TOLERANCE, gap[-1])
             for beta, gap in zip(betas, gaps, strict=True)
         ]
     time, slot, node = np.indices(course.shape[1:]).reshape(3, -1)

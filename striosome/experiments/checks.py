@@ -1,5 +1,6 @@
 """What an experiment is given, and what it hands back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import pandas as pd
@@ -11,10 +12,10 @@ Tables = dict[str, pd.DataFrame]
 
 @dataclass(frozen=True)
 class Setup:
-    """`model` runs on `circuit`, beside the reference."""
+    """`model` runs beside the reference. `forms` has a backend for each kind of circuit."""
 
     model: Model
-    circuit: Backend
+    forms: Mapping[str, Backend]
     seed: int
     quick: bool
 
@@ -31,7 +32,11 @@ class Setup:
         return list(dict.fromkeys(["tabular", self.model]))
 
     def backend(self, model: str) -> Backend:
-        return Backend(threads=self.circuit.threads) if model == "tabular" else self.circuit
+        return Backend() if model == "tabular" else self.forms[model]
+
+    @property
+    def circuit(self) -> Backend:
+        return self.backend(self.model)
 
 
 @dataclass(frozen=True)

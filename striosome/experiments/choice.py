@@ -76,7 +76,7 @@ def fitted_temperature(gaps: Floats, shares: Floats) -> float:
 
 
 def run(setup: Setup) -> Finding:
-    choices = 10_000 if setup.quick else 40_000
+    choices = (10_000 if setup.quick else 40_000) // (10 if setup.model == "spiking" else 1)
     scatter = np.sqrt(40_000 / choices)  # the tolerances are 4 standard errors at 40,000
     values = np.column_stack([-GAPS, GAPS]) / 2
     expected = softmax(values / TEMPERATURE, axis=1)[:, 1]

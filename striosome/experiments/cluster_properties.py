@@ -18,7 +18,7 @@ NOTE = (
     "on one that only changes in strength, k-means succeeds once replays are scaled to unit length."
 )
 # Rewards leave no sharp border, so a few cells along the middle may fall on either side.
-LEAST_ARI = {"tabular": (0.95, 0.85), "rate": (0.95, 0.85)}
+LEAST_ARI = {"tabular": (0.95, 0.85), "rate": (0.95, 0.85), "spiking": (0.9, 0.7)}
 
 
 def cases() -> list[known.Case]:

@@ -25,7 +25,8 @@ NOTE = (
 )
 TRIALS = 100  # of each outcome
 # An error is the difference of two values, each of which follows the reference within 0.06.
-TOLERANCE = {"rate": 0.12}
+# Spikes give it an SD of 1.2, and of 50,000 errors the furthest lies within 5 SD.
+TOLERANCE = {"rate": 0.12, "spiking": 6}
 
 
 def responses(agents: SpiralAgents, agent: int, steps: Steps) -> Floats:
@@ -84,6 +85,8 @@ def run(setup: Setup) -> Finding:
 
     table = pd.concat(parts)
     for model, own in table[table.event == "cue"].groupby("model", sort=False):
+        if model == "spiking":  # single trials are too noisy; the spiking experiment pools them
+            continue
         food, drug = (
             own[own.outcome == o].pivot_table("error", "trial", "level") for o in ("food", "drug")
         )

@@ -7,7 +7,14 @@ from striosome.figures.worlds import draw_task
 from striosome.tasks import load_task, tabulate
 
 from .checks import Finding, Setup, Tables, near
-from .spiral_protocol import draw_values, legend_below, share_checks, study, value_checks
+from .spiral_protocol import (
+    VALUE_TOLERANCE,
+    draw_values,
+    legend_below,
+    share_checks,
+    study,
+    value_checks,
+)
 
 TITLE = "Fig. 2b: naive discounting"
 CLAIM = "With one discount factor for all levels (eq. 2), even food loses value down the hierarchy."
@@ -21,7 +28,15 @@ def run(setup: Setup) -> Finding:
     for model, own in found.values[found.values.option == "food"].groupby("model", sort=False):
         means = own.groupby("level").value.mean()
         claim = "Food at level 0 keeps γ² of its value at level 2"
-        checks.append(near(claim, str(model), task.gamma**2, means[0] / means[2], 0.005))
+        checks.append(
+            near(
+                claim,
+                str(model),
+                task.gamma**2,
+                means[0] / means[2],
+                VALUE_TOLERANCE[str(model)] / 4,
+            )
+        )
     return Finding({"agents": found.agents, "values": found.values}, checks)
 
 

@@ -17,7 +17,8 @@ NOTE = (
     "control."
 )
 PRINTED = {"immediate": 9.0, "delayed": 8.1}
-TOLERANCE = {"tabular": 0.005, "rate": 0.005}  # half of the paper's last digit, had it printed two
+# Half of the last digit, had the paper printed two; for spikes, 5 standard errors of 3 agents.
+TOLERANCE = {"tabular": 0.005, "rate": 0.005, "spiking": 0.5}
 
 
 def run(setup: Setup) -> Finding:

@@ -16,6 +16,7 @@ NOTE = (
     "our agents give up the drug sooner than in their code (black marks, four seeds). Their code "
     "also treats the cap as an outcome worth 0, which we do not. No check compares with it."
 )
+NOT_SPIKING = "spiking loops cannot choose at so low a temperature"
 PUBLISHED = {
     "drug": {2: (0.29, 0.011), 1: (0.3225, 0.007), 0: (0.9212, 0.073)},
     "food": {2: (0.1988, 0.004), 1: (0.1763, 0.004), 0: (0.2125, 0.006)},

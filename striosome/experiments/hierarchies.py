@@ -22,7 +22,7 @@ NOTE = (
     "On geometry it is no better than spectral clustering or k-means. "
     "Louvain picks its own number of clusters, which counts against it here."
 )
-LEAST_ARI = {"tabular": 0.99, "rate": 0.99}
+LEAST_ARI = {"tabular": 0.99, "rate": 0.99, "spiking": 0.9}
 
 
 def cases() -> list[known.Case]:

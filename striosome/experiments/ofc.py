@@ -23,7 +23,8 @@ NOTE = (
 GAMMA, GOALS, STEPS = 0.95, ("1,1", "9,9"), 1_000_000
 WAIT = 200  # time constants for each goal
 # The slowest mode decays by at least 1 − γ in each time constant: exp(−0.05 × 200) is 5e-5.
-VALUE_TOLERANCE = {"rate": 1e-4}
+# Spikes add noise with an SD of 0.03.
+VALUE_TOLERANCE = {"rate": 1e-4, "spiking": 0.15}
 
 
 def weight_error(learned: Floats, exact: Floats) -> float:

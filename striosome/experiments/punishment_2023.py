@@ -21,6 +21,7 @@ NOTE = (
     "is unlearned, and ten agents scatter widely. Their code rounds values toward zero before it "
     "allocates control, and ours does not."
 )
+NOT_SPIKING = "spiking loops cannot choose at so low a temperature"
 # The share after punishment, as (mean, SD) over ten seeds of the authors' code.
 PUBLISHED = {
     "drug punished": {2: (0.1225, 0.062), 1: (0.2785, 0.009), 0: (0.59, 0.063)},

@@ -28,9 +28,13 @@ from .checks import Check, Setup, at_most, near
 REFERENCE_SEEDS = 200
 # What is left of a transient when teaching starts shifts a circuit's values by about
 # world.residual of their range, once for each level that hands them down.
-VALUE_TOLERANCE = {"tabular": 0.005, "rate": 0.02}
+# A spiking value wanders with an SD of up to 0.5, and three agents or more are averaged.
+VALUE_TOLERANCE = {"tabular": 0.005, "rate": 0.02, "spiking": 1.2}
 # While values still move, the tail of each dopamine response leaks into the next step.
-REPLAY_TOLERANCE = {"rate": 0.1}
+# Of thousands of spiking values, the furthest lies within 5 SD.
+REPLAY_TOLERANCE = {"rate": 0.1, "spiking": 2.5}
+# Spiking loops meet the temperature within 10%, which moves a share by up to 0.03.
+SHARE_ALLOWANCE = {"rate": 0, "spiking": 0.03}
 
 
 @dataclass(frozen=True)
@@ -184,7 +188,9 @@ def share_checks(agents: pd.DataFrame) -> list[Check]:
     checks = []
     for (model, cell), own in stats.drop("tabular").iterrows():
         reference = stats.loc["tabular", cell]
-        tolerance = max(0.005, 4 * reference["std"] / np.sqrt(own["count"]))
+        tolerance = (
+            max(0.005, 4 * reference["std"] / np.sqrt(own["count"])) + SHARE_ALLOWANCE[model]
+        )
         checks.append(near(f"{cell}: drug share", model, reference["mean"], own["mean"], tolerance))
     return checks
 

@@ -1,0 +1,32 @@
+"""Tables of spikes, and their rasters."""
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from striosome.engine import Ensemble
+
+MODELS = ("tabular", "rate", "spiking")
+
+
+def spikes(
+    ensemble: Ensemble, group: str, start: float, stop: float, agent: int = 0
+) -> pd.DataFrame:
+    """Return one agent's spikes between two times, counted from the first."""
+    record = ensemble.recording(f"{group}_spikes")[agent]
+    inside = (record["t"] >= start) & (record["t"] < stop)
+    return pd.DataFrame(
+        {
+            "group": group,
+            "time": (record["t"][inside] - start).round(6),
+            "cell": record["i"][inside],
+        }
+    )
+
+
+def draw_raster(axes: Axes, table: pd.DataFrame, group: str, title: str) -> None:
+    own = table[table.group == group]
+    axes.plot(
+        own.time, own.cell, ".", color="black", markersize=1.2, markeredgewidth=0, rasterized=True
+    )
+    axes.set(title=title, xlabel="time (s)", ylabel="cell")
+    axes.margins(x=0)

@@ -1,0 +1,112 @@
+"""The spiking forms against the references. `benchmarks/spiking_thresholds.py` runs them longer."""
+
+from dataclasses import replace
+
+import brian2 as b
+import numpy as np
+import pytest
+
+import striosome
+from striosome import InputError, Outcome, Task
+from striosome.circuits import Assembly, SpiralAgents
+from striosome.experiments import known_clusters as known
+from striosome.experiments.spiking_planning import mean_marginals, mean_values
+from striosome.model_files import Models
+from striosome.options import Backend
+from striosome.tabular import fixed_point, successor
+from striosome.tasks import Hierarchy, Intervention, conditions_of, tabulate
+from striosome.travelling import learn_map
+
+MODELS = Models.load().as_spiking()
+SPIKING = Backend(MODELS)
+
+
+def test_a_pool_fires_at_its_drive():
+    drives = np.array([0, 3.5, 25, 60.25, 300])
+    sources = MODELS.sources | {"pallidum": 'GPE = "drive : Hz"'}
+    circuit = Assembly(replace(MODELS, sources=sources))
+    circuit.population("units", np.zeros(5), "pallidum.GPE", drive=drives)
+    circuit.record_spikes("units_cells")
+    ensemble = circuit.ensemble([0], "fused", 1)
+    ensemble.run(20 * b.second)
+    rates = (
+        np.bincount(ensemble.recording("units_cells_spikes")[0]["i"] // 32, minlength=5) / 32 / 20
+    )
+    # Noise gives a count over 20 s an SD of 0.02 Hz, and the table of currents has 0.01 Hz.
+    np.testing.assert_allclose(rates, drives, atol=0.1, rtol=1e-3)
+
+
+def test_spiking_loops_learn_the_closed_form_unless_the_spiral_is_cut():
+    task = Task(
+        world="corridor:5", start=2, option_steps=[1, 2], gamma=0.8, learning_rate=0.3, episodes=50,
+        outcome=[Outcome(name="food", state=0, reward=15), Outcome(name="drug", state=4, reward=10, drug=True)],
+    )  # fmt: skip
+    tables, usual = tabulate(task), conditions_of(task)
+    cut = replace(usual, interventions=(Intervention(target="relay", levels=0, scale=0),))
+    conditions = [usual] * 3 + [replace(usual, drug_bias=0)] * 3 + [cut] * 2
+    agents, seen = SpiralAgents(tables, range(8), MODELS, conditions), []
+    assert not any(experience.fault for experience in agents.train(conditions))
+    for _ in range(4):
+        agents.train([replace(c, episodes=8) for c in conditions])
+        seen.append(agents.values[:, tables.unit[:, tables.start]])
+    means = np.mean(seen, axis=0)
+    # One value has an SD of 0.35; a dozen samples of it, of 0.1.
+    for first in (0, 3):
+        closed = fixed_point(tables, conditions[first])[tables.unit[:, tables.start]]
+        np.testing.assert_allclose(means[first : first + 3].mean(axis=0), closed, atol=0.5)
+    assert means[6:, 0, 0].max() < 1.5
+
+
+def test_spiking_clustering_and_planning_from_the_public_function():
+    found = striosome.plan("schapiro", clusters=3, pairs=[(2, 7), (12, 1)], model="spiking")
+    assert known.schapiro().agreement(found.hierarchy.labels[1]) == 1
+    assert found.trips.query("planner == 'hierarchical'").reached.tolist() == [1, 1]
+
+
+def test_spiking_ofc_and_acc_carry_the_exact_values():
+    flat = learn_map(Hierarchy(striosome.load_world("field:5x5")), 0.95, 0, Backend())
+    solved = successor.values(flat.weights[0], np.arange(25) == 0)
+    # Averaged over 20 τ, a rate's noise is below 0.01, against a spread of 0.2 among the values.
+    assert np.corrcoef(solved, mean_values(flat, 0, 0, SPIKING)[0])[0, 1] > 0.98
+    # Noise in the values, of about 0.04, blurs the marginals as a lower β would.
+    exact, marginals = mean_marginals(0, 10, SPIKING)
+    np.testing.assert_allclose(marginals, exact, atol=0.1)
+    assert np.abs(mean_marginals(0, 1, SPIKING)[1] - exact).max() > 0.2
+
+
+def test_spikes_can_be_recorded_and_a_saved_agent_goes_on_exactly():
+    options = {"seeds": 1, "model": "spiking", "set": {"spiking.pool_size": 8}}
+    first = striosome.learn("food-delay", episodes=1, record="dopamine_cells.spikes", **options)
+    time, cell = first.recordings["dopamine_cells.spikes"][0].values.T
+    assert set(cell) == set(range(24))
+    assert len(cell) / 24 / time.max() == pytest.approx(25, abs=2)
+    resumed, straight = (
+        striosome.learn("food-delay", episodes=1, resume=first),
+        striosome.learn("food-delay", episodes=2, **options),
+    )
+    assert resumed.values.value.tolist() == straight.values.value.tolist()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: striosome.learn("food-drug", model="spiking", temperature=1), "temperature below"),
+        (
+            lambda: striosome.learn("food-drug", model="spiking", drug_bias=50, temperature=99),
+            "cannot resolve",
+        ),
+        (
+            lambda: striosome.learn("food-drug", model="spiking", set={"spiking.pool_size": 2}),
+            "from 4 to",
+        ),
+        (
+            lambda: striosome.learn("food-drug", set={"spiking.pool_size": 64}),
+            "need --model spiking",
+        ),
+        (lambda: striosome.plan("schapiro", model="spiking", beta=1000), "β up to 10"),
+        (lambda: striosome.plan("schapiro", model="spiking", noise=0.3), "noise up to"),
+    ],
+)
+def test_settings_beyond_a_population_code_are_refused(call, message):
+    with pytest.raises(InputError, match=message):
+        call()
