@@ -35,7 +35,7 @@ current = row_current + (hertz_asked - table_row) * (needs((table_row + 1) * sec
 ON_SPIKE = "r_post += 1 / (pool * tau)"
 
 PARAMETERS = {
-    "pool_size": 32,  # chosen: the smallest that we measured to be free of bias down the spiral
+    "pool_size": 32,  # chosen: small pools bias values down the spiral; see docs/spiking.md
     "tau_m": 100 * ms,  # chosen: slower than most cells; at 50 ms, noise biases dopamine upward
     "v_reset": -65 * mV,  # chosen: a usual value
     "v_threshold": -50 * mV,  # chosen: a usual value

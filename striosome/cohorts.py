@@ -15,6 +15,7 @@ from .tasks import Conditions, Tables, Task, protocol, tabulate
 from .training import Batch
 
 MOST_AGENTS = 1_000_000
+LONGEST_STRETCH = 20_000  # episodes between which Ctrl-C is heard, and logs are emptied
 BATCH_STEPS = 3e6  # in the log of one batch of circuits, which bounds its memory
 
 
@@ -73,7 +74,10 @@ def protocols(
     for options in (agent["options"] for agent in cohort.agents):
         if repr(options) not in known:
             own = task.changed(**options)
-            stretches = protocol(own, [recorded.first - 1, recorded.last])
+            total = sum(phase.episodes or own.episodes for phase in own.phase) or own.episodes
+            stretches = protocol(
+                own, [recorded.first - 1, recorded.last, *range(0, total, LONGEST_STRETCH)]
+            )
             known[repr(options)] = stretches, {
                 "gamma": stretches[0].gamma,
                 "drug_bias": own.drug_bias,

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,16 +11,42 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .errors import InputError
-from .options import Model, PathLike, Progress, SimulatorName, backends, only, silent, whole
+from .options import (
+    Backend,
+    Model,
+    PathLike,
+    Progress,
+    SimulatorName,
+    backends,
+    only,
+    part_of,
+    positive,
+    silent,
+    whole,
+)
 from .replay_clustering import SPARE_CLUSTERS, checked_counts, find_hierarchy
 from .results import Result, problem_lines
-from .tasks import Floats, Hierarchy, Replays, World, WorldLike, load_world
+from .tasks import (
+    Floats,
+    Hierarchy,
+    Planning,
+    Replays,
+    Trip,
+    World,
+    WorldLike,
+    load_world,
+    make_trips,
+)
 from .tasks.cue_files import read_cues
 from .tasks.path_files import read_paths
 from .tasks.replay import toward
+from .tasks.trips import state_pairs
+from .travelling import Outing, learn_map, travel
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+PROBE_TRIPS = 48
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,19 +54,31 @@ class Discovery(Result):
     """`clusters` has each state's cluster at each level; `problems`, the paths' dirty rows."""
 
     COMMAND = "discover"
-    TABLES = ("clusters", "problems")
+    TABLES = ("clusters", "first_moves", "problems")
 
-    hierarchy: Hierarchy
+    hierarchies: dict[str, Hierarchy]  # by subject, or one for "all"
     clusters: pd.DataFrame
+    first_moves: pd.DataFrame
     problems: pd.DataFrame
 
+    @property
+    def hierarchy(self) -> Hierarchy:
+        """The hierarchy, or the first subject's."""
+        return next(iter(self.hierarchies.values()))
+
     def summary(self) -> pd.DataFrame:
+        if len(self.first_moves):
+            return (
+                self.first_moves.groupby(["start", "goal", "first_move"], sort=False)
+                .share.mean()
+                .reset_index()
+            )
         sizes = [np.bincount(labels) for labels in self.hierarchy.labels[1:]]
         rows = [(level, len(own), own.min(), own.max()) for level, own in enumerate(sizes, 1)]
         return pd.DataFrame(rows, columns=["level", "clusters", "fewest_states", "most_states"])
 
     def notes(self) -> list[str]:
-        found = self.summary().clusters.tolist()
+        found = (self.hierarchy.labels[1:].max(axis=1) + 1).tolist()
         differs = (
             f"Asked for {self.settings['clusters']} clusters, and found {found}: a cluster must be "
         )
@@ -50,9 +88,9 @@ class Discovery(Result):
         )
 
     def plot(self) -> "Figure":
-        from .figures.planning import draw_hierarchy
+        from .figures.planning import draw_hierarchies
 
-        return draw_hierarchy(self.hierarchy)
+        return draw_hierarchies(self.hierarchies)
 
 
 def discover(
@@ -61,6 +99,10 @@ def discover(
     clusters: int | Sequence[int] | None = None,
     paths: PathLike | None = None,
     columns: Mapping[str, str] | None = None,
+    where: Mapping[str, str] | None = None,
+    by_subject: bool = False,
+    probe: Sequence[Sequence[object]] = (),
+    noise: float = 0.01,
     rewards: Sequence[object] = (),
     cues: PathLike | ArrayLike | None = None,
     replay_length: int | None = None,
@@ -78,6 +120,8 @@ def discover(
     Replays are random walks, walks drawn toward the states in `rewards`, or pieces of the
     recorded `paths`. `cues` is a file, or an array of shape (state, cue). With `unequal`,
     four times the clusters are found, and merged until only doors divide them.
+    With `by_subject`, each subject's own paths give a hierarchy. For each (start, goal) in
+    `probe`, the planner's first move under `noise` is the route choice that a hierarchy predicts.
 
     >>> discover("schapiro", clusters=3, model="tabular").clusters.level_1.tolist()
     [0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2]
@@ -89,33 +133,83 @@ def discover(
         raise InputError("clusters needs at least one level.")
     if paths is not None and len(rewards):
         raise InputError("Replays come either from paths or from walks toward rewards. Give one.")
-    if columns and paths is None:
-        raise InputError("columns names the columns of a file of paths. Give that file too.")
-    recorded = None if paths is None else read_paths(Path(paths), world, columns)
-    goals = [world.index(state, "reward") for state in rewards]
+    if (columns or where or by_subject) and paths is None:
+        raise InputError(
+            "columns, where and by_subject are about a file of paths. Give that file too."
+        )
+    recorded = None if paths is None else read_paths(Path(paths), world, columns, where)
+    goals, seed = [world.index(state, "reward") for state in rewards], whole("seed", seed)
     replays = Replays(
         graph=toward(world, goals) if goals else world.moves,
         length=0
         if replay_length is None
         else min(whole("replay_length", replay_length, 2), 10_000),
-        paths=recorded.paths if recorded else None,
         cues=_cues(cues, world),
     )
-    hierarchy = find_hierarchy(
-        world, counts, whole("seed", seed), backend, replays, unequal=unequal, progress=progress
-    )
-    levels = {f"level_{n}": hierarchy.labels[n] for n in range(1, hierarchy.levels)}
+    probes = make_trips(world, state_pairs(world, probe, "probe"), 3) if len(probe) else []
+    noise = positive("noise", noise, 10, zero=True)
+    if any(trip.shortest == 0 for trip in probes):
+        raise InputError("A probe's start and goal must differ.")
+    experience: dict[str, Any] = {"all": recorded.paths if recorded else None}
+    if by_subject and recorded:
+        experience = {}
+        for trial in (trial for trial in recorded.trials if trial.pieces):
+            experience.setdefault(trial.subject, []).extend(trial.pieces)
+
+    hierarchies, tables, moves = {}, [], []
+    for number, (subject, own) in enumerate(experience.items()):
+        hierarchies[subject] = found = find_hierarchy(
+            world, counts, seed + number, backend, replace(replays, paths=own),
+            unequal=unequal, progress=part_of(progress, number, len(experience)),
+        )  # fmt: skip
+        levels = {f"level_{n}": found.labels[n] for n in range(1, found.levels)}
+        tables.append(
+            pd.DataFrame(
+                {"state": world.states, **levels} | ({"subject": subject} if by_subject else {})
+            )
+        )
+        moves += [
+            (subject, *row) for row in _first_moves(found, probes, noise, seed + number, backend)
+        ]
     return Discovery(
         settings={
-            "world": world.name, "clusters": counts, "paths": paths, "columns": columns,
-            "rewards": list(rewards), "cues": cues, "replay_length": replay_length,
-            "unequal": unequal, "model": model, "seed": seed, "simulator": simulator, "set": set,
+            "world": world.name, "clusters": counts, "paths": paths, "columns": columns, "where": where,
+            "by_subject": by_subject, "probe": probe, "noise": noise, "rewards": list(rewards),
+            "cues": cues, "replay_length": replay_length, "unequal": unequal, "model": model,
+            "seed": seed, "simulator": simulator, "set": set,
         },
         equations=backend.digest,
-        hierarchy=hierarchy,
-        clusters=pd.DataFrame({"state": world.states, **levels}),
+        hierarchies=hierarchies,
+        clusters=pd.concat(tables, ignore_index=True),
+        first_moves=pd.DataFrame(moves, columns=["subject", "start", "goal", "first_move", "share"]),
         problems=pd.DataFrame(recorded.problems if recorded else [], columns=["line", "problem"]),
     )  # fmt: skip
+
+
+def _first_moves(
+    hierarchy: Hierarchy, probes: list[Trip], noise: float, seed: int, backend: Backend
+) -> list[tuple[str, str, str, float]]:
+    """Return how often the hierarchical planner starts each probe with each possible move."""
+    if not probes:
+        return []
+    trips, world = (
+        [replace(trip, limit=1) for trip in probes for _ in range(PROBE_TRIPS)],
+        hierarchy.world,
+    )
+    known = learn_map(hierarchy.connected(), Planning().gamma, seed, backend)
+    seeds = range(seed * len(trips), (seed + 1) * len(trips))
+    journeys = travel(Outing(known, Planning(), trips, [noise] * len(trips), seeds, backend))
+    firsts = np.reshape([journey.route[-1] for journey in journeys], (len(probes), PROBE_TRIPS))
+    return [
+        (
+            world.states[trip.start],
+            world.states[trip.goal],
+            world.states[move],
+            float(np.mean(own == move)),
+        )
+        for trip, own in zip(probes, firsts, strict=True)
+        for move in world.neighbours(trip.start)
+    ]
 
 
 def _cues(cues: PathLike | ArrayLike | None, world: World) -> Floats | None:

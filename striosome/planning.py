@@ -39,7 +39,7 @@ from .tasks import (
     make_trips,
     random_pairs,
 )
-from .tasks.trips import MOST_TRIPS, read_pairs
+from .tasks.trips import MOST_TRIPS, read_pairs, state_pairs
 from .travelling import Outing, learn_map, travel, travel_chunk
 
 if TYPE_CHECKING:
@@ -138,7 +138,7 @@ def plan(
             from striosome.circuits import checked_beta
 
             checked_beta(backend.models, Planning(beta=beta), max(listed(noise)))
-    doors = _state_pairs(world, blocked, "blocked move")
+    doors = state_pairs(world, blocked, "blocked move")
     now = world.without(doors) if doors else world
     ends = _ends(now, pairs, trips, seed)
     by_budget = {value: make_trips(now, ends, value) for value in listed(budget)}
@@ -211,15 +211,6 @@ def _film(outing: Outing) -> Journey:
     return travel(alone, record=True)[0]
 
 
-def _state_pairs(
-    world: World, pairs: Sequence[Sequence[object]], role: str
-) -> list[tuple[int, int]]:
-    for pair in pairs:
-        if isinstance(pair, str) or len(pair) != 2:
-            raise InputError(f"A {role} needs two states, as in --block 5,2:6,2, not {pair!r}.")
-    return [(world.index(a), world.index(b)) for a, b in pairs]
-
-
 def _ends(
     world: World,
     pairs: PathLike | Sequence[tuple[object, object]] | None,
@@ -237,4 +228,4 @@ def _ends(
         return read_pairs(Path(pairs), world)
     if not len(pairs):
         raise InputError("pairs needs at least one (start, goal).")
-    return _state_pairs(world, pairs, "pair")
+    return state_pairs(world, pairs, "pair")

@@ -1,6 +1,6 @@
 """The tabular references. They share nothing with the circuits but the task."""
 
-from . import clustering, paths, successor
+from . import clustering, discount_fits, navigators, paths, successor
 from .discounting import fixed_point, gains, level_discounts, outcome_probabilities
 from .interventions import check_targets
 from .planner import Planner
@@ -11,9 +11,11 @@ __all__ = [
     "Planner",
     "check_targets",
     "clustering",
+    "discount_fits",
     "fixed_point",
     "gains",
     "level_discounts",
+    "navigators",
     "outcome_probabilities",
     "paths",
     "successor",

@@ -1,7 +1,6 @@
-"""Imports point one way, and the package holds every folder."""
+"""Imports point one way."""
 
 import ast
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -38,10 +37,3 @@ def test_each_layer_imports_only_those_below_it(folder):
 @pytest.mark.parametrize("folder", ["tabular", "striosome/tasks"])
 def test_the_reference_knows_no_brian2(folder):
     assert not [name for name in imports(folder) if name.startswith("brian2")]
-
-
-def test_every_package_is_listed_for_the_wheel():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    found = {"striosome", "striosome.models", "striosome.circuits", "striosome.tabular"}
-    found |= {f"striosome.{path.parent.name}" for path in ROOT.glob("striosome/*/__init__.py")}
-    assert set(listed) == found

@@ -38,9 +38,17 @@ def test_a_pool_fires_at_its_drive():
 
 def test_spiking_loops_learn_the_closed_form_unless_the_spiral_is_cut():
     task = Task(
-        world="corridor:5", start=2, option_steps=[1, 2], gamma=0.8, learning_rate=0.3, episodes=50,
-        outcome=[Outcome(name="food", state=0, reward=15), Outcome(name="drug", state=4, reward=10, drug=True)],
-    )  # fmt: skip
+        world="corridor:5",
+        start=2,
+        option_steps=[1, 2],
+        gamma=0.8,
+        learning_rate=0.3,
+        episodes=50,
+        outcome=[
+            Outcome(name="food", state=0, reward=15),
+            Outcome(name="drug", state=4, reward=10, drug=True),
+        ],
+    )
     tables, usual = tabulate(task), conditions_of(task)
     cut = replace(usual, interventions=(Intervention(target="relay", levels=0, scale=0),))
     conditions = [usual] * 3 + [replace(usual, drug_bias=0)] * 3 + [cut] * 2

@@ -1,5 +1,6 @@
 """The commands and their options. Nothing heavy is imported until one runs."""
 
+import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,6 +25,7 @@ from .shell import (
     SetOption,
     SimulatorOption,
     ThreadsOption,
+    WhereOption,
     WorldArgument,
     mapping,
     option,
@@ -43,6 +45,8 @@ app = typer.Typer(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Bad input exits with 2, and a failed check or a fault with 1."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="striosome")
     except InputError as error:
@@ -175,6 +179,14 @@ def discover(
     clusters: ClustersOption = None,
     paths: Annotated[Path | None, option("Replay these recorded paths.", "FILE")] = None,
     columns: ColumnsOption = None,
+    where: WhereOption = None,
+    by_subject: Annotated[
+        bool, option("A hierarchy for each subject.", None, "--by-subject")
+    ] = False,
+    probe: Annotated[
+        list[str] | None, option("Predict this trip's first move.", "START:GOAL")
+    ] = None,
+    noise: Annotated[float, option("The SD with which a probe's values are read.", "X")] = 0.01,
     rewards: Annotated[
         list[str] | None, option("Bias replays toward this state.", "STATE", "--reward")
     ] = None,
@@ -196,7 +208,11 @@ def discover(
     options = {
         "clusters": values("clusters", clusters, int),
         "paths": paths,
-        "columns": mapping(columns),
+        "columns": mapping("columns", columns),
+        "where": mapping("where", where),
+        "by_subject": by_subject,
+        "probe": [trip.split(":") for trip in probe or ()],
+        "noise": noise,
         "rewards": rewards or (),
         "cues": cues,
         "replay_length": replay_length,
@@ -254,6 +270,51 @@ def plan(
         **_circuit(values("model", model, str), simulator, changes, models, pool_size),
     }
     run(striosome.Plans, out, lambda bar: striosome.plan(world, progress=bar, **options))
+
+
+@app.command()
+def fit(
+    choices: Annotated[Path, typer.Argument(help="Choices in hBayesDM's format.")],
+    delay_unit: Annotated[str, option("The unit of the file's delays.", "UNIT")] = "days",
+    columns: ColumnsOption = None,
+    seed: SeedOption = 0,
+    out: OutOption = Path("results/fit"),
+) -> None:
+    """Fit each person's discounting to their choices between sooner and later."""
+    options: dict[str, Any] = {
+        "delay_unit": delay_unit,
+        "columns": mapping("columns", columns),
+        "seed": seed,
+    }
+    run(striosome.Fit, out, lambda bar: striosome.fit(choices, progress=bar, **options))
+
+
+@app.command()
+def score(
+    world: WorldArgument,
+    paths: Annotated[Path, option("The recorded paths.", "FILE")],
+    goal: Annotated[
+        str | None, option("Of every trial, if the file has no such column.", "STATE")
+    ] = None,
+    walls: Annotated[Path | None, option("The blocked states of each layout.", "FILE")] = None,
+    columns: ColumnsOption = None,
+    where: WhereOption = None,
+    clusters: Annotated[int | None, option("Of the hierarchical agent.", "N")] = None,
+    seed: SeedOption = 0,
+    threads: ThreadsOption = None,
+    out: OutOption = Path("results/score"),
+) -> None:
+    """Score recorded paths under five kinds of agent, on held-out trials."""
+    options: dict[str, Any] = {
+        "goal": goal,
+        "walls": walls,
+        "columns": mapping("columns", columns),
+        "where": mapping("where", where),
+        "clusters": clusters,
+        "seed": seed,
+        "threads": threads,
+    }
+    run(striosome.Scores, out, lambda bar: striosome.score(world, paths, progress=bar, **options))
 
 
 @app.command()

@@ -43,6 +43,7 @@ ColumnsOption = Annotated[
 ]
 SchedulerOption = Annotated[str | None, option("Run on this Dask scheduler.", "ADDRESS")]
 PoolOption = Annotated[str | None, option("Spiking cells for each unit; by default 32.", "N")]
+WhereOption = Annotated[list[str] | None, option("Read only these rows.", "COLUMN=VALUE,...")]
 OutOption = Annotated[Path, option("The folder for the results.", "DIR")]
 ThreadsOption = Annotated[int | None, option("How many cores to use; by default all.", "N")]
 
@@ -70,9 +71,9 @@ def assignments(name: str, texts: list[str] | None, example: str) -> dict[str, s
     return found
 
 
-def mapping(texts: list[str] | None) -> dict[str, str]:
+def mapping(name: str, texts: list[str] | None) -> dict[str, str]:
     pairs = [pair for text in texts or [] for pair in text.split(",")]
-    return assignments("columns", pairs, "subject=session,state=node")
+    return assignments(name, pairs, "subject=session" if name == "columns" else "stage=train")
 
 
 def overrides(texts: list[str] | None) -> dict[str, Any]:

@@ -56,7 +56,8 @@ class Scope:
     """The values of a runner's names for one element, as its lines assign them.
 
     With `smooth`, for code that integrates or sums, a·b + c is rounded once, factors are
-    regrouped, and a division by a constant becomes a multiplication. Other code keeps NumPy's rounding exactly.
+    regrouped, and a division by a constant becomes a multiplication. Other code keeps NumPy's
+    rounding exactly.
     """
 
     def __init__(

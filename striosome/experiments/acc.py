@@ -68,10 +68,16 @@ def settle(
     assert backend.models is not None
     world, count = known.hierarchy.world, len(betas)
     agents = PlannerAgents(
-        known.hierarchy, known.weights, Planning(0.9, horizon, max(betas)), make_trips(world, [ends(known)] * count, 3),
-        [0] * count, range(seed, seed + count), backend.models, **backend.options,
+        known.hierarchy,
+        known.weights,
+        Planning(0.9, horizon, max(betas)),
+        make_trips(world, [ends(known)] * count, 3),
+        [0] * count,
+        range(seed, seed + count),
+        backend.models,
+        **backend.options,
         extend=lambda c: c.record("acc", "m", dt=c.tau),
-    )  # fmt: skip
+    )
     rng, full = np.random.default_rng(seed), float(backend.models["acc.full_rate"])
     agents.ensemble["acc.beta"] = betas
     for name in ("acc.q", "acc.z", "acc.m", "ofc.r"):

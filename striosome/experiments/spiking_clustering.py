@@ -25,9 +25,14 @@ def run(setup: Setup) -> Finding:
         m: cluster(case.replays, 4, [setup.seed], setup.backend(m))[0].labels for m in MODELS[:2]
     }
     agents = ClusteringAgents(
-        case.replays, 4, 1200 if setup.quick else 2000, range(3 * setup.seed, 3 * setup.seed + 3), spiking.models,
-        **spiking.options, extend=lambda circuit: circuit.record_spikes("place_cells", "soma_cells"),
-    )  # fmt: skip
+        case.replays,
+        4,
+        1200 if setup.quick else 2000,
+        range(3 * setup.seed, 3 * setup.seed + 3),
+        spiking.models,
+        **spiking.options,
+        extend=lambda circuit: circuit.record_spikes("place_cells", "soma_cells"),
+    )
     agents.ensemble.mute(["place_cells_spikes", "soma_cells_spikes"])
     agents.train()
     best, began = int(agents.b.sum(axis=1).argmax()), agents.ensemble.time[0]

@@ -47,7 +47,8 @@ def histogram(
     for record, experience in zip(
         agents.ensemble.recording("dopamine_cells_spikes"), experiences, strict=True
     ):
-        assert (steps := experience.steps) is not None and steps.time is not None
+        steps = experience.steps
+        assert steps is not None and steps.time is not None
         times = record["t"][record["i"] >= (agents.tables.levels - 1) * cells]
         onsets = steps.time[(steps.state == state) & (steps.channel == 0)] - lead
         counts += [np.histogram(times - onset, edges)[0] for onset in onsets]
@@ -75,11 +76,13 @@ def run(setup: Setup) -> Finding:
                 extend=lambda circuit: circuit.record_spikes("dopamine_cells", "d1_cells"),
             )  # fmt: skip
             agents.ensemble.mute(["d1_cells_spikes"])
-            for event, state, changes in [
-                ("reward", 0, {"learning_rate": 0}),
-                ("cue", tables.start, {}),
+            for event, state, alpha in [
+                ("reward", 0, 0),
+                ("cue", tables.start, TASK.learning_rate),
             ]:
-                experiences = agents.train([replace(c, episodes=8, **changes) for c in conditions])
+                experiences = agents.train(
+                    [replace(c, episodes=8, learning_rate=alpha) for c in conditions]
+                )
                 histograms.append(histogram(agents, experiences, state, event))
             agents.ensemble.mute(["d1_cells_spikes", "dopamine_cells_spikes"])
         else:
@@ -153,7 +156,7 @@ def draw(tables: Tables) -> Figure:
             axes[name], tables["values"][tables["values"].drug_bias == bias], "level", "value"
         )
         axes[name].set(
-            title=f"D = {bias}", xlabel="level", ylabel="start value of the drug", ylim=(0, 19)
+            title=f"D = {bias}", xlabel="level", ylabel="start value of the drug", ylim=(0, 20)
         )
     legend_below(axes["f"])
     return figure

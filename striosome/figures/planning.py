@@ -22,6 +22,7 @@ PASTELS = [
 ]  # fmt: skip
 PLANNER_COLOURS = {"flat": COLOURS[1], "hierarchical": COLOURS[0]}
 MOST_FRAMES = 120
+NAMED_UP_TO = 30  # states
 
 
 def draw_clusters(axes: Axes, world: World, labels: Ints) -> Floats:
@@ -88,16 +89,24 @@ def draw_shares(axes: Axes, x: Any, shares: Any, counts: Any, **style: Any) -> N
 
 
 @styled
-def draw_hierarchy(hierarchy: Hierarchy) -> Figure:
-    levels = hierarchy.labels[1:]
-    rows = -(-len(levels) // 3)
-    figure = Figure(
-        figsize=(7.2, rows * min(7.2 / min(len(levels), 3) + 0.3, 5)), layout="constrained"
-    )
-    for n, labels in enumerate(levels, 1):
-        axes = figure.add_subplot(rows, min(len(levels), 3), n)
-        draw_clusters(axes, hierarchy.world, labels)
-        axes.set_title(f"Level {n}: {labels.max() + 1} clusters")
+def draw_hierarchies(hierarchies: dict[str, Hierarchy]) -> Figure:
+    """Draw each level of one hierarchy or, of several, the first subjects' level 1."""
+    alone = len(hierarchies) == 1
+    shown = [
+        (f"Level {n}" if alone else subject, own.world, own.labels[n])
+        for subject, own in list(hierarchies.items())[:9]
+        for n in range(1, own.levels if alone else 2)
+    ]
+    columns, rows = min(len(shown), 3), -(-len(shown) // 3)
+    figure = Figure(figsize=(7.2, rows * min(7.2 / columns + 0.3, 5)), layout="constrained")
+    for n, (title, world, labels) in enumerate(shown, 1):
+        axes = figure.add_subplot(rows, columns, n)
+        places = draw_clusters(axes, world, labels)
+        axes.set_title(f"{title}: {labels.max() + 1} clusters")
+        for name, place in (
+            zip(world.states, places, strict=True) if len(world) <= NAMED_UP_TO else ()
+        ):
+            axes.annotate(name, tuple(place), (4, 4), textcoords="offset points", fontsize=6)
     return figure
 
 

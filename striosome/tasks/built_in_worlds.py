@@ -39,6 +39,13 @@ def field(width: int, height: int) -> World:
     return World.from_grid(name, np.ones((height, width), bool))
 
 
+def numbered(width: int, height: int) -> World:
+    """An open grid whose cells are named 1, 2, 3, ... row by row, as many data sets have them."""
+    world = field(width, height)
+    names = tuple(str(n + 1) for n in range(len(world)))
+    return replace(world, name=f"numbered:{width}x{height}", states=names)
+
+
 def four_rooms() -> World:
     """The 104 cells of Sutton, Precup and Singh (1999), without the outer wall."""
     free = np.ones((11, 11), bool)
@@ -100,6 +107,7 @@ BUILT_IN: dict[str, tuple[Callable[..., World], str, tuple[int, ...]]] = {
     "corridor": (corridor, "corridor:13", (1,)),
     "ring": (ring, "ring:10", (1,)),
     "field": (field, "field:10x10", (2,)),
+    "numbered": (numbered, "numbered:10x10", (2,)),
     "four-rooms": (four_rooms, "four-rooms", (0,)),
     "rooms": (rooms, "rooms:4x4", (2, 3)),
     "schapiro": (schapiro, "schapiro", (0,)),

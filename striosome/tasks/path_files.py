@@ -43,15 +43,29 @@ class Recordings:
         return [piece for trial in self.trials for piece in trial.pieces]
 
 
-def read_paths(path: Path, world: World, mapping: Mapping[str, str] | None = None) -> Recordings:
+def read_paths(
+    path: Path,
+    world: World,
+    mapping: Mapping[str, str] | None = None,
+    where: Mapping[str, str] | None = None,
+) -> Recordings:
     """Read a `path` of states a row, or a `step` and `state` a row, for each subject and trial.
 
     A state that repeats is one visit. An unknown state or an impossible move ends a piece.
+    `mapping` may join columns, as in "species+subject". Only rows that match `where` are read.
     """
     for name in mapping or {}:
         if plain(name) not in COLUMNS:
             raise InputError(f"'{name}' cannot be mapped. Use {choices(name, COLUMNS)}.")
-    table = read_table(path, ["path"], ["trial", "step", "state"], mapping=mapping)
+    joined = {
+        plain(ours): theirs.split("+") for ours, theirs in (mapping or {}).items() if "+" in theirs
+    }
+    single = {ours: theirs for ours, theirs in (mapping or {}).items() if "+" not in theirs}
+    layout = [name for name in ("trial", "step", "state") if name not in joined]
+    table = read_table(path, ["path"], layout, mapping=single)
+    for ours, parts in joined.items():
+        table.columns[ours] = list(map(" ".join, zip(*map(table.column, parts), strict=True)))
+    table = table.matching(where or {})
     blank = [""] * len(table.lines)
     subjects = table.text("subject") if "subject" in table else ["all"] * len(blank)
     names, layouts, goals = (table.columns.get(c, blank) for c in ("trial", "layout", "goal"))
@@ -76,6 +90,8 @@ def read_paths(path: Path, world: World, mapping: Mapping[str, str] | None = Non
                     (line, f"no move leads from '{world.states[previous]}' to '{label}'")
                 )
                 pieces.append([(state, line)])
+        if len(visits) == 1 and pieces[-1]:
+            problems.append((table.lines[first], "this trial has one state, and so no move"))
         kept = [np.array(piece).T for piece in pieces if len(piece) > 1]
         states, lines = [piece[0] for piece in kept], [piece[1] for piece in kept]
         trials.append(
@@ -103,7 +119,7 @@ def _visits(table: Table, keys: list[tuple[str, str, str]]) -> list[list[tuple[i
     table.text("trial")
     steps, rows = table.numbers("step").tolist(), defaultdict(list)
     for row, key in enumerate(keys):
-        rows[key].append(row)
+        rows[key[0], state_name(key[1]), state_name(key[2])].append(row)
     for own in rows.values():
         own.sort(key=steps.__getitem__)
         for a, b in pairwise(own):

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from striosome.errors import InputError
+from striosome.errors import InputError, choices
 
 LARGEST_FILE = 200 * 2**20  # bytes
 SEPARATORS = ",;\t| "
@@ -30,6 +30,11 @@ def read_text(path: Path, largest: int = LARGEST_FILE) -> str:
         raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def is_blank(cell: str) -> bool:
+    """Return whether a cell holds a mark for "nothing", or a spreadsheet's error."""
+    return cell.lower() in BLANKS or bool(re.fullmatch(r"#[A-Z/0]+[!?]|-?inf", cell))
 
 
 def plain(heading: str) -> str:
@@ -64,6 +69,27 @@ class Table:
 
     def error(self, row: int, problem: str) -> InputError:
         return InputError(f"{self.path}, line {self.lines[row]}: {problem}")
+
+    def column(self, name: str) -> list[str]:
+        if plain(name) not in self.columns:
+            raise InputError(
+                f"{self.path} has no column '{name}'. It has {choices(name, self.columns)}."
+            )
+        return self.columns[plain(name)]
+
+    def matching(self, wanted: Mapping[str, str]) -> "Table":
+        """Return the rows in which each column of `wanted` has its value, in any letter case."""
+        rows = list(range(len(self.lines)))
+        for name, value in wanted.items():
+            cells = self.column(name)
+            rows = [row for row in rows if cells[row].casefold() == value.casefold()]
+            if not rows:
+                raise InputError(
+                    f"{self.path} has no row left with {name} = {value}. "
+                    f"It has {choices(value, dict.fromkeys(cells))}."
+                )
+        columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
+        return Table(self.path, columns, [self.lines[row] for row in rows])
 
     def text(self, column: str) -> list[str]:
         cells = self.columns[column]

@@ -1,5 +1,6 @@
 """Trips from a start to a goal, and the files that list them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -131,3 +132,12 @@ def _scenario(path: Path, coordinates: list[str], world: World) -> Table:
         name: [cells[n - 5] for cells in rows.values()] for n, name in enumerate(coordinates)
     }
     return Table(path, columns, list(rows))
+
+
+def state_pairs(
+    world: World, pairs: Sequence[Sequence[object]], role: str
+) -> list[tuple[int, int]]:
+    for pair in pairs:
+        if isinstance(pair, str) or len(pair) != 2:
+            raise InputError(f"A {role} needs two states, as in 5,2:6,2 or 6:1, not {pair!r}.")
+    return [(world.index(a), world.index(b)) for a, b in pairs]

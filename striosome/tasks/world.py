@@ -1,6 +1,7 @@
 """A world: named states and the moves between them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,6 +23,9 @@ MOST_STATES = 1_000_000
 def state_name(label: object) -> str:
     """Return the one spelling of a state: 3.0 and "03" are "3"; (1, 2) and "1, 2" are "1,2"."""
     text = ",".join(map(str, label)) if isinstance(label, tuple | list) else str(label).strip()
+    text = unicodedata.normalize("NFKC", text)
+    if re.fullmatch(r"-?\d\.\d+[eE]\+\d\d?", text) and float(text).is_integer():
+        return str(int(float(text)))
     whole = r"\s*\+?(-?\d{1,18})(?:\.0*)?\s*"
     if match := re.fullmatch(rf"{whole}|\(?{whole},{whole}\)?", text):
         return ",".join(str(int(part)) for part in match.groups() if part)
@@ -99,7 +103,7 @@ class World:
         name = state_name(state)
         if name in self.numbers:
             return self.numbers[name]
-        if self.grid:
+        if self.grid and "," in self.states[0]:
             hint = 'Give a free cell as "x,y", counted from 0 at the top left.'
             what = "is a wall or outside" if re.fullmatch(r"-?\d+,-?\d+", name) else "is not in"
             raise InputError(f"The {role} '{name}' {what} {self.name}. {hint}")

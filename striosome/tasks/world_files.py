@@ -12,7 +12,7 @@ from striosome.errors import InputError
 
 from .built_in_worlds import BUILT_IN, built_in_world
 from .gym_worlds import environment_world, named_environment
-from .table_files import SEPARATORS, plain, read_text, rows_of
+from .table_files import SEPARATORS, is_blank, plain, read_text, rows_of
 from .world import World, state_name
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ def read_edges(path: Path) -> World:
             rows.pop(0)
     for number, cells in rows:
         cells[:] = cells[:2] if cells[2:] == ["{}"] else cells  # as NetworkX writes them
-        if not max(columns) < len(cells) <= width or not all(cells[c] for c in columns):
+        if not max(columns) < len(cells) <= width or any(is_blank(cells[c]) for c in columns):
             raise InputError(
                 f"{path}, line {number}: expected the two states of a move, "
                 f"but found '{separator.join(cells)[:80]}'."

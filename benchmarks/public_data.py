@@ -1,0 +1,127 @@
+"""Every figure in docs/public-data.md and the mazes in docs/planning.md.
+
+    python benchmarks/public_data.py FOLDER [mazes|discounting|tartarus|rings|labyrinth ...]
+
+FOLDER holds the data sets, which docs/public-data.md describes. None is part of Striosome.
+"""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import adjusted_rand_score
+
+import striosome
+
+
+def mazes(folder):
+    names = [
+        "random-32-32-10",
+        "room-32-32-4",
+        "maze-32-32-2",
+        "room-64-64-8",
+        "maze-128-128-2",
+        "den520d",
+    ]
+    for name, model in [*((name, "tabular") for name in names), ("room-32-32-4", "rate")]:
+        began = time.perf_counter()
+        found = striosome.plan(
+            folder / f"{name}.map", pairs=folder / f"{name}.pairs.csv", model=model
+        )
+        results = [f"{r.reached:.2f} ({r.stretch:.2f})" for r in found.summary().itertuples()]
+        print(
+            name,
+            model,
+            len(found.hierarchy.world),
+            found.settings["clusters"],
+            *results,
+            f"{time.perf_counter() - began:.0f} s",
+        )
+
+
+def discounting(folder):
+    fitted = striosome.fit(folder / "haines2020_choices.csv", delay_unit="weeks")
+    print(fitted.summary(), fitted.contrasts, fitted.comparison, sep="\n")
+    subjects = fitted.save("results/haines") / "subjects.csv"
+    print(
+        striosome.learn(
+            "food-drug", subjects=subjects, step_duration="1day", model="tabular", seeds=2
+        ).summary()
+    )
+
+
+def tartarus(folder):
+    columns = {"layout": "config", "subject": "species+subject"}
+    scores = striosome.score(
+        "numbered:10x10",
+        folder / "trajectories.csv",
+        goal=34,
+        walls=folder / "mazes.csv",
+        columns=columns,
+    ).scores
+    print(
+        scores.groupby([scores.subject.str.split().str[0], "model"], sort=False)
+        .log_likelihood.sum()
+        .round()
+    )
+    print(
+        pd.read_csv(folder / "authors_loglik.csv")
+        .drop(columns="subject")
+        .groupby("species")
+        .sum()
+        .round()
+    )
+
+
+def rings(folder):
+    trials = pd.read_csv(folder / "trials.csv")
+    for experiment, size in [("subway10_repro", 10), ("subway9", 9), ("subway9_control", 9)]:
+        probes = trials[
+            (trials.experiment == experiment)
+            & (trials.stage == "test")
+            & (trials.start == 6)
+            & (trials.goal == 1)
+        ]
+        found = striosome.discover(
+            folder / f"subway{size}_edges.csv", clusters=3, paths=folder / "trials.csv", model="tabular",
+            where={"experiment": experiment, "stage": "train"}, by_subject=True, probe=[(6, 1)],
+        )  # fmt: skip
+        ours = found.first_moves.query("first_move == '5'").share.mean()
+        print(
+            f"{experiment}: people {(probes.path.str.split().str[1] == '5').mean():.2f}, predicted {ours:.2f}"
+        )
+
+
+def labyrinth(folder):
+    number = np.arange(1, 128)
+    depth = np.floor(np.log2(number)).astype(int)
+    sources = [
+        ("raw_sessions.csv", {"subject": "session", "trial": "bout", "state": "node"}, True),
+        ("swirl_segments.csv", {"trial": "segment", "state": "node"}, False),
+    ]
+    for cut in (1, 2, 3):
+        subtree = number[depth >= cut] >> (depth[depth >= cut] - cut)
+        options = {"clusters": 2**cut, "model": "tabular"}
+        found = {"random walks": striosome.discover(folder / "edges.csv", **options).hierarchy}
+        for name, columns, each in sources:
+            own = striosome.discover(
+                folder / "edges.csv",
+                paths=folder / name,
+                columns=columns,
+                by_subject=each,
+                **options,
+            )
+            found |= own.hierarchies
+        scores = {
+            name: round(adjusted_rand_score(subtree, h.labels[1][:127][depth >= cut]), 2)
+            for name, h in found.items()
+        }
+        print(f"{2**cut} subtrees:", scores)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (mazes, discounting, tartarus, rings, labyrinth)}
+    for chosen in sys.argv[2:] or parts:
+        parts[chosen](Path(sys.argv[1], chosen))

@@ -1,0 +1,187 @@
+"""Agents that follow a subject's own path, and say how good each next move looks to them.
+
+Each learns only from what came before the move. It knows the world and the goal, and finds out
+about a wall when it stands beside it.
+"""
+
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from striosome.tasks import Bools, Floats, Hierarchy, Ints, World
+
+from .compiled import compiled
+from .successor import exact_weights, values
+
+MODELS = ("random", "model-free", "model-based", "successor", "hierarchical")
+
+
+@dataclass(frozen=True)
+class Walk:
+    """An unbroken piece of a trial, with the trial's number, its goal and its walls."""
+
+    states: Ints
+    trial: int
+    goal: int
+    layout: int
+    walls: Bools
+
+
+def neighbour_table(world: World) -> Ints:
+    """Return each state's neighbours, filled up with −1, shape (state, way)."""
+    source, target = world.moves.nonzero()
+    table = np.full((len(world), np.diff(world.moves.indptr).max()), -1)
+    table[source, np.arange(len(source)) - world.moves.indptr[source]] = target
+    return table
+
+
+def preferences(model: str, hierarchy: Hierarchy, walks: Sequence[Walk]) -> Iterator[Floats]:
+    """Yield, for each setting of the model, its value of each way at each move, shape (move, way).
+
+    Values are logarithmic, so that one temperature serves both near the goal and far from it.
+    """
+    world, ways = hierarchy.world, neighbour_table(hierarchy.world)
+    changing = len({walk.layout for walk in walks}) > 1
+    forgetting = (True, False) if changing else (True,)
+    if model == "random":
+        yield np.zeros((sum(len(walk.states) - 1 for walk in walks), ways.shape[1]))
+    elif model == "model-free":
+        for alpha, gamma, trained in itertools.product((0.1, 0.5), (0.8, 0.95), (0, 1)):
+            q = _model_free(world, ways, walks, alpha, gamma, trained)
+            yield from (np.log(q + 1e-6), 10 * q)
+    elif model == "model-based":
+        for forgets in forgetting:
+            yield _mapping(hierarchy, ways, walks, 0, 0, forgets, subgoals=False)
+    else:
+        layered = model == "hierarchical"
+        for gamma, eta, forgets in itertools.product(
+            (0.8, 0.95), (0, 0.2), forgetting[: 1 if layered else 2]
+        ):
+            yield _mapping(hierarchy, ways, walks, gamma, eta, forgets, subgoals=layered)
+
+
+def _model_free(
+    world: World, ways: Ints, walks: Sequence[Walk], alpha: float, gamma: float, trained: int
+) -> Floats:
+    """Q(λ) for each goal, from zero or as if `trained` in the world without walls."""
+    tables: dict[int, Floats] = {}
+    for goal in {walk.goal for walk in walks}:
+        tables[goal] = trained * gamma ** world.distances_to(goal)[ways] * (ways >= 0)
+    return np.vstack(
+        [_q_learning(w.states, w.goal, w.walls, ways, tables[w.goal], alpha, gamma) for w in walks]
+    )
+
+
+@compiled
+def _q_learning(
+    path: Ints, goal: int, walls: Bools, ways: Ints, q: Floats, alpha: float, gamma: float
+) -> Floats:
+    seen, taken = np.empty((len(path) - 1, ways.shape[1])), np.empty(len(path) - 1, np.int64)
+    for t in range(len(path) - 1):
+        seen[t], taken[t] = q[path[t]], (ways[path[t]] == path[t + 1]).argmax()
+        onward = q[path[t + 1]] * ((ways[path[t + 1]] >= 0) & ~walls[ways[path[t + 1]]])
+        step = alpha * (
+            (1.0 if path[t + 1] == goal else gamma * onward.max()) - q[path[t], taken[t]]
+        )
+        for back in range(t, max(t - 12, -1), -1):  # λ = 0.5
+            q[path[back], taken[back]] = max(q[path[back], taken[back]] + step, 0)
+            step *= 0.5 * gamma
+    return seen
+
+
+def _mapping(
+    hierarchy: Hierarchy,
+    ways: Ints,
+    walks: Sequence[Walk],
+    gamma: float,
+    eta: float,
+    forgets: bool,
+    *,
+    subgoals: bool,
+) -> Floats:
+    """Follow the walks with a map of the walls. One that `forgets` starts afresh in a new layout."""
+    size, seen, layout = len(ways), [], None
+    known, habit = np.zeros(size, bool), (ways >= 0).astype(float)
+    for walk in walks:
+        if forgets and walk.layout != layout:
+            known, habit, layout = np.zeros(size, bool), (ways >= 0).astype(float), walk.layout
+        labels, onward = np.zeros(size, np.int64), np.full(1, -1)
+        if subgoals:
+            labels, onward = _subgoals(hierarchy, known.tobytes(), walk.goal)
+        seen.append(
+            _follow(
+                walk.states, walk.goal, walk.walls, ways, known, habit, labels, onward, gamma, eta
+            )
+        )
+    return np.vstack(seen)
+
+
+@functools.lru_cache(maxsize=1024)
+def _subgoals(hierarchy: Hierarchy, walls: bytes, goal: int) -> tuple[Ints, Ints]:
+    """Return the clusters as the known walls split them, and the best next one from each."""
+    free = sparse.diags_array(1.0 * ~np.frombuffer(walls, bool))
+    world = replace(hierarchy.world, moves=(free @ hierarchy.world.moves @ free).tocsr())
+    labels = Hierarchy(world, hierarchy.parents[:1]).connected().labels[1]
+    weights = exact_weights(world, labels, 0.95)
+    at_goal = np.arange(labels.max() + 1) == labels[goal]
+    ahead = (weights.toarray() > 0) * values(weights, at_goal)
+    return labels, np.where(at_goal | ~ahead.any(axis=1), -1, ahead.argmax(axis=1))
+
+
+@compiled
+def _follow(
+    path: Ints,
+    goal: int,
+    walls: Bools,
+    ways: Ints,
+    known: Bools,
+    habit: Floats,
+    labels: Ints,
+    onward: Ints,
+    gamma: float,
+    eta: float,
+) -> Floats:
+    """`habit` weights the moves of the successor values, and leans toward those taken at rate `eta`."""
+    seen, worth, aim = np.empty((len(path) - 1, ways.shape[1])), np.zeros(len(ways)), -2
+    for t in range(len(path) - 1):
+        state = path[t]
+        stale = onward[labels[state]] != aim
+        for near in np.append(ways[state], state):
+            if near >= 0 and known[near] != walls[near]:
+                known[near], stale = walls[near], True
+        if stale:
+            aim = onward[labels[state]]
+            target = labels == aim if aim >= 0 else np.arange(len(ways)) == goal
+            worth = _log_values(ways, known, habit, target, gamma)
+        seen[t] = worth[ways[state]]
+        habit[state] += eta * ((ways[state] == path[t + 1]) * habit[state].sum() - habit[state])
+    return seen
+
+
+@compiled
+def _log_values(ways: Ints, walls: Bools, habit: Floats, target: Bools, gamma: float) -> Floats:
+    """Return ln V of the successor values or, for a `gamma` of 0, minus the steps to a target."""
+    v, changed, sweep = 1.0 * target, True, 0
+    while changed:
+        changed, sweep = False, sweep + 1
+        for position in range(len(v)):
+            i = position if sweep % 2 else len(v) - 1 - position
+            if target[i] or walls[i]:
+                continue
+            total, weight, best = 0.0, 1e-300, 0.0
+            for way in range(ways.shape[1]):
+                j = ways[i, way]
+                if j >= 0 and not walls[j]:
+                    total, weight, best = (
+                        total + habit[i, way] * v[j],
+                        weight + habit[i, way],
+                        max(best, v[j]),
+                    )
+            new = gamma * total / weight if gamma else 0.9 * best
+            changed |= new > 1.001 * v[i]
+            v[i] = new
+    return np.log(v + 1e-300) / (1 if gamma else -np.log(0.9))
