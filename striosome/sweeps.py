@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import hashlib
+import importlib
 import itertools
 import os
 import tempfile
@@ -181,7 +182,17 @@ def _on_cluster(address: str, work: Work, chunks: list[Any]) -> Iterator[tuple[i
         raise InputError(
             f"No Dask scheduler answers at {address}. Start one with `dask scheduler`."
         ) from None
+
+    class Brian2(distributed.WorkerPlugin):
+        """Brian2 can be imported only in a main thread, and tasks run in others."""
+
+        name, idempotent = "striosome", True
+
+        def setup(self, worker: Any) -> None:
+            importlib.import_module("brian2")
+
     with client:
+        client.register_plugin(Brian2())
         # A partial hides the chunk from Dask, which would search it for tasks. Only a few
         # chunks for each worker are under way at once, so that memory stays level.
         jobs = (

@@ -87,7 +87,7 @@ def test_brian2_and_numpy_are_left_as_they_were():
             dict(b.prefs),
             b.get_device(),
             float(b.defaultclock.dt),
-            float(b.defaultclock.t),
+            float(b.defaultclock.t_[:]),
             draws,
             5e-324 * 2,
         )

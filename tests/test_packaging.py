@@ -29,7 +29,8 @@ def test_the_wheel_holds_every_file_and_runs_beside_a_users_own_models(tmp_path)
 
     (lab / "models").mkdir(parents=True)
     (lab / "models" / "__init__.py").write_text("raise SystemExit('the wrong models')")
-    code = "import striosome.models as m, striosome as s; s.learn('food-drug', episodes=1, seeds=1); print(m.__file__)"
+    code = "import striosome.models as m, striosome as s;"
+    code += "s.learn('food-drug', episodes=1, seeds=1); print(m.__file__)"
     environment = os.environ | {"PYTHONPATH": str(installed), "CC": "false", "CXX": "false"}
     used = subprocess.check_output(
         [sys.executable, "-c", code], cwd=lab, env=environment, text=True

@@ -13,7 +13,15 @@ from striosome.tasks.table_files import read_table
 from striosome.tasks.trips import read_pairs
 
 MAP = "type octile\nheight 2\nwidth 3\nmap\n..@\nT..\n"
-TASK = 'world = "corridor:5"\nstart = 2\noption_steps = [1, 2]\n[[outcome]]\nname = "a"\nstate = 0\nreward = 1\n'
+TASK = """
+world = "corridor:5"
+start = 2
+option_steps = [1, 2]
+[[outcome]]
+name = "a"
+state = 0
+reward = 1
+"""
 SAVED = {
     "clean": lambda text: text,
     "semicolons": lambda text: text.replace(",", ";"),

@@ -83,12 +83,9 @@ def test_a_killed_run_resumes_to_the_same_tables(tmp_path):
         "striosome",
         "learn",
         "food-drug",
-        "--model",
-        "tabular",
-        "--seeds",
-        "1500",
-        "--threads",
-        "1",
+        "--model=tabular",
+        "--seeds=1500",
+        "--threads=1",
         "--out",
     ]
     process = subprocess.Popen([sys.executable, *line, tmp_path], start_new_session=True)

@@ -80,9 +80,13 @@ def read_edges(path: Path) -> World:
     lines = read_text(path, LARGEST_WORLD_FILE).splitlines(keepends=True)
     lines = ["" if line.lstrip().startswith("#") else line for line in lines]
     sample = [line for line in lines if line.strip()][-20:]
-    # The comma comes late, since it may also stand inside a state's name.
-    order = sorted(SEPARATORS, key=", ".find)
-    separator = max(order, key=lambda s: sum(len(c) > 1 for _, c in rows_of(path, sample, s)))
+
+    def fit(separator: str) -> tuple[int, int]:
+        widths = [len(cells) - (cells[-1] == "{}") for _, cells in rows_of(path, sample, separator)]
+        return sum(width > 1 for width in widths), widths.count(2)
+
+    # Commas and spaces come last, since they may also stand inside a state's name.
+    separator = max(sorted(SEPARATORS, key=", ".find), key=fit)
     rows = list(rows_of(path, lines, separator))
     columns, width = (0, 1), 2
     for position, (_, cells) in enumerate(rows):
