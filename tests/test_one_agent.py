@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -271,3 +272,12 @@ def test_saved_values_carry_over_to_another_model_but_not_to_another_task():
     ) == pytest.approx([11.1, 14.1, 17.1], abs=0.01)
     with pytest.raises(InputError, match="another world"):
         striosome.learn("near-drug", resume=trained)
+
+
+@pytest.mark.parametrize(
+    "saved", sorted(Path(__file__).parent.glob("stored/agents-*.npz")), ids=lambda p: p.name
+)
+def test_agents_saved_in_every_released_format_go_on(saved):
+    result = striosome.learn("food-drug", resume=saved, episodes=1)
+    assert result.agents[["model", "gamma"]].values.tolist() == [["tabular", 0.8], ["rate", 0.8]]
+    assert start_values(result, "drug") == pytest.approx([11, 14, 17], abs=0.02)
