@@ -20,7 +20,7 @@ from striosome.tasks import Planning, conditions_of, load_task, tabulate
 
 def spiral():
     tables = tabulate(load_task("food-drug"))
-    for count, duration in [(160, 200 * b.second), (10, 2000 * b.second)]:
+    for count, duration in [(160, 100 * b.second), (10, 1000 * b.second), (1, 5000 * b.second)]:
         agents = SpiralAgents(tables, range(count), Models.load(), threads=1)
         agents.prepare([conditions_of(tables.task)] * count)
         compare("spiral", agents.circuit.built, agents.ensemble, duration, "world.episode")
@@ -30,13 +30,13 @@ def spiking():
     tables = tabulate(load_task("food-drug"))
     agents = SpiralAgents(tables, range(16), Models.load().as_spiking(), threads=1)
     agents.prepare([conditions_of(tables.task)] * 16)
-    compare("spiking loops", agents.circuit.built, agents.ensemble, 15 * b.second, "dopamine.r")
+    compare("spiking loops", agents.circuit.built, agents.ensemble, 5 * b.second, "dopamine.r")
 
 
 def clustering():
     agents = ClusteringAgents(rooms().replays, 16, 32_000, range(32), Models.load(), threads=1)
-    agents.load_tape(2000)
-    compare("clustering", agents.circuit.built, agents.ensemble, 2000 * agents.period, "dendrite.b")
+    agents.load_tape(500)
+    compare("clustering", agents.circuit.built, agents.ensemble, 500 * agents.period, "dendrite.b")
 
 
 def planner():
@@ -52,7 +52,7 @@ def planner():
         Models.load(),
         threads=1,
     )
-    compare("planner", agents.circuit.built, agents.ensemble, 8 * b.second, "world.steps")
+    compare("planner", agents.circuit.built, agents.ensemble, 3 * b.second, "world.steps")
 
 
 BENCHMARKS = {"spiral": spiral, "clustering": clustering, "planner": planner, "spiking": spiking}

@@ -3,6 +3,8 @@
 That is how stock Brian2 batches: every group is as long as all the agents' copies together.
 """
 
+import contextlib
+import os
 import tempfile
 import time
 
@@ -10,7 +12,7 @@ import brian2 as b
 import numpy as np
 from brian2.groups.group import CodeRunner
 
-from striosome.engine import Ensemble
+ROUNDS = 3
 
 
 def _tiled(indices, stride, copies):
@@ -110,43 +112,63 @@ def side_by_side(network, ensemble):
     return copy
 
 
-def time_standalone(build, duration, dtype="float64", read=None):
-    """Return the seconds that `build()`'s network runs, without its build, and `read(network)`."""
+def race(build, ensemble, duration, check, dtype="float64", others=()):
+    """Return the best seconds of standalone, the engine and any `others`, which take turns.
+
+    Builds and compilation are left out. Also returns each simulator's mean of the variable `check`.
+    """
+    owner, variable = check.split(".")
+    start, state = ensemble.time, {name: ensemble[name] for name in ensemble.changing_variables}
+    ensemble.run(0 * b.second)
+
+    def engine():
+        ensemble.time = start
+        for name, values in state.items():
+            ensemble[name] = values
+        ensemble.forget_recordings()
+        began = time.perf_counter()
+        ensemble.run(duration)
+        return time.perf_counter() - began, ensemble[check].mean()
+
+    def standalone():
+        b.get_device().run(with_output=False)
+        return b.get_device()._last_run_time, np.mean(
+            network[owner].variables[variable].get_value()
+        )
+
     with tempfile.TemporaryDirectory() as directory:
-        b.set_device("cpp_standalone", directory=directory)
+        b.set_device("cpp_standalone", build_on_run=False)
         b.prefs.core.default_float_dtype = np.dtype(dtype).type
-        b.prefs.devices.cpp_standalone.extra_make_args_unix = ["-j2"]
         try:
             network = build()
             network.run(duration, namespace={})
-            return b.get_device()._last_run_time, read and read(network)
+            b.get_device().build(directory=directory, run=False)
+            with one_core():
+                rounds = [[run() for run in (standalone, engine, *others)] for _ in range(ROUNDS)]
         finally:
             b.get_device().reinit()
             b.set_device("runtime")
             b.prefs.core.default_float_dtype = np.float64
+    return np.min(rounds, axis=0)[:, 0], np.array(rounds[-1])[:, 1]
 
 
-def time_engine(ensemble: Ensemble, duration):
-    """Return the seconds that `ensemble` runs, without its compilation."""
-    ensemble.run(0 * b.second)
-    began = time.perf_counter()
-    ensemble.run(duration)
-    return time.perf_counter() - began
+@contextlib.contextmanager
+def one_core():
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(cores)])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def compare(label, network, ensemble, duration, check):
-    """Print both simulators' cost per agent and tick, and their means of the variable `check`."""
-    owner, variable = check.split(".")
-    theirs, their_mean = time_standalone(
-        lambda: side_by_side(network, ensemble),
-        duration,
-        read=lambda twin: np.mean(twin[owner].variables[variable].get_value()),
-    )
-    ours = time_engine(ensemble, duration)
+    """Print the cost of an agent's tick on both simulators, and their means of `check`."""
+    seconds, means = race(lambda: side_by_side(network, ensemble), ensemble, duration, check)
     ticks = ensemble.agents * float(duration / min(o.clock.dt for o in network.sorted_objects))
+    theirs, ours = seconds / ticks * 1e9
     print(
-        f"{label:28} {ensemble.agents:4} agents: standalone {theirs / ticks * 1e9:10.0f} ns, "
-        f"engine {ours / ticks * 1e9:9.0f} ns, ratio {theirs / ours:5.1f}   "
-        f"(mean {check}: {their_mean:.4g}, {ensemble[check].mean():.4g})",
+        f"{label}, {ensemble.agents} agents: standalone {theirs:.0f} ns, engine {ours:.0f} ns, "
+        f"ratio {theirs / ours:.1f} (mean {check}: {means[0]:.4g}, {means[1]:.4g})",
         flush=True,
     )

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from .collection import seldom_collecting
 from .errors import InputError
 from .experiments import EXPERIMENTS
 from .experiments.checks import Finding, Setup
@@ -106,6 +107,7 @@ def _draw(name: str, finding: Finding) -> "Figure":
     return styled(experiment(name).draw)(finding.tables)
 
 
+@seldom_collecting()
 def _section(name: str, setup: Setup) -> Section:
     from .figures.style import images
 

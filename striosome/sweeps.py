@@ -18,6 +18,7 @@ from scipy import sparse
 
 from . import archives
 from .archives import Arrays
+from .collection import seldom_collecting
 from .errors import InputError
 from .model_files import SHIPPED
 from .options import Backend, PathLike, Progress, part_of, silent
@@ -140,6 +141,7 @@ def discard_chunks(checkpoint: Path) -> None:
         checkpoint.rmdir()
 
 
+@seldom_collecting()
 def _elsewhere(
     work: Work, number: int, chunk: Any, code: str, threads: int | None
 ) -> tuple[int, Arrays]:

@@ -19,12 +19,17 @@ def compiled(function: Function) -> Function:
         return cast(Function, numba.njit(nogil=True, error_model="numpy")(function))
 
 
+def inlined(function: Function) -> Function:
+    """Compile into each caller, which spares a hot loop the counting of references to arrays."""
+    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+
+
 def stream(*seed: int) -> Stream:
     """Return a generator's whole state, which is one word and so easy to save."""
     return np.random.SeedSequence(seed).generate_state(1, np.uint64).astype(np.uint64)
 
 
-@compiled
+@inlined
 def uniform(state: Stream) -> float:
     """Return the next number in [0, 1), by SplitMix64 (Steele, Lea and Flood 2014)."""
     state[0] += np.uint64(0x9E3779B97F4A7C15)
@@ -34,10 +39,13 @@ def uniform(state: Stream) -> float:
     return float((x ^ (x >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
 
 
-@compiled
+@inlined
 def draw(weights: NDArray[np.float64], state: Stream) -> int:
     """Return an index with chance in proportion to its weight."""
-    left, last = uniform(state) * weights.sum(), 0
+    total, last = 0.0, 0
+    for index in range(len(weights)):
+        total += weights[index]
+    left = uniform(state) * total
     for index in range(len(weights)):
         if weights[index] > 0:
             left, last = left - weights[index], index

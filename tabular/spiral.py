@@ -7,7 +7,7 @@ import numpy as np
 
 from striosome.tasks import Bools, Conditions, Experience, Floats, Ints, Steps, Tables
 
-from .compiled import Stream, compiled, draw, stream, uniform
+from .compiled import Stream, compiled, draw, inlined, stream, uniform
 from .discounting import gains, targets
 from .interventions import pulses, transmission
 from .option_values import learned_discounts
@@ -135,10 +135,12 @@ class Learner:
         )
 
 
-@compiled
+@inlined
 def _softmax_draw(scores: Floats, random: Stream) -> int:
     """Return k with chance in proportion to exp(scores[k]), which it overwrites."""
-    best = scores.max()
+    best = -np.inf
+    for k in range(len(scores)):
+        best = max(best, scores[k])
     for k in range(len(scores)):
         scores[k] = 1.0 if scores[k] == best else np.exp(scores[k] - best)
     return draw(scores, random)

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import striosome
+from striosome.collection import seldom_collecting
 from striosome.errors import InputError
 
 from .shell import (
@@ -48,7 +49,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(arguments, prog_name="striosome")
+        with seldom_collecting():
+            app(arguments, prog_name="striosome")
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

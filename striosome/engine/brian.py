@@ -72,6 +72,7 @@ def monitors(network: brian2.Network) -> dict[str, Any]:
 def recorded(monitor: Any) -> dict[str, Any]:
     """Return what a stock monitor holds, with time as the first axis."""
     names = ["t", *getattr(monitor, "record_variables", ["rate"])]
+    names = names if "t" in monitor.variables else ["count"]
     return {name: monitor.variables[name].get_value().copy() for name in names}
 
 
@@ -102,6 +103,8 @@ def describe(network: brian2.Network, namespace: dict[str, Any]) -> Description:
     with without_compiler():
         # A run of no length would do the same, after collecting all of Python's garbage.
         network._clocks = {obj.clock for obj in network.sorted_objects}
+        for clock in network._clocks:
+            clock.set_interval(network.t, network.t)
         network.before_run(namespace)
         network.after_run()
     reader = _Reader()
@@ -184,9 +187,11 @@ class _Reader:
         keywords, details = obj.template_kwds or {}, runner.details
         match obj.template:
             case "stateupdate":
-                details["integrates"] = type(obj).__name__ == "StateUpdater"
+                if type(obj).__name__ == "StateUpdater":
+                    details["updates"] = runner.group
             case "summed_variable":
                 details["target"] = self.variable(keywords["_target_var"])
+                details["updates"] = keywords["_target_var"].owner.name
                 details["targets"] = keywords["_index_var"].get_value()
                 details["start"], details["count"] = keywords["_target_start"], len(obj.target)
             case "threshold" | "reset":
@@ -195,7 +200,7 @@ class _Reader:
             case "synapses":
                 runner.events = _events(obj.source.variables[obj.eventspace_name])
                 details["sources"] = sources = obj.synapse_sources.get_value()
-                delays = np.round(_values(obj, "delay") / obj.source.clock.dt_).astype(int)
+                delays = (_values(obj, "delay") / obj.source.clock.dt_ + 0.5).astype(int)
                 details["delays"] = np.broadcast_to(delays, sources.shape)
             case "spikegenerator":
                 runner.events = _events(obj.variables["_spikespace"])

@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterator, Sequence
 
 from .expressions import BOOL, I64, Array, Expr, binary, compare, counter
 from .indexing import INNER, OUTER
-from .instructions import NAMES, Value, Writer, constant
+from .instructions import INTRINSICS, NAMES, Value, Writer, constant
 from .layout import ALIGNMENT, Layout
 from .passes import LONG_CHAIN, is_one_long_chain
-from .program import Assign, Loop, Program, Statement, When, assign, written
+from .program import Assign, Loop, Program, Statement, When, assign, expressions, written
 
 WIDE_LOOP = 16  # elements at once, when a lone agent has a long chain for each
 FLUSH_DENORMALS = 0x8040  # of x86's MXCSR: decaying rates would otherwise run 100 times slower
@@ -122,7 +122,12 @@ class _Emitter(Writer):
             return []
 
         hint = ""
-        if self.lanes == 1 and statement.counter == OUTER and is_one_long_chain(statement):
+        if (
+            self.lanes == 1
+            and statement.counter == OUTER
+            and is_one_long_chain(statement)
+            and _has_vector_forms(statement)
+        ):
             self.wide_loops.append(number := 2 * len(self.tags) + 2 + len(self.wide_loops))
             hint = f", !llvm.loop !{number}"
         self.iterate(statement.counter, statement.start, statement.stop, [], body, hint)
@@ -252,6 +257,11 @@ class _Emitter(Writer):
             alone = sum(other.detail is array for other, _, _ in pending) == 1
             if alone and place.args[0].reads.isdisjoint(changed):
                 self.known[place] = value
+
+
+def _has_vector_forms(statement: Statement) -> bool:
+    nodes = (node for root in expressions(statement) for node in root.walk())
+    return not any(n.op == "rem" or (n.op == "call" and n.detail not in INTRINSICS) for n in nodes)
 
 
 def _stored(array: Array) -> str:

@@ -136,7 +136,7 @@ class Ensemble:
         self._simulator.run(float(duration), until, report)
 
     def recording(self, monitor: str) -> list[dict[str, NDArray[Any]]]:
-        """Return each agent's records from a monitor, by variable, with time as the first axis."""
+        """Return what a monitor has recorded of each agent, by variable, with time as the first axis."""
         _known(monitor, self._monitors, "monitor")
         return [self._simulator.recording(monitor, agent) for agent in range(self.agents)]
 

@@ -72,6 +72,8 @@ class FusedSimulator:
             if array not in self.state:
                 self.state[array] = np.tile(array.values, (self.agents, 1))
 
+        for mask in self.program.cleared:
+            self.state[mask][:] = False
         ticks, planned = self.state[self.program.tick][:, 0], self.time + duration
         ends = ticks_until(planned, self.program.dt)
         due = ticks < ends
@@ -104,6 +106,5 @@ class FusedSimulator:
     def set_time(self, time: NDArray[np.float64]) -> None:
         self.time = time
         self.state[self.program.tick][:, 0] = ticks_until(time, self.program.dt)
-        for dt, clock in self.program.clocks.items():
-            count = ticks_until(time, dt)
-            self.state[clock] = np.column_stack([count, count * dt])
+        for array, at in self.program.follow_time.items():
+            self.state[array] = np.array([at(own) for own in time], array.values.dtype)

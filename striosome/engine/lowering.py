@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from . import noise
-from .description import Access, Description, Events, Runner
+from .description import Access, BuiltIn, Description, Events, Runner
 from .events import SLOT, EventRing
 from .expressions import (
     BOOL,
@@ -39,8 +39,9 @@ from .program import (
     expressions,
     loop,
 )
-from .storage import Storage
-from .translation import Scope, add
+from .relaxation import relax
+from .storage import Storage, ticks_until
+from .translation import Scope
 
 SHORT_RESET = 20  # nodes
 LOG_VALUES = 2**14  # a monitor's buffer holds about this many values of a column for an agent
@@ -52,18 +53,24 @@ def lower(description: Description, real: Type) -> Program:
     program = storage.program
     rings: dict[str, EventRing] = {}
     program.steps.append(Step(1, noise.refresh(storage.tick_key, program.key, program.tick[0])))
+    timed = _exactly_timed(description)
     for runner in description.runners:
-        if (
-            runner.group in description.synapses
-            and runner.size == 0
-            and not runner.details.get("target")
-        ):
-            continue
         lowering = _Lowering(description, storage, rings, runner)
         statements = [*lowering.shared_code(), *getattr(lowering, runner.template)()]
+        if runner.details.get("updates") not in (None, *timed):
+            statements = [relax(statement) for statement in statements]
         program.steps += [Step(storage.periods[runner.dt], s) for s in statements]
     program.steps += storage.clock_steps()
     return program
+
+
+def _exactly_timed(description: Description) -> set[str]:
+    """Return the groups with a threshold and no noise, whose spike times one bit could move."""
+    runners = description.runners
+    noisy = {
+        r.group for r in runners if "updates" in r.details and BuiltIn("randn") in r.names.values()
+    }
+    return {r.group for r in runners if r.template == "threshold"} - noisy
 
 
 class _Lowering:
@@ -139,7 +146,7 @@ class _Lowering:
         return scope.stores()
 
     def stateupdate(self) -> Iterator[Statement]:
-        if not self.runner.lines:
+        if not (self.runner.lines and self.runner.size):
             return
         ends = self.description.synapses.get(self.runner.group)
         if ends is None:
@@ -167,7 +174,11 @@ class _Lowering:
             ]
             if any(array in term.reads for term in terms):
                 raise UnsupportedFeature(f"a sum that reads its own result ('{self.runner.name}')")
-            value = total(INNER, *fan.span, terms[0]) if fan.span else functools.reduce(add, terms)
+            value = (
+                total(INNER, *fan.span, terms[0])
+                if fan.span
+                else functools.reduce(Expr.__add__, terms)
+            )
             reached = np.arange(fan.count) + fan.first
             yield loop(OUTER, fan.count, assign((place(reached), cast(value, array.values.dtype))))
             unreached = np.setdiff1d(unreached, reached)
@@ -181,6 +192,7 @@ class _Lowering:
             scope.set("not_refractory", literal(False, BOOL))
             scope.set("lastspike", scope.get("t"))
         stores = (*scope.stores(fired).stores, (self.ring.mask[counter(OUTER)], fired))
+        self.program.cleared.append(self.ring.mask)
         yield loop(OUTER, self.runner.size, assign(*stores))
         yield from self.ring.collect()
 
@@ -192,9 +204,13 @@ class _Lowering:
         order = np.lexsort((ticks, neurons))
         first = np.searchsorted(neurons[order], np.arange(size))
         clock = self.storage.clock(self.runner.dt)
-        start = clock.values[0] % period if period else clock.values[0]
-        past = np.bincount(neurons, weights=ticks < start, minlength=size)
-        upcoming = Array(f"{self.runner.name}._next", (first + past).astype(I32), Role.STATE)
+
+        def next_spikes(time: float) -> np.ndarray:
+            start = ticks_until(time, self.runner.dt)
+            return first + np.bincount(neurons, ticks < (start % period if period else start), size)
+
+        upcoming = Array("next spike", next_spikes(self.description.time).astype(I32), Role.STATE)
+        self.program.follow_time[upcoming] = next_spikes
 
         now, position = clock[0], upcoming[counter(OUTER)]
         if period:
@@ -229,11 +245,13 @@ class _Lowering:
     def synapses(self) -> Iterator[Statement]:
         # Brian2's queue delivers the oldest spikes first, then by source, then by synapse.
         sources, delays = self.details["sources"], self.details["delays"]
+        if not len(sources):
+            return
+        if self.description.time > 0:
+            raise UnsupportedFeature("synaptic events in a network that has already run")
         distinct = np.unique(delays)[::-1]
         ring, slot = self.ring, literal(0, I64)
         if distinct[0] > 0:
-            if self.description.time > 0:
-                raise UnsupportedFeature("delays in a network that has already run")
             period = self.storage.periods[self.runner.dt]
             ring = EventRing.empty(f"{self.runner.name}._queue", ring.size, int(distinct[0]) + 1)
             self.program.cycle = math.lcm(self.program.cycle, ring.slots * period)

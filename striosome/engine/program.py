@@ -87,7 +87,8 @@ class Program:
     tick: Array  # each agent's own count of ticks
     block_tick: Array  # the same count for the block, valid modulo `cycle`
     key: Array  # four words from the agent's seed
-    clocks: dict[float, Array] = field(default_factory=dict)  # (count, time), by step size
+    follow_time: dict[Array, Callable[[float], Any]] = field(default_factory=dict)  # when it is set
+    cleared: list[Array] = field(default_factory=list)  # between runs, as Brian2 does with events
     variables: dict[str, Array] = field(default_factory=dict)
     positions: dict[str, NDArray[Any]] = field(default_factory=dict)  # of sorted synapses
     wiring: set[str] = field(default_factory=set)  # variables that were compiled in

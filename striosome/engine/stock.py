@@ -31,6 +31,7 @@ class StockSimulator:
         self.records: list[dict[str, dict[str, Any]]] = [{} for _ in seeds]
         self.forgotten: list[dict[str, int]] = [{} for _ in seeds]
         self.keep_recordings(range(len(seeds)))
+        self.forget_recordings()
 
     def changes(self, name: str) -> bool:
         return not self.variables[name].constant
@@ -54,7 +55,9 @@ class StockSimulator:
         return {name: column[start:] for name, column in self.records[agent][monitor].items()}
 
     def forget_recordings(self) -> None:
-        self.forgotten = [{m: len(c["t"]) for m, c in held.items()} for held in self.records]
+        self.forgotten = [
+            {m: len(c.get("t", ())) for m, c in held.items()} for held in self.records
+        ]
 
     def run(self, duration: float, until: str | None, report: Callable[[], None]) -> None:
         for agent, seed in enumerate(self.seeds):

@@ -5,12 +5,13 @@ import re
 import zlib
 from collections import Counter
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .description import Access, Description, Variable
-from .expressions import F64, I32, I64, Array, Expr, Role, Type, zeros
+from .expressions import BOOL, F32, F64, I32, I64, Array, Expr, Role, Type, zeros
 from .indexing import Indices, Tables
 from .program import Program, Step, UnsupportedFeature, assign
 
@@ -73,6 +74,7 @@ class Storage:
         self.positions = _synapse_positions(description)
         self.arrays: dict[Variable, Array] = {}
         self.constants: dict[object, Array] = {}
+        self.clocks: dict[float, Array] = {}
         self.tick_key = zeros("tick key", 2, I32, Role.SCRATCH)
         self.sites: Counter[str] = Counter()
 
@@ -92,9 +94,9 @@ class Storage:
     def array(self, variable: Variable) -> Array:
         if variable not in self.arrays:
             values = variable.values
-            if values.dtype.kind == "f":
-                values = values.astype(F64 if variable.holds_time else self.real, copy=False)
-            elif values.dtype.kind != "b" and values.dtype not in (I32, I64):
+            if values.dtype == F64 and not variable.holds_time:
+                values = values.astype(self.real, copy=False)
+            elif values.dtype not in (BOOL, I32, I64, F32, F64):
                 raise UnsupportedFeature(f"the type {values.dtype} (of '{variable.name}')")
             if variable.owner in self.positions:
                 values, unsorted = np.empty_like(values), values
@@ -121,17 +123,21 @@ class Storage:
         """Return a clock's count of steps and its time, both as float64."""
         if dt not in self.periods:
             raise UnsupportedFeature("the time of a clock on which nothing runs")
-        if dt not in self.program.clocks:
-            count = float(ticks_until(self.time, dt))
+        if dt not in self.clocks:
+
+            def reading(time: float) -> tuple[Indices, Any]:
+                return ticks_until(time, dt), ticks_until(time, dt) * dt
+
             name = f"engine.clock_{self.periods[dt]}"
-            self.program.clocks[dt] = Array(name, np.array([count, count * dt]), Role.STATE)
-        return self.program.clocks[dt]
+            self.clocks[dt] = Array(name, np.array(reading(self.time), float), Role.STATE)
+            self.program.follow_time[self.clocks[dt]] = reading
+        return self.clocks[dt]
 
     def clock_steps(self) -> list[Step]:
         """Return the steps that end a tick."""
         tick = self.program.tick[0]
         steps = [Step(1, assign((tick, tick + 1)))]
-        for dt, clock in self.program.clocks.items():
+        for dt, clock in self.clocks.items():
             count = clock[0] + 1
             advance = assign((clock[0], count), (clock[1], count * self.step_size(dt)))
             steps.append(Step(self.periods[dt], advance))

@@ -3,11 +3,11 @@
 import ast
 import functools
 import itertools
-import math
 import zlib
 from collections.abc import Callable
 
 import numpy as np
+from scipy.special import bdtr
 
 from . import elementary
 from .description import Access, Binomial, BuiltIn, ClockReading, Line, Lookup, Number, Runner
@@ -27,7 +27,7 @@ from .expressions import (
     literal,
     select,
 )
-from .indexing import INNER, OUTER, Element, Indices
+from .indexing import Element, Indices
 from .noise import Draw
 from .program import Assign, UnsupportedFeature, assign
 from .storage import Storage
@@ -53,12 +53,7 @@ def _is_parameter(value: Expr) -> bool:
 
 
 class Scope:
-    """The values of a runner's names for one element, as its lines assign them.
-
-    With `smooth`, for code that integrates or sums, a·b + c is rounded once, factors are
-    regrouped, and a division by a constant becomes a multiplication. Other code keeps NumPy's
-    rounding exactly.
-    """
+    """The values of a runner's names for one element, as its lines assign them."""
 
     def __init__(
         self,
@@ -69,7 +64,6 @@ class Scope:
         inherited: dict[str, Expr],
     ) -> None:
         self.storage, self.runner, self.element, self.stream = storage, runner, element, stream
-        self.smooth = runner.template == "summed_variable" or runner.details.get("integrates")
         self.values = dict(inherited)
         self.assigned: dict[str, Expr] = {}
         self.draws = itertools.count()
@@ -189,19 +183,15 @@ class Scope:
 
     def arithmetic(self, op: ast.operator, left: Expr, right: Expr) -> Expr:
         a, b = self.unify(left, right, real=isinstance(op, ast.Div | ast.Pow))
-        relaxed = self.smooth and a.dtype.kind == "f"
         match op:
             case ast.Add():
-                return add(a, b) if relaxed else a + b
+                return a + b
             case ast.Sub():
-                if relaxed and b.op == "mul":
-                    return fma(-b.args[0], b.args[1], a)
-                return add(a, -b) if relaxed and a.op == "mul" else a - b
+                return a - b
             case ast.Mult():
-                return multiply(a, b) if relaxed else a * b
+                return a * b
             case ast.Div():
-                constant = all(array.fixed for array in b.reads) and not _is_parameter(a)
-                return multiply(a, 1 / b) if relaxed and constant else a / b
+                return a / b
             case ast.FloorDiv() | ast.Mod():
                 return elementary.divide_with_floor(a, b)[isinstance(op, ast.Mod)]
             case ast.Pow():
@@ -254,9 +244,9 @@ class Scope:
         if law.mean is not None:
             moments = self.storage.constant(key, [law.mean, law.sd])
             return fma(self.draw().normal(real), cast(moments[1], real), cast(moments[0], real))
-        cumulative, bounds = 0.0, []
+        bounds = []
         for k in range(law.n):
-            cumulative += math.comb(law.n, k) * law.p**k * (1 - law.p) ** (law.n - k)
+            cumulative = float(bdtr(k, law.n, law.p))
             if cumulative > 1 - 2.0**-32:
                 break
             if k == LONGEST_BINOMIAL:
@@ -265,27 +255,6 @@ class Scope:
         uniform, table = self.draw().uniform(real), self.storage.constant(key, bounds)
         passed = (compare("gt", uniform, cast(table[k], real)) for k in range(len(bounds)))
         return sum((cast(flag, real) for flag in passed), literal(0, real))
-
-
-def add(a: Expr, b: Expr) -> Expr:
-    """Return a + b, fused with a product on either side."""
-    for product, rest in ((b, a), (a, b)):
-        if product.op == "mul" and rest.op != "const":
-            return fma(product.args[0], product.args[1], rest)
-    return a + b
-
-
-def multiply(a: Expr, b: Expr) -> Expr:
-    """Return a·b, with the factors that change least often together, where they can be hoisted."""
-
-    def factors(node: Expr) -> list[Expr]:
-        return [f for arg in node.args for f in factors(arg)] if node.op == "mul" else [node]
-
-    def rank(node: Expr) -> tuple[bool, bool, bool]:
-        changes = not all(array.fixed for array in node.reads)
-        return changes, INNER in node.counters, OUTER in node.counters
-
-    return functools.reduce(Expr.__mul__, sorted(factors(a) + factors(b), key=rank))
 
 
 def _is_truncation(value: Expr) -> bool:

@@ -1,6 +1,6 @@
 """Draws a circuit from its Brian2 Network, so that the picture cannot differ from the wiring."""
 
-from collections import defaultdict
+import contextlib
 from typing import Any
 
 import brian2
@@ -38,28 +38,35 @@ def connections(network: brian2.Network) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
+class _Probe(dict[str, Any]):
+    """Evaluates a group's own equations with every unknown at a middling value."""
+
+    def __init__(self, equations: brian2.Equations, **given: float) -> None:
+        super().__init__(given, clip=np.clip, int=int, abs=abs, inf=np.inf)
+        self.equations = equations
+
+    def __missing__(self, name: str) -> float:
+        return self.right_side(name) if name in self.equations.subexpr_names else 0.5
+
+    def right_side(self, name: str) -> float:
+        return float(eval(self.equations[name].expr.code.strip(), {}, self))
+
+
 def _kind(synapses: brian2.Synapses) -> str:
+    """Return how a projection acts, from what a little more input does to its target."""
     if synapses.equations.diff_eq_names:
         return "is plastic"
-    inputs = [name.removesuffix("_post") for name in synapses.summed_updaters]
-    equations = synapses.target.equations
-    if (
-        len(inputs) != 1
-        or "drive" not in equations
-        or equations[inputs[0]].dim is not brian2.Hz.dim
-    ):
-        return "modulates or signals"
-
-    def drive(level: float) -> float:
-        names: dict[str, Any] = defaultdict(
-            lambda: 0.5, {"clip": np.clip, "int": int, inputs[0]: level}
+    inputs = [
+        name.removesuffix("_post") for name in synapses.summed_updaters if name.endswith("_post")
+    ]
+    equations, change = synapses.target.equations, 0.0
+    if inputs and equations[inputs[0]].dim is brian2.Hz.dim:
+        low, high = (_Probe(equations, **{inputs[0]: level}) for level in (0.2, 0.3))
+        rates = [name for name in equations if name.endswith("drive")] + sorted(
+            equations.diff_eq_names
         )
-        return float(eval(equations["drive"].expr.code, {}, names))  # the model's own text
-
-    try:
-        change = drive(0.6) - drive(0.5)
-    except TypeError:  # the drive calls a function that we do not know
-        change = 0
+        with contextlib.suppress(TypeError):  # from a function that the probe does not know
+            change = next(filter(None, (high.right_side(n) - low.right_side(n) for n in rates)), 0)
     return "excites" if change > 0 else "inhibits" if change < 0 else "modulates or signals"
 
 

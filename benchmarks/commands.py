@@ -1,0 +1,132 @@
+"""What a user waits for: each command with cold and with warm caches, and the learners' pace.
+
+    python benchmarks/commands.py [commands|reports|learners|memory ...]
+
+Needs Linux. Memory is the peak of all of a command's processes together.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+import striosome
+from striosome.tabular import Learner
+from striosome.tasks import conditions_of, tabulate
+
+DATA = Path(__file__).parent.parent / "examples" / "data"
+LIBRARIES = (
+    "import brian2, pandas, pydantic, llvmlite.binding, matplotlib.figure, scipy.sparse.csgraph"
+)
+COMMANDS = [
+    "--help",
+    "learn food-drug --episodes 10",
+    *(f"learn food-drug --model {model}" for model in ("tabular", "rate")),
+    "learn food-drug --model spiking --episodes 20 --seeds 4",
+    "learn maze --model tabular --seeds 1000",
+    "learn maze --episodes 500",
+    *(f"discover four-rooms --model {model}" for model in ("tabular", "rate", "spiking")),
+    "discover rooms:20x20 --model tabular",
+    "discover rooms:6x6",
+    *(f"plan four-rooms --trips 4 --model {model}" for model in ("tabular", "rate", "spiking")),
+    "plan rooms:20x20 --model tabular",
+    "plan rooms:4x4",
+    f"fit {DATA}/choices.csv",
+    f"score {DATA}/maze.map --paths {DATA}/paths.csv",
+]
+
+
+def timed(arguments, folder):
+    """Return the seconds and megabytes of a Python process, with its caches in `folder`."""
+    caches = {"STRIOSOME_CACHE": f"{folder}/kernels", "NUMBA_CACHE_DIR": f"{folder}/numba"}
+    began, peak = time.perf_counter(), 0
+    process = psutil.Popen(
+        [sys.executable, *arguments],
+        cwd=folder,
+        env=os.environ | caches,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    while process.poll() is None:
+        try:
+            peak = max(peak, sum(p.memory_info().rss for p in [process, *process.children()]))
+        except psutil.NoSuchProcess:
+            continue
+        time.sleep(0.02)
+    if process.returncode:
+        raise RuntimeError(f"{arguments} exited with {process.returncode}")
+    return time.perf_counter() - began, peak / 2**20
+
+
+def cold_and_warm(line, warm=True):
+    with tempfile.TemporaryDirectory() as folder:
+        runs = [timed(["-m", "striosome", *line.split()], folder) for _ in range(1 + warm)]
+    print(
+        f"{line.replace(str(DATA), '')}: {', '.join(f'{s:.1f} s' for s, _ in runs)}, {runs[0][1]:.0f} MB",
+        flush=True,
+    )
+
+
+def commands():
+    with tempfile.TemporaryDirectory() as folder:
+        print(
+            f"importing the libraries: {min(timed(['-c', LIBRARIES], folder)[0] for _ in range(3)):.1f} s"
+        )
+        line = ["-m", "striosome", "learn", "food-drug", "--episodes", "10", "--models", "models"]
+        path = striosome.copy_models(Path(folder, "models")) / "dopamine.py"
+        timed(line, folder)
+        path.write_text(path.read_text("utf-8").replace("+ drug)", "+ drug / 2)"), "utf-8")
+        print(f"from an edit to a result: {timed(line, folder)[0]:.1f} s")
+    for line in COMMANDS:
+        cold_and_warm(line)
+
+
+def reports():
+    for line in ("reproduce fig2b fig3 fig4 fig5", "reproduce --quick", "reproduce"):
+        cold_and_warm(line, warm=False)
+
+
+def memory():
+    for seeds in (1000, 10_000):
+        cold_and_warm(f"learn food-drug --episodes 100 --seeds {seeds}", warm=False)
+
+
+def learners():
+    for name, control in [("two-choice-2023", 0), ("food-drug", 2), ("food-drug", 0)]:
+        tables = tabulate(striosome.load_task(name).changed(control=control, episodes=300_000))
+        Learner(tables, 0).train(conditions_of(tables.task.changed(episodes=1)))
+        began = time.perf_counter()
+        updates = Learner(tables, 0).train(conditions_of(tables.task)).updates
+        pace = updates[tables.units[0] == 0].sum() / (time.perf_counter() - began)
+        print(f"tabular, {name}, control {control}: {pace / 1e6:.1f} million steps a second")
+    for side in (1, 2, 3, 5):
+        corner = 6 * side - 2
+        outcomes = [
+            striosome.Outcome(name=s, state=s, reward=10) for s in (f"{corner},0", f"0,{corner}")
+        ]
+        task, times = (
+            striosome.Task(world=f"rooms:{side}x{side}", start="0,0", outcome=outcomes),
+            [],
+        )
+        first = striosome.learn(task, model="tabular", episodes=1, seeds=16)
+        for episodes in (1, 1, 1200 // side**2):
+            began = time.perf_counter()
+            steps = (
+                striosome.learn(task, resume=first, model="rate", episodes=episodes, threads=1)
+                .values.query("level == 0")
+                .updates.sum()
+            )
+            times.append((time.perf_counter() - began, steps))
+        (short, few), (long, many) = times[1:]
+        each = (long - short) / (many - few) * 1e6
+        print(f"rate, {len(task.world)} states: {each:.0f} µs for an agent's step")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (commands, reports, learners, memory)}
+    for chosen in sys.argv[1:] or parts:
+        parts[chosen]()
