@@ -19,10 +19,21 @@ def _tiled(indices, stride, copies):
     return (np.asarray(indices) + stride * np.arange(copies)[:, None]).ravel()
 
 
-def _copy_group(group, copies, clock):
+def _equations(group, wanted):
+    """Synapses cannot read a subexpression of an indexed link, so the group stores those `wanted`."""
+    lines = []
+    for name, equation in group.user_equations.items():
+        linked = equation.identifiers & group._linked_variables
+        stored = equation.type == "subexpression" and linked and not equation.flags
+        stored = stored and {f"{name}_pre", f"{name}_post"} & wanted
+        lines.append(f"{equation} (constant over dt)" if stored else str(equation))
+    return "\n".join(lines)
+
+
+def _copy_group(group, copies, clock, wanted):
     events = dict(group.events)
     twin = b.NeuronGroup(
-        len(group) * copies, group.user_equations, method=group.method_choice,
+        len(group) * copies, _equations(group, wanted), method=group.method_choice,
         threshold=events.pop("spike", None), events=events, refractory=group._refractory,
         namespace=group.namespace, order=group.order, clock=clock(group), name=group.name,
     )  # fmt: skip
@@ -71,8 +82,10 @@ def side_by_side(network, ensemble):
         return clocks.setdefault(float(obj.clock.dt), b.Clock(obj.clock.dt))
 
     groups = [o for o in network.sorted_objects if isinstance(o, b.NeuronGroup)]
+    synapses = [o for o in network.sorted_objects if isinstance(o, b.Synapses)]
+    wanted = {name for obj in synapses for name in obj.equations.identifiers}
     for group in groups:
-        twins[group.name] = _copy_group(group, copies, clock)
+        twins[group.name] = _copy_group(group, copies, clock, wanted)
     for group in groups:
         for name in group._linked_variables:
             source, index = group.variables[name], group.variables.indices[name]
@@ -93,9 +106,8 @@ def side_by_side(network, ensemble):
                 twins[source.owner.name], source.name, _tiled(rows, source.size, copies)
             )
             setattr(twins[group.name], name, link)
-    for obj in network.sorted_objects:
-        if isinstance(obj, b.Synapses):
-            twins[obj.name] = _copy_synapses(obj, twins, copies, clock)
+    for obj in synapses:
+        twins[obj.name] = _copy_synapses(obj, twins, copies, clock)
     for obj in network.sorted_objects:
         if type(obj) is CodeRunner:
             twins[obj.group.name].run_regularly(

@@ -31,7 +31,7 @@ def network(copies=1):
             name, CHANNELS, f"dv/dt = (-v + {drive}) / tau : 1", "r = clip(v, 0, 1e9) : 1", "I : 1"
         )
 
-    def projection(source, target, variable, targets):
+    def projection(source, target, variable, ends):
         synapses = b.Synapses(
             source,
             target,
@@ -39,7 +39,7 @@ def network(copies=1):
             name=f"from_{source.name}",
             **options,
         )
-        synapses.connect(i=units, j=targets)
+        synapses.connect(i=units, j=ends)
         return synapses
 
     error = "dr/dt = (-r + int(state == 0) + bias - value) / tau : 1"

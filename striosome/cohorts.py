@@ -75,6 +75,10 @@ def protocols(
         if repr(options) not in known:
             own = task.changed(**options)
             total = sum(phase.episodes or own.episodes for phase in own.phase) or own.episodes
+            if (late := max((i.first_episode for i in own.intervention), default=0)) > total:
+                raise InputError(
+                    f"An intervention starts at episode {late}, after the last, which is {total}."
+                )
             stretches = protocol(
                 own, [recorded.first - 1, recorded.last, *range(0, total, LONGEST_STRETCH)]
             )

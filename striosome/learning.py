@@ -31,7 +31,7 @@ from .recording import Recorded
 from .results import Result, fault_lines
 from .saved_agents import Cohort
 from .sweeps import Sweep
-from .tasks import Intervention, Task, TaskLike, load_task, tabulate
+from .tasks import Intervention, Task, TaskLike, conditions_of, load_task, tabulate
 from .tasks.subject_files import read_discounts
 from .training import Batch, train
 
@@ -77,7 +77,10 @@ class Learning(Result):
     def summary(self) -> pd.DataFrame:
         keys, table = list(self.swept or ["model"]), self.agents
         if len(self.task.phase) > 1:
-            keys, table = [*keys, "phase"], self.phases.merge(table[["agent", *keys]])
+            keys, table = (
+                [*keys, "phase"],
+                self.phases.drop(columns="episodes").merge(table[["agent", *keys]], on="agent"),
+            )
         cells = table.groupby(keys, sort=False)
         means = cells[
             ["drug_share", *(c for c in table if c.startswith("share_")), "capped"]
@@ -93,9 +96,31 @@ class Learning(Result):
         assumed = "The drug bias and the level in control are assumed. Choices about money reveal neither."
         return (
             notes
+            + self._border_notes()
             + [differ] * (len(set(self.task.level_gammas or ())) > 1)
             + [assumed] * ("subject" in self.agents)
         )
+
+    def _border_notes(self) -> list[str]:
+        """Say where the borders of clusters favour an outcome before anything is learned."""
+        if (labels := self.cohorts[0].labels) is None:
+            return []
+        from .tabular import outcome_probabilities
+
+        tables, notes = tabulate(self.task, labels), []
+        controls = {*self.agents.control, *(phase.control for phase in self.task.phase)}
+        for level in filter(controls.__contains__, range(1, tables.levels)):
+            naive = replace(conditions_of(self.task), control=level)
+            shares = outcome_probabilities(tables, naive, np.zeros(tables.entries.shape))
+            if np.ptp(shares[: len(self.task.outcome)]) > 0.05:
+                named = (
+                    f"{o.name} {s:.2f}" for o, s in zip(self.task.outcome, shares, strict=False)
+                )
+                notes.append(
+                    f"Level {level} chooses again at each border of its clusters, so an agent that has "
+                    f"learned nothing ends in {', '.join(named)}. Compare with those shares."
+                )
+        return notes
 
     def failures(self) -> list[str]:
         return fault_lines(self.agents.fault, "agents")
@@ -105,7 +130,7 @@ class Learning(Result):
 
         if "subject" in self.agents:
             return draw_predictions(self.predictions, self.swept)
-        return draw_learning(self.task, self.agents, self.values, self.curves, self.swept)
+        return draw_learning(self.task, self.cohorts[0].labels, self.tables, self.swept)
 
     @classmethod
     def file_patterns(cls) -> list[str]:
@@ -234,10 +259,14 @@ def _train(
     ready: list[tuple[Cohort, range]] = []
     batches: list[Batch] = []
     rows: list[dict[str, Any]] = []
+    # Borders shape choice, so all models learn on the same levels: the first circuit's, if any.
+    finder = next((backend for _, backend in groups if backend.models), groups[0][1])
     for waiting, backend in groups:
         cohort = cohorts.crossed(waiting, cells)
         plans, own = cohorts.protocols(task, cohort, recorded)
-        cohort, tables = cohorts.with_hierarchy(task, cohort, backend, progress)
+        if ready and cohort.labels is None:
+            cohort = replace(cohort, labels=ready[0][0].labels)
+        cohort, tables = cohorts.with_hierarchy(task, cohort, finder, progress)
         first = len(batches)
         batches += cohorts.batches(tables, cohort, plans, backend, recorded)
         rows += own

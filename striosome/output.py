@@ -67,8 +67,8 @@ class Folder:
         path = self.path / LEDGER
         return set(path.read_text(encoding="utf-8").splitlines()) if path.is_file() else set()
 
-    def check(self, patterns: Iterable[str]) -> None:
-        """Refuse if the folder cannot be written, or a match is not exactly as we left it."""
+    def check(self, command: str, patterns: Iterable[str]) -> None:
+        """Refuse an unwritable folder, another command's, or a match that is not as we left it."""
         existing = next(p for p in (self.path, *self.path.absolute().parents) if p.exists())
         if not existing.is_dir() or not os.access(existing, os.W_OK):
             raise InputError(f"{existing} is not a folder that can be written. Use another --out.")
@@ -81,9 +81,13 @@ class Folder:
                     "edited since. Move it away, or use another --out."
                 )
 
-    def write(self, files: Mapping[str, bytes]) -> Path:
-        """Put `files` in place. Earlier results stay until every new file is on the disk."""
-        self.check(files)
+        record = self.path / "run.json"
+        if record.is_file() and (other := json.loads(record.read_bytes())["command"]) != command:
+            raise InputError(f"{self.path} holds the results of `{other}`. Use another --out.")
+
+    def write(self, command: str, files: Mapping[str, bytes]) -> Path:
+        """Replace the last run with `files`. It stays until every new file is on the disk."""
+        self.check(command, files)
         self.path.mkdir(parents=True, exist_ok=True)
         old, new = self.ledger(), {_line(name, content) for name, content in files.items()}
         untouched = {line for line in old if line.partition(" ")[2] not in files}
@@ -96,4 +100,9 @@ class Folder:
                 (self.path / name).parent.mkdir(exist_ok=True)
             for number, (name, _) in enumerate(contents):
                 Path(staging, str(number)).replace(self.path / name)
+        # What only the last run wrote would pass for this run's. Subfolders stand on their own.
+        stale = {line.partition(" ")[2] for line in untouched}
+        for path in self.path.iterdir():
+            if path.name in stale and _line(path.name, path.read_bytes()) in untouched:
+                path.unlink()
         return self.path

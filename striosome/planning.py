@@ -149,7 +149,9 @@ def plan(
     outings: list[tuple[Outing, dict[str, Any], Any]] = []
     shown = None
     for backend, labels in variants:
-        hierarchy = find_hierarchy(world, counts, seed, backend, progress=part_of(progress, 0, 4))
+        hierarchy = find_hierarchy(
+            world, counts, seed, backend, progress=part_of(progress, 0, 4)
+        ).connected()
         size = (
             max(BATCH_UNITS // (len(world) * (20 if backend.spiking else 1)) // 16 * 16, 16)
             if backend.models

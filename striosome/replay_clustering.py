@@ -134,7 +134,8 @@ def find_hierarchy(
 ) -> Hierarchy:
     """Cluster `replays`, by default random walks, and then walks among those clusters, and so on.
 
-    Clusters are repaired to be connected, unless cues may have joined distant places.
+    Clusters are repaired to be connected, by moves in either direction, unless cues may have
+    joined distant places.
     """
     hierarchy = Hierarchy(world)
     for level, wanted in enumerate(counts, 1):
@@ -153,7 +154,7 @@ def find_hierarchy(
             labels = cluster(
                 own, count, [seed], backend, part_of(progress, level - 1, len(counts))
             )[0].labels
-        labels = repaired(graph, labels) if own.cues is None else renumbered(labels)
+        labels = repaired(graph + graph.T, labels) if own.cues is None else renumbered(labels)
         hierarchy = Hierarchy(
             world, (*hierarchy.parents, merged(graph, labels, wanted) if unequal else labels)
         )

@@ -57,7 +57,7 @@ class Result(ABC):
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the tables, the figure and `run.json`. Others' files are never replaced."""
         record = run_record(self.COMMAND, self.settings, self.equations)
-        return Folder(folder).write(self.files() | {"run.json": record})
+        return Folder(folder).write(self.COMMAND, self.files() | {"run.json": record})
 
     def __repr__(self) -> str:
         shapes = ", ".join(f"{name}: {len(table)} rows" for name, table in self.tables.items())

@@ -5,6 +5,7 @@ import json
 import pandas as pd
 import pytest
 
+import striosome
 from striosome.cli import main
 
 TASK = """
@@ -110,3 +111,15 @@ def test_a_failed_check_exits_with_1_after_the_report(command, tmp_path):
         "figure.svg",
         "values.csv",
     }
+
+
+def test_a_folder_holds_one_run(tmp_path):
+    options = {"model": "tabular", "seeds": 1, "episodes": 5}
+    striosome.learn("food-drug", record="dopamine.error", **options).save(tmp_path)
+    assert (tmp_path / "recordings.nc").exists()
+    (tmp_path / "notes.txt").write_text("mine")
+    striosome.learn("food-drug", gamma=0.5, **options).save(tmp_path)
+    assert not (tmp_path / "recordings.nc").exists()
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+    with pytest.raises(striosome.InputError, match="holds the results of `learn`"):
+        striosome.discover("corridor:8", clusters=2, model="tabular").save(tmp_path)

@@ -90,7 +90,7 @@ def run(
 
     from striosome.output import Folder
 
-    Folder(out).check(kind.file_patterns())
+    Folder(out).check(kind.COMMAND, kind.file_patterns())
     columns = (kind.COMMAND, BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
     hidden = not sys.stderr.isatty()
     with Progress(*columns, console=Console(stderr=True), transient=True, disable=hidden) as bar:

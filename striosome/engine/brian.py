@@ -6,6 +6,7 @@ module reads the outcome into a `Description`.
 
 import contextlib
 import inspect
+import logging
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -48,6 +49,17 @@ def without_compiler() -> Iterator[None]:
         yield
     finally:
         brian2.prefs.codegen.target = previous
+
+
+@contextlib.contextmanager
+def _silenced(name: str) -> Iterator[None]:
+    logger = logging.getLogger(name)
+    level = logger.level
+    logger.setLevel(logging.WARNING)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
 
 
 def state_variables(network: brian2.Network) -> dict[str, ArrayVariable]:
@@ -100,7 +112,8 @@ def was_interrupted() -> bool:
 
 def describe(network: brian2.Network, namespace: dict[str, Any]) -> Description:
     """Prepare `network` as a run would, and return what that run would execute."""
-    with without_compiler():
+    # NumPy's code is never run here, so its advice about speed would mislead.
+    with without_compiler(), _silenced("brian2.codegen.generators.numpy_generator"):
         # A run of no length would do the same, after collecting all of Python's garbage.
         network._clocks = {obj.clock for obj in network.sorted_objects}
         for clock in network._clocks:

@@ -3,8 +3,9 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from striosome.tasks import Task
+from striosome.tasks import Ints, Task
 
+from .planning import draw_clusters
 from .style import band, grouped_bars, panels, styled
 from .worlds import draw_task
 
@@ -14,11 +15,11 @@ MOST_CELLS = 12  # of a sweep that get bars of their own
 @styled
 def draw_learning(
     task: Task,
-    agents: pd.DataFrame,
-    values: pd.DataFrame,
-    curves: pd.DataFrame,
+    labels: Ints | None,
+    tables: dict[str, pd.DataFrame],
     swept: tuple[str, ...],
 ) -> Figure:
+    agents, values, phases, curves = (tables[n] for n in ("agents", "values", "phases", "curves"))
     flat = task.world.name.startswith("corridor:")
     figure, axes = panels(
         "tt;vc;ss" if swept else "tt;vc",
@@ -26,6 +27,9 @@ def draw_learning(
         height_ratios=[0.5 if flat else 1.3, 1, 1][: 3 if swept else 2],
     )
     draw_task(axes["t"], task)
+    if labels is not None and len(labels) > 1:
+        draw_clusters(axes["t"], task.world, labels[-1])
+    figure.supxlabel("Bars and bands: 95% intervals over seeds", fontsize=7, color="#555555")
     sound = agents[agents.fault == ""]
     if sound.empty:
         axes["v"].set_title("Every agent had a fault: see agents.csv")
@@ -42,10 +46,14 @@ def draw_learning(
         "value",
         "option",
     )
-    axes["v"].set(title=f"Values at the start\n{setting}".strip(), xlabel="level", ylabel="value")
+    axes["v"].set(
+        title=f"Final values of the start state\n{setting}".strip(), xlabel="level", ylabel="value"
+    )
     shares = {f"share_{outcome.name}": outcome.name for outcome in task.outcome}
     for column, name in shares.items():
         band(axes["c"], curves[curves.agent.isin(first.agent)], "episode", column, label=f" {name}")
+    for end in phases[phases.agent == first.agent.iloc[0]].episodes.cumsum().iloc[:-1]:
+        axes["c"].axvline(end, color="#777777", linewidth=0.6, linestyle=":")
     axes["c"].set(
         title=f"Outcomes while learning\n{setting}".strip(),
         xlabel="episode",

@@ -76,7 +76,9 @@ def draw_task(axes: Axes, task: Task) -> None:
     for number, outcome in enumerate(task.outcome):
         text = f"{outcome.name} {outcome.reward:+g}"
         text += f", then {outcome.punishment:+g}" if outcome.punishment else ""
-        marks.append((world.index(outcome.state), text, COLOURS[number % 7]))
+        if any(outcome.name in phase.rewards | phase.punishments for phase in task.phase):
+            text = outcome.name  # its amounts change from phase to phase
+        marks.append((world.index(outcome.state), text, COLOURS[number % len(COLOURS)]))
     for state, text, colour in marks:
         axes.scatter(
             places[state, 0], places[state, 1], s=60, color=colour, edgecolors="white", zorder=3

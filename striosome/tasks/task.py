@@ -117,6 +117,9 @@ class Task(Section):
             "this world's moves have chances of their own, so slip must be 0": (
                 self.slip > 0 and self.world.actions is not None
             ),
+            "two phases have the same name": len(
+                {phase.name or str(n) for n, phase in enumerate(self.phase, 1)}
+            ) < len(self.phase),
             "a phase leaves no option available": any(
                 set(self.options) <= set(phase.unavailable) for phase in self.phase
             ),
