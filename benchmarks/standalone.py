@@ -10,6 +10,7 @@ import time
 
 import brian2 as b
 import numpy as np
+from brian2.equations.equations import SingleEquation
 from brian2.groups.group import CodeRunner
 
 ROUNDS = 3
@@ -19,33 +20,39 @@ def _tiled(indices, stride, copies):
     return (np.asarray(indices) + stride * np.arange(copies)[:, None]).ravel()
 
 
-def _equations(group, wanted):
-    """Synapses cannot read a subexpression of an indexed link, so the group stores those `wanted`."""
-    lines = []
-    for name, equation in group.user_equations.items():
-        linked = equation.identifiers & group._linked_variables
-        stored = equation.type == "subexpression" and linked and not equation.flags
-        stored = stored and {f"{name}_pre", f"{name}_post"} & wanted
-        lines.append(f"{equation} (constant over dt)" if stored else str(equation))
-    return "\n".join(lines)
-
-
-def _copy_group(group, copies, clock, wanted):
-    events = dict(group.events)
+def _copy_group(group, copies, clock, readers):
+    """Synapses cannot read a subexpression of an indexed link, so it is stored for its `readers`."""
+    events, equations = dict(group.events), dict(group.user_equations)
+    stored = {
+        name: equation
+        for name, equation in equations.items()
+        if equation.type == "subexpression"
+        and equation.identifiers & group._linked_variables
+        and not equation.flags
+        and (group.name, name) in readers
+    }
+    equations |= {name: SingleEquation("parameter", name, e.dim) for name, e in stored.items()}
     twin = b.NeuronGroup(
-        len(group) * copies, _equations(group, wanted), method=group.method_choice,
+        len(group) * copies, b.Equations(list(equations.values())), method=group.method_choice,
         threshold=events.pop("spike", None), events=events, refractory=group._refractory,
         namespace=group.namespace, order=group.order, clock=clock(group), name=group.name,
     )  # fmt: skip
     for event, code in group.event_codes.items():
         twin.run_on_event(event, code, when=group.resetter[event].when)
+    for name, equation in stored.items():
+        reader = readers[group.name, name]  # which sorts after a capital
+        twin.run_regularly(
+            f"{name} = {equation.expr}", when=reader.when, order=reader.order, name=f"A_{name}"
+        )
+    if (updater := group.subexpression_updater) is not None:
+        twin.subexpression_updater.when = updater.when
+        twin.subexpression_updater.order = updater.order
     return twin
 
 
 def _copy_synapses(synapses, twins, copies, clock):
-    lines = [str(equation) for equation in synapses.equations.values()]
-    lines = [line for line in lines if not line.startswith("lastupdate")]
-    lines += [str(equation) for equation in (synapses.event_driven or {}).values()]
+    kept = [*synapses.equations.values(), *(synapses.event_driven or {}).values()]
+    model, lines = b.Equations([e for e in kept if e.varname != "lastupdate"]), []
     for name, updater in synapses.summed_updaters.items():
         unit = b.get_unit(updater.target_var.dim)
         lines.append(
@@ -53,7 +60,7 @@ def _copy_synapses(synapses, twins, copies, clock):
         )
     paths = synapses._pathways
     twin = b.Synapses(
-        twins[synapses.source.name], twins[synapses.target.name], "\n".join(lines) or None,
+        twins[synapses.source.name], twins[synapses.target.name], model + b.Equations("\n".join(lines)),
         on_pre={p.objname: p.code for p in paths if p.prepost == "pre"},
         on_post={p.objname: p.code for p in paths if p.prepost == "post"},
         on_event={p.objname: p.event for p in paths}, method="euler",
@@ -66,6 +73,8 @@ def _copy_synapses(synapses, twins, copies, clock):
         )
     else:
         twin.connect(False)
+    if (updater := synapses.subexpression_updater) is not None:
+        twin.run_regularly(updater.abstract_code, when=updater.when, order=updater.order)
     for path in paths:
         if np.any(path.delay[:] > 0):
             getattr(twin, path.objname).delay = b.Quantity(
@@ -83,9 +92,14 @@ def side_by_side(network, ensemble):
 
     groups = [o for o in network.sorted_objects if isinstance(o, b.NeuronGroup)]
     synapses = [o for o in network.sorted_objects if isinstance(o, b.Synapses)]
-    wanted = {name for obj in synapses for name in obj.equations.identifiers}
+    readers = {
+        (obj.target.name, name.removesuffix("_post")): obj.state_updater
+        for obj in synapses
+        for name in obj.equations.identifiers
+        if obj.state_updater is not None and name.endswith("_post")
+    }
     for group in groups:
-        twins[group.name] = _copy_group(group, copies, clock, wanted)
+        twins[group.name] = _copy_group(group, copies, clock, readers)
     for group in groups:
         for name in group._linked_variables:
             source, index = group.variables[name], group.variables.indices[name]
@@ -117,11 +131,11 @@ def side_by_side(network, ensemble):
         owner, variable = name.split(".")
         if (values := (ensemble[name] + offsets.get(name, 0)).ravel()).any():
             twins[owner].variables[variable].set_value(values)
-    copy = b.Network(*twins.values())
+    whole = b.Network(*twins.values())
     schedule = {obj.name: (obj.when, obj.order) for obj in network.sorted_objects}
-    for obj in copy.sorted_objects:
+    for obj in whole.sorted_objects:
         obj.when, obj.order = schedule.get(obj.name, (obj.when, obj.order))
-    return copy
+    return whole
 
 
 def race(build, ensemble, duration, check, dtype="float64", others=()):

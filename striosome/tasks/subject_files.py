@@ -48,6 +48,8 @@ def read_discounts(path: Path, step_duration: str) -> list[tuple[str, str, float
     )
     people = {}
     for row, (subject, group, model, unit, ln_k) in enumerate(zip(*columns, strict=True)):
+        if model.lower() not in ("exponential", "hyperbolic"):
+            raise table.error(row, f"the model is {model!r}, not exponential or hyperbolic.")
         if model.lower() == "exponential" and np.isfinite(ln_k):
             if (subject, group) in people:
                 raise table.error(row, f"'{subject}' has two exponential fits. Keep one.")

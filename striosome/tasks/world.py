@@ -24,7 +24,7 @@ def state_name(label: object) -> str:
     """Return the one spelling of a state: 3.0 and "03" are "3"; (1, 2) and "1, 2" are "1,2"."""
     text = ",".join(map(str, label)) if isinstance(label, tuple | list) else str(label).strip()
     text = unicodedata.normalize("NFKC", text)
-    if re.fullmatch(r"-?\d\.\d+[eE]\+\d\d?", text) and float(text).is_integer():
+    if re.fullmatch(r"-?\d(\.\d+)?[eE]\+\d\d?", text) and float(text).is_integer():
         return str(int(float(text)))
     whole = r"\s*\+?(-?\d{1,18})(?:\.0*)?\s*"
     if match := re.fullmatch(rf"{whole}|\(?{whole},{whole}\)?", text):
