@@ -2,9 +2,10 @@
 
     python benchmarks/commands.py [commands|reports|learners|memory ...]
 
-Needs Linux. Memory is the peak of all of a command's processes together.
+Needs Linux. Memory is the peak of all of a command's processes together, shared pages counted once.
 """
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -52,11 +53,10 @@ def timed(arguments, folder):
         stderr=subprocess.DEVNULL,
     )
     while process.poll() is None:
-        try:
-            peak = max(peak, sum(p.memory_info().rss for p in [process, *process.children()]))
-        except psutil.NoSuchProcess:
-            continue
-        time.sleep(0.02)
+        with contextlib.suppress(psutil.NoSuchProcess, psutil.TimeoutExpired):
+            family = [process, *process.children()]
+            peak = max(peak, sum(p.memory_full_info().pss for p in family))
+            process.wait(0.5)
     if process.returncode:
         raise RuntimeError(f"{arguments} exited with {process.returncode}")
     return time.perf_counter() - began, peak / 2**20

@@ -30,7 +30,7 @@ def run(setup: Setup) -> Finding:
     cells = {
         f"γ = {g:g}, control {c}": {"gamma": g, "control": c} for g in GAMMAS for c in CONTROLS
     }
-    found = study(setup, tabulate(task, labels), cells, reference_seeds=40)
+    found = study(setup, tabulate(task, labels), cells)
     checks = [*found.checks, *share_checks(found.agents)]
     for model, own in found.agents.groupby("model", sort=False):
         shares = own.groupby(["control", "gamma"], sort=False).drug_share.mean()

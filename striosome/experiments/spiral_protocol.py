@@ -59,7 +59,6 @@ def study(
     setup: Setup,
     tables: Tables,
     cells: Mapping[str, Mapping[str, Any]],
-    reference_seeds: int = REFERENCE_SEEDS,
 ) -> Study:
     """Train both models in each cell of settings. The reference gets many more seeds."""
     outcomes, start = tables.task.outcome, tables.unit[:, tables.start]
@@ -68,7 +67,7 @@ def study(
     settled = {name: fixed_point(tables, conditions[name]) for name in cells}
     agents, values, checks = [], [], []
     for model in setup.compared:
-        many = setup.many_seeds(reference_seeds)
+        many = setup.many_seeds(REFERENCE_SEEDS)
         plan = [
             (cell, seed) for cell in cells for seed in (many if model == "tabular" else setup.seeds)
         ]
