@@ -1,5 +1,6 @@
 """Spares a command most of Python's searches for garbage."""
 
+import atexit
 import contextlib
 import gc
 from collections.abc import Iterator
@@ -17,3 +18,8 @@ def seldom_collecting() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*usual)
+
+
+def skip_last_collections() -> None:
+    """Leave the process's objects to the system when it exits, which saves most of a second."""
+    atexit.register(gc.freeze)

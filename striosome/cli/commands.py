@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import striosome
-from striosome.collection import seldom_collecting
+from striosome.collection import seldom_collecting, skip_last_collections
 from striosome.errors import InputError
 
 from .shell import (
@@ -60,6 +60,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
             file=sys.stderr,
         )
         sys.exit(1)
+    finally:
+        skip_last_collections()
 
 
 def _circuit(

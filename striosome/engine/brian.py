@@ -13,7 +13,8 @@ from typing import Any
 
 import brian2
 import numpy as np
-from brian2.codegen.translation import make_statements
+from brian2.codegen import codeobject
+from brian2.codegen.translation import analyse_identifiers, get_identifiers_recursively, make_statements
 from brian2.core.functions import DEFAULT_CONSTANTS, DEFAULT_FUNCTIONS, Function
 from brian2.core.namespace import DEFAULT_UNITS
 from brian2.core.variables import ArrayVariable, Constant
@@ -43,12 +44,21 @@ GROUPS = (brian2.NeuronGroup, brian2.Synapses, brian2.PoissonGroup, brian2.Spike
 @contextlib.contextmanager
 def without_compiler() -> Iterator[None]:
     """Have Brian2 run its own code on NumPy, which needs no C compiler and no build."""
-    previous = brian2.prefs.codegen.target
-    brian2.prefs.codegen.target = "numpy"
+    previous = brian2.prefs.codegen.target, codeobject.analyse_identifiers
+    brian2.prefs.codegen.target, codeobject.analyse_identifiers = "numpy", _analyse_what_is_named
     try:
         yield
     finally:
-        brian2.prefs.codegen.target = previous
+        brian2.prefs.codegen.target, codeobject.analyse_identifiers = previous
+
+
+def _analyse_what_is_named(code: str, variables: dict[str, Any], recursive: bool) -> Any:
+    """Give Brian2's own analysis only the variables that `code` can reach.
+
+    It hashes all that it is given, which otherwise takes half the time of building a network.
+    """
+    named = get_identifiers_recursively([code], variables) & variables.keys()
+    return analyse_identifiers(code, {name: variables[name] for name in named}, recursive)
 
 
 @contextlib.contextmanager
