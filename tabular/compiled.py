@@ -1,5 +1,6 @@
 """What the compiled references share: the compiler's settings and a random generator."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -11,12 +12,21 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Stream = NDArray[np.uint64]
 
 
-def compiled(function: Function) -> Function:
-    """Compile with Numba, through its cache unless no folder can hold one."""
+def compiled(function: Function, **options: bool) -> Function:
+    """Compile with Numba, through its cache unless no folder can hold one.
+
+    Write loops: each assignment to a slice, or list or set, takes seconds to compile.
+    """
+    jit = functools.partial(numba.njit, nogil=True, error_model="numpy", **options)
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+        return cast(Function, jit(cache=True)(function))
     except RuntimeError:
-        return cast(Function, numba.njit(nogil=True, error_model="numpy")(function))
+        return cast(Function, jit()(function))
+
+
+def compiled_in_place(function: Function) -> Function:
+    """Compile a function that makes no array, and so need not count references to any."""
+    return compiled(function, _nrt=False)
 
 
 def inlined(function: Function) -> Function:

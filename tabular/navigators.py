@@ -80,13 +80,16 @@ def _model_free(
 def _q_learning(
     path: Ints, goal: int, walls: Bools, ways: Ints, q: Floats, alpha: float, gamma: float
 ) -> Floats:
-    seen, taken = np.empty((len(path) - 1, ways.shape[1])), np.empty(len(path) - 1, np.int64)
+    seen, taken = np.empty((len(path) - 1, ways.shape[1])), np.zeros(len(path) - 1, np.int64)
     for t in range(len(path) - 1):
-        seen[t], taken[t] = q[path[t]], (ways[path[t]] == path[t + 1]).argmax()
-        onward = q[path[t + 1]] * ((ways[path[t + 1]] >= 0) & ~walls[ways[path[t + 1]]])
-        step = alpha * (
-            (1.0 if path[t + 1] == goal else gamma * onward.max()) - q[path[t], taken[t]]
-        )
+        state, following, onward = path[t], path[t + 1], 0.0
+        for way in range(ways.shape[1]):
+            seen[t, way] = q[state, way]
+            if ways[state, way] == following:
+                taken[t] = way
+            if ways[following, way] >= 0 and not walls[ways[following, way]]:
+                onward = max(onward, q[following, way])
+        step = alpha * ((1.0 if following == goal else gamma * onward) - q[state, taken[t]])
         for back in range(t, max(t - 12, -1), -1):  # λ = 0.5
             q[path[back], taken[back]] = max(q[path[back], taken[back]] + step, 0)
             step *= 0.5 * gamma
@@ -146,26 +149,35 @@ def _follow(
     eta: float,
 ) -> Floats:
     """`habit` weights the moves of the successor values, and leans toward those taken at rate `eta`."""
-    seen, worth, aim = np.empty((len(path) - 1, ways.shape[1])), np.zeros(len(ways)), -2
+    seen, worth, aim = np.empty((len(path) - 1, ways.shape[1])), np.empty(len(ways)), -2
+    target = np.empty(len(ways), np.bool_)
     for t in range(len(path) - 1):
         state = path[t]
-        stale = onward[labels[state]] != aim
-        for near in np.append(ways[state], state):
+        stale, total = onward[labels[state]] != aim, 0.0
+        for way in range(-1, ways.shape[1]):
+            near = ways[state, way] if way >= 0 else state
             if near >= 0 and known[near] != walls[near]:
                 known[near], stale = walls[near], True
         if stale:
             aim = onward[labels[state]]
-            target = labels == aim if aim >= 0 else np.arange(len(ways)) == goal
-            worth = _log_values(ways, known, habit, target, gamma)
-        seen[t] = worth[ways[state]]
-        habit[state] += eta * ((ways[state] == path[t + 1]) * habit[state].sum() - habit[state])
+            for i in range(len(ways)):
+                worth[i] = target[i] = labels[i] == aim if aim >= 0 else i == goal
+            _spread_values(ways, known, habit, target, gamma, worth)
+        for way in range(ways.shape[1]):
+            total += habit[state, way]
+        for way in range(ways.shape[1]):
+            seen[t, way] = np.log(worth[ways[state, way]] + 1e-300) / (1 if gamma else -np.log(0.9))
+            went = ways[state, way] == path[t + 1]
+            habit[state, way] += eta * (went * total - habit[state, way])
     return seen
 
 
 @compiled
-def _log_values(ways: Ints, walls: Bools, habit: Floats, target: Bools, gamma: float) -> Floats:
-    """Return ln V of the successor values or, for a `gamma` of 0, minus the steps to a target."""
-    v, changed, sweep = 1.0 * target, True, 0
+def _spread_values(
+    ways: Ints, walls: Bools, habit: Floats, target: Bools, gamma: float, v: Floats
+) -> None:
+    """Grow `v` from the targets into the successor values or, for a `gamma` of 0, 0.9 ** steps."""
+    changed, sweep = True, 0
     while changed:
         changed, sweep = False, sweep + 1
         for position in range(len(v)):
@@ -184,4 +196,3 @@ def _log_values(ways: Ints, walls: Bools, habit: Floats, target: Bools, gamma: f
             new = gamma * total / weight if gamma else 0.9 * best
             changed |= new > 1.001 * v[i]
             v[i] = new
-    return np.log(v + 1e-300) / (1 if gamma else -np.log(0.9))

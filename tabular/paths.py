@@ -29,9 +29,12 @@ def backward(starts: Ints, targets: Ints, v: Floats, nodes: Ints, beta: float, q
         for i in nodes:
             q[t, i] = v[i]
             if t + 1 < len(q) and starts[i + 1] > starts[i]:
-                ahead = q[t + 1][targets[starts[i] : starts[i + 1]]]
-                best = ahead.max()
-                q[t, i] += best + np.log1p(np.expm1(beta * (ahead - best)).mean()) / beta
+                ahead, best, total = targets[starts[i] : starts[i + 1]], -np.inf, 0.0
+                for j in ahead:
+                    best = max(best, q[t + 1, j])
+                for j in ahead:
+                    total += np.expm1(beta * (q[t + 1, j] - best))
+                q[t, i] += best + np.log1p(total / len(ahead)) / beta
 
 
 def marginals(moves: sparse.csr_array, v: Floats, start: int, horizon: int, beta: float) -> Floats:

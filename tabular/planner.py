@@ -118,19 +118,21 @@ def _decide(
     Only nodes within the horizon matter. Each is read once, with noise, for all slots.
     """
     starts, targets = view.starts, view.targets
-    near, seen, first = [np.int64(here)], {np.int64(here)}, 0
+    size, first, count = len(view.values), 0, 1
+    near, seen = np.empty(size, np.int64), np.zeros(size, np.bool_)
+    near[0], seen[here] = here, True
     for _ in range(horizon):
-        first, frontier = len(near), near[first:]
+        first, frontier = count, near[first:count]
         for i in frontier:
             for j in targets[starts[i] : starts[i + 1]]:
-                if np.int64(j) not in seen:
-                    seen.add(np.int64(j))
-                    near.append(np.int64(j))
-    reading, q = np.zeros(len(view.values)), np.zeros((horizon, len(view.values)))
-    for i in near:
+                if not seen[j]:
+                    near[count], seen[j] = j, True
+                    count += 1
+    reading, q = np.zeros(size), np.zeros((horizon, size))
+    for i in near[:count]:
         normal = np.sqrt(-2 * np.log(1 - uniform(random))) * np.cos(2 * np.pi * uniform(random))
         reading[i] = view.values[i] + noise * normal * (view.values[i] if relative else 1)
-    backward(starts, targets, reading, np.array(near), beta, q)
+    backward(starts, targets, reading, near[:count], beta, q)
 
     choice, best, second, equals = -1, -np.inf, -np.inf, 0
     for j in targets[starts[here] : starts[here + 1]]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from striosome.tasks import Bools, Conditions, Experience, Floats, Ints, Steps, Tables
 
-from .compiled import Stream, compiled, draw, inlined, stream, uniform
+from .compiled import Stream, compiled_in_place, draw, inlined, stream, uniform
 from .discounting import gains, targets
 from .interventions import pulses, transmission
 from .option_values import learned_discounts
@@ -93,6 +93,11 @@ class Learner:
             self.random,
             np.array(script, np.int64),
             log,
+            (
+                np.empty(tables.channels),
+                np.empty(tables.levels),
+                np.empty(tables.cap + 2, np.int64),
+            ),
         )
         if len(script) not in (0, used):
             raise ValueError(f"The script has {len(script)} choices, but {used} were needed.")
@@ -146,7 +151,16 @@ def _softmax_draw(scores: Floats, random: Stream) -> int:
     return draw(scores, random)
 
 
-@compiled
+@inlined
+def _best(q: Floats, node: int, among: Bools, state: int) -> float:
+    """Return the node's best value among the options that `state` has."""
+    best = -np.inf
+    for k in range(q.shape[1]):
+        best = max(best, q[node, k]) if among[state, k] else best
+    return best
+
+
+@compiled_in_place
 def _episodes(
     maze: _Maze,
     choice: _Choice,
@@ -157,15 +171,12 @@ def _episodes(
     streams: Stream,
     script: Ints,
     log: Floats,
+    scratch: tuple[Floats, Floats, Ints],
 ) -> tuple[int, int]:
     """Fill in `outcomes`, and `log` unless it is empty. Count the decisions and the steps."""
     unit, available, outcome = maze.unit, maze.available, maze.outcome
     levels, channels, random, other_random = len(unit), q.shape[1], streams[:1], streams[1:]
-    scores, claims, left_behind = (
-        np.empty(channels),
-        np.empty(levels),
-        np.empty(maze.cap + 2, np.int64),
-    )
+    scores, claims, left_behind = scratch
     decisions = taken = 0
     for episode in range(len(outcomes)):
         state, channel, moves, pending, waited = maze.start, 0, 0, 0, 0
@@ -174,7 +185,7 @@ def _episodes(
             if deciding:
                 if choice.control == SOFT:  # P(n) ∝ exp(selectivity · max_k Q(n, k))
                     for n in range(levels):
-                        best = np.where(available[state], q[unit[n, state]], -np.inf).max()
+                        best = _best(q, unit[n, state], available, state)
                         claims[n] = choice.selectivity * best if maze.decides[n, state] else -np.inf
                     level = _softmax_draw(claims, random)
                 decided_in, waited = unit[level, state] if level < levels else -1, 0
@@ -209,9 +220,7 @@ def _episodes(
             walking = following >= 0 and outcome[following] < 0
             over = following < 0 or (walking and moves >= maze.cap)
             deciding = walking and not available[following, channel]
-            if (
-                level < levels and not over
-            ):  # the option has reached its next node, or waited its length
+            if level < levels and not over:  # has the option reached its next node, or waited?
                 deciding |= maze.decides[level, following] and unit[level, following] != decided_in
                 deciding |= waited >= maze.spans[level]
 
@@ -223,11 +232,10 @@ def _episodes(
                         x = left_behind[step]
                         if maze.teaches[n, x]:
                             source = rule.source[n, x, channel]
-                            above = (
-                                q[source].max()
-                                if rule.best_next and n == levels - 1
-                                else q[source, channel]
-                            )
+                            above = q[source, channel]
+                            if rule.best_next and n == levels - 1:
+                                for k in range(channels):
+                                    above = max(above, q[source, k])
                             target = rule.gain[n, x, channel] * above + rule.offset[n, x, channel]
                             error = target - q[unit[n, x], channel]
                             q[unit[n, x], channel] += rule.alpha[n] * error

@@ -14,7 +14,11 @@ from typing import Any
 import brian2
 import numpy as np
 from brian2.codegen import codeobject
-from brian2.codegen.translation import analyse_identifiers, get_identifiers_recursively, make_statements
+from brian2.codegen.translation import (
+    analyse_identifiers,
+    get_identifiers_recursively,
+    make_statements,
+)
 from brian2.core.functions import DEFAULT_CONSTANTS, DEFAULT_FUNCTIONS, Function
 from brian2.core.namespace import DEFAULT_UNITS
 from brian2.core.variables import ArrayVariable, Constant
