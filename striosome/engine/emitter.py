@@ -125,6 +125,7 @@ class _Emitter(Writer):
         if (
             self.lanes == 1
             and statement.counter == OUTER
+            and statement.stop.detail >= WIDE_LOOP  # or LLVM would print that it failed
             and is_one_long_chain(statement)
             and _has_vector_forms(statement)
         ):

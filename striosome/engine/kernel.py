@@ -20,11 +20,15 @@ def _stored(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def choose_lanes(agents: int, threads: int, itemsize: int) -> int:
-    """Return how many agents a block holds. A lone agent is vectorised over its neurons."""
-    if agents == 1:
+    """Return how many agents a block holds: enough to fill a vector, if every thread has as many.
+
+    A block of one is vectorised over its neurons, and costs a sixth to a half of a full block.
+    """
+    each = -(-agents // threads)
+    if each <= 2:
         return 1
     native = compiler.Processor.current().vector_bytes // itemsize
-    return native if agents <= native * threads else max(native, 8)
+    return min(1 << (each - 1).bit_length(), max(native, 8))
 
 
 class Kernel:

@@ -23,9 +23,11 @@ def network():
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
-def test_an_agent_depends_on_its_seed_alone(network, dtype):
+def test_an_agent_depends_on_its_seed_alone(network, dtype, monkeypatch):
+    monkeypatch.undo()
     results = set()
-    for seeds, threads in [([5], 1), ([1, 5], 1), (range(19), 1), (range(40, 3, -1), 2)]:
+    few = [([5], 1), ([1, 5], 1), ([1, 2, 5], 2), ([1, 2, 5], 1)]
+    for seeds, threads in [*few, (range(19), 1), (range(40, 3, -1), 2)]:
         ensemble = Ensemble(network, len(seeds), seed=seeds, threads=threads, dtype=dtype)
         ensemble["cells.drive"] = np.array(seeds) / 10
         ensemble.run(1 * b.second, until="counter.done")
