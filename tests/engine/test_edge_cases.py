@@ -92,6 +92,6 @@ def test_spikes_under_way_in_a_network_that_has_run_still_arrive():
 @pytest.mark.parametrize("size", [2, 3, 16, 17])
 def test_the_compiler_prints_nothing(size, capfd, monkeypatch, tmp_path):
     monkeypatch.setenv("STRIOSOME_CACHE", str(tmp_path))
-    cells = b.NeuronGroup(size, "dv/dt = (tanh(exp(-v)) - v) / (3*ms) : 1", method="euler")
+    cells = b.NeuronGroup(size, "dv/dt = (tanh(exp(-v)) - v) / (3*ms) : 1", method="rk4")
     Ensemble(b.Network(cells)).run(1 * ms)
     assert capfd.readouterr().err == ""
