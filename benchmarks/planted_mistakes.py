@@ -24,7 +24,7 @@ MISTAKES = [
     ("ν in primitive steps", "tabular/discounting.py", "channel] / tables.spans[levels]", "channel]", "tabular_spiral"),
     ("temperature that multiplies", "tabular/spiral.py", ".choice / conditions.temperature", ".choice * conditions.temperature", "tabular_spiral"),
     ("a transposed W", "tabular/successor.py", "* weights.toarray()", "* weights.toarray().T", "planner"),
-    ("no 1/deg in the paths", "tabular/paths.py", "- best)).mean()", "- best)).sum()", "planner"),
+    ("no 1/deg in the paths", "tabular/paths.py", "total / len(ahead)", "total", "planner"),
 ]  # fmt: skip
 
 

@@ -133,14 +133,14 @@ def plan(
         if positive("budget", cell["budget"], 1000) < 1:
             raise InputError("budget counts shortest routes, so it must be at least 1.")
     beta = None if beta is None else positive("beta", beta)
+    doors = state_pairs(world, blocked, "blocked move")
+    now = world.without(doors) if doors else world
+    ends = _ends(now, pairs, trips, seed)
     for backend, _ in variants:
         if backend.models is not None:
             from striosome.circuits import checked_beta
 
             checked_beta(backend.models, Planning(beta=beta), max(listed(noise)))
-    doors = state_pairs(world, blocked, "blocked move")
-    now = world.without(doors) if doors else world
-    ends = _ends(now, pairs, trips, seed)
     by_budget = {value: make_trips(now, ends, value) for value in listed(budget)}
     planned = [
         (trip, cell, seed + n) for cell in cells for n, trip in enumerate(by_budget[cell["budget"]])

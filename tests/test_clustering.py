@@ -78,18 +78,16 @@ def boundary(labels, angles):
     return angles[middle][np.flatnonzero(np.diff(labels[middle]))[0]] + 0.25
 
 
-@pytest.mark.parametrize(
-    ("winner", "expected"), [("b * response**2", 36.75), ("response**2", 27.75)]
-)
-def test_the_winner_rule_decides_which_objective_is_climbed(winner, expected):
+@pytest.mark.parametrize(("as_printed", "expected"), [(False, 36.75), (True, 27.75)])
+def test_the_winner_rule_decides_which_objective_is_climbed(as_printed, expected):
     # The two optima, found by brute force, are 9° apart; sampling moves the boundary by about 1°.
     replays, angles = known.two_rays()
-    models = edited("clustering", "bid = b * response**2", f"bid = {winner}")
+    models = edited("clustering", "bid = b * ", "bid = ") if as_printed else Models.load()
     slow = models.changed({"clustering.first_eta": 0.01, "clustering.last_share": 0.02})
     agents = ClusteringAgents(replays, 2, 100_000, [0], slow)
     agents.train()
     response = replays.features @ agents.weights[0] / agents.b[0]
-    labels = eval(winner, {"b": agents.b[0], "response": response}).argmax(axis=1)
+    labels = (response**2 * (1 if as_printed else agents.b[0])).argmax(axis=1)
     assert boundary(labels, angles) == pytest.approx(expected, abs=2)
 
 
