@@ -17,7 +17,7 @@ CLAIM = (
 )
 NOTE = (
     "Drawn from the Network for the task of Fig. 4, with the units of all three levels counted "
-    "under each name. The world also shows the state and opens each phase, through `levels`."
+    "under each name. The world also shows the state and opens each phase, through the group named levels."
 )
 PLACES = {
     "levels": (1.2, 3.5), "world": (3, 3.4), "cortex": (0, 1.5), "d1": (1.5, 1.9), "d2": (1.5, 0.2),

@@ -60,16 +60,16 @@ def run(setup: Setup) -> Finding:
 
 
 def draw(tables: Tables) -> Figure:
-    figure, axes = panels("abc", 2.9)
+    figure, axes = panels("abc", 2.5)
     values = tables["values"]
     painted = draw_values(axes["a"], load_world(WORLD), values.value.to_numpy(), floor=1e-8)
     value_scale(
         figure,
         painted,
         ax=axes["a"],
-        location="bottom",
+        location="left",
         label="value of the far corner",
-        shrink=0.9,
+        shrink=0.7,
     )
     axes["b"].semilogy(values.distance, values.value, ".", color=COLOURS[1], markersize=2)
     steps = np.arange(values.distance.max() + 1)
@@ -77,8 +77,8 @@ def draw(tables: Tables) -> Figure:
     powers_of_ten(axes["b"].yaxis)
     axes["b"].axhline(NOISE, color="black", linestyle=":", linewidth=1)
     for text, x, y, colour in (
-        ("γ^d", 32, 0.35, COLOURS[2]),
-        ("noise", 32, 0.013, "black"),
+        ("best route", 24, 0.45, COLOURS[2]),
+        ("noise", 34, 0.0025, "black"),
         ("random walk", 0, 1e-7, COLOURS[1]),
     ):
         axes["b"].text(x, y, text, color=colour)
@@ -93,5 +93,5 @@ def draw(tables: Tables) -> Figure:
             markersize=4 + n,
             fillstyle="none",
         )
-    figure.legend(loc="outside lower right", ncols=2)
+    figure.legend(loc="outside lower center", ncols=4)
     return figure

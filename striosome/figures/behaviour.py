@@ -25,6 +25,7 @@ def draw_fit(subjects: pd.DataFrame, recovery: pd.DataFrame, limit: str) -> Figu
     evidence = fitted.pivot(index=["subject", "group"], columns="model", values="log_evidence")
     axes["c"].hist(evidence.hyperbolic - evidence.exponential, 40, color=COLOURS[6])
     axes["c"].axvline(0, color="black", linewidth=0.8)
+    axes["c"].locator_params(axis="y", integer=True)
     axes["c"].set(
         title="Which model fits each person",
         xlabel="log evidence, hyperbolic less exponential",

@@ -131,6 +131,7 @@ def draw_plans(
             label=label,
             color=PLANNER_COLOURS[str(cell[-1])],
             marker=marker,
+            markersize=4 if cell[-1] == "hierarchical" else 7,  # so that equal shares both show
             linestyle=dashes,
         )
     figure.legend(loc="outside lower center", ncols=2 if len(swept) > 1 else 4)
