@@ -100,6 +100,7 @@ def test_an_edge_list_from_networkx_with_grid_names(file):
         ("a.map", MAP.replace("height 2", "height 999999999"), "states a height"),
         ("a.map", ("." * 1001 + "\n") * 1000, "the limit is 1,000,000"),
         ("a.csv", "u,v\n1,2\n2,NaN\n", "line 3"),
+        ("a.csv", "u,v\nhall,yard\nHall,attic\n", "line 3: 'Hall' and 'hall' differ"),
         ("a.csv", "u,v,weight\n1,2,0.5\n", "has weights"),
         ("a.csv", "u,v\n1,2\n".encode("utf-16"), "not UTF-8"),
         ("a.toml", TASK.replace("start", "strat"), "'strat' is unknown"),

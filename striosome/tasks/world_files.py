@@ -101,6 +101,7 @@ def read_edges(path: Path) -> World:
         uses = Counter(cell for _, cells in rows for cell in cells)
         while len(rows) > 1 and all(uses[c] == 1 and not c.isdecimal() for c in rows[0][1]):
             rows.pop(0)
+    spellings: dict[str, str] = {}
     for number, cells in rows:
         cells[:] = cells[:2] if cells[2:] == ["{}"] else cells  # as NetworkX writes them
         if not max(columns) < len(cells) <= width or any(is_blank(cells[c]) for c in columns):
@@ -108,4 +109,10 @@ def read_edges(path: Path) -> World:
                 f"{path}, line {number}: expected the two states of a move, "
                 f"but found '{separator.join(cells)[:80]}'."
             )
+        for name in (cells[column] for column in columns):
+            if (first := spellings.setdefault(name.casefold(), name)) != name:
+                raise InputError(
+                    f"{path}, line {number}: '{name}' and '{first}' differ only in letter case. "
+                    "Spell one state alike everywhere, or give two states different names."
+                )
     return World.from_edges(path.stem, ((c[columns[0]], c[columns[1]]) for _, c in rows))
