@@ -8,6 +8,7 @@ import pytest
 
 import striosome
 from striosome import InputError
+from striosome.tasks.subject_files import read_discounts
 
 DATA = Path(__file__).parent.parent / "examples" / "data"
 
@@ -65,7 +66,7 @@ def test_a_change_of_unit_shifts_ln_k_and_nothing_else(people, tmp_path):
         np.testing.assert_allclose(weeks[column] - days[column], shift, atol=1e-5)
 
 
-def test_one_sided_and_blank_choices_are_flagged(people, tmp_path):
+def test_one_sided_and_blank_choices_are_flagged(people, tmp_path, caplog):
     rows = people[1].head(600).astype({"choice": float}).rename(columns={"subjID": "Who"})
     rows.loc[rows.Who == 0, "choice"], rows.loc[rows.Who == 1, "choice"] = 1, np.nan
     result = fitted(rows, tmp_path, columns={"subject": "Who"})
@@ -75,6 +76,8 @@ def test_one_sided_and_blank_choices_are_flagged(people, tmp_path):
     assert np.isnan(own.ln_k["1"])
     assert result.blanks.line.tolist() == list(range(62, 122))
     assert "60 choices are blank" in " ".join(result.notes())
+    assert len(read_discounts(result.save(tmp_path / "fit") / "subjects.csv", "1day")) == 9
+    assert "no exponential ln_k for 1, so" in caplog.text
     with pytest.raises(InputError, match="line 2: choice must be 1 for later"):
         fitted(rows.assign(choice=rows.choice + 1), tmp_path, columns={"subject": "Who"})
 

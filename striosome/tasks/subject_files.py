@@ -1,5 +1,6 @@
 """Units of time, and the `subjects.csv` that `fit` writes."""
 
+import logging
 import re
 from pathlib import Path
 
@@ -53,9 +54,21 @@ def read_discounts(path: Path, step_duration: str) -> list[tuple[str, str, float
         if model.lower() == "exponential" and np.isfinite(ln_k):
             if (subject, group) in people:
                 raise table.error(row, f"'{subject}' has two exponential fits. Keep one.")
-            people[subject, group] = float(np.exp(min(ln_k, 100))) * step / DAYS[time_unit(unit)]
+            try:
+                days = DAYS[time_unit(unit)]
+            except InputError as error:
+                raise table.error(row, str(error)) from None
+            people[subject, group] = float(np.exp(min(ln_k, 100))) * step / days
     if not people:
         raise InputError(f"{path} has no exponential fit, which is the one that gives γ.")
+    if unfitted := [
+        s for s, group in dict.fromkeys(zip(*columns[:2], strict=True)) if (s, group) not in people
+    ]:
+        logging.getLogger("striosome").warning(
+            "%s has no exponential ln_k for %s, so they get no prediction.",
+            path,
+            ", ".join(unfitted),
+        )
     return [
         (subject.removeprefix("'"), group.removeprefix("'"), rate)
         for (subject, group), rate in people.items()
