@@ -59,5 +59,6 @@ BENCHMARKS = {"spiral": spiral, "clustering": clustering, "planner": planner, "s
 
 if __name__ == "__main__":
     b.BrianLogger.suppress_hierarchy("brian2.codegen.generators.base")
+    b.BrianLogger.suppress_name("only_threshold")  # the twins get their resets a moment later
     for name in sys.argv[1:] or BENCHMARKS:
         BENCHMARKS[name]()

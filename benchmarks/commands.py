@@ -20,9 +20,12 @@ from striosome.tabular import Learner
 from striosome.tasks import conditions_of, tabulate
 
 DATA = Path(__file__).parent.parent / "examples" / "data"
-LIBRARIES = (
-    "import brian2, pandas, pydantic, llvmlite.binding, matplotlib.figure, scipy.sparse.csgraph"
-)
+LIBRARIES = """
+import gc, os
+gc.disable()  # the commands spare themselves most collections, so the baseline must too
+import brian2, pandas, pydantic, llvmlite.binding, matplotlib.figure, scipy.sparse.csgraph
+os._exit(0)
+"""
 COMMANDS = [
     "--help",
     "learn food-drug --episodes 10",

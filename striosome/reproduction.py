@@ -153,7 +153,8 @@ def reproduce(
         names = [name for name in names if not name.startswith("spiking")]
     cores = joblib.cpu_count()
     workers = min(cores, len(names))
-    kinds = ["tabular"] if model == "tabular" else ["rate", "spiking"]
+    spikes = model == "spiking" or any(name.startswith("spiking") for name in names)
+    kinds = ["rate", "spiking"] if spikes else [model]
     found = backends(kinds, simulator, models, set, cores // workers)
     only(found[: len(found) // len(kinds)], "reproduce")
     setup = Setup(
