@@ -2,7 +2,7 @@ import brian2 as b
 import numpy as np
 import pytest
 
-from striosome.engine import Ensemble, fused, kernel, without_compiler
+from striosome.engine import Ensemble, kernel, without_compiler
 
 
 @pytest.fixture(autouse=True)
@@ -18,14 +18,14 @@ def vectors_from_two_agents(monkeypatch):
     def lanes(agents, threads, itemsize):
         return kernel.choose_lanes(1 if agents == 1 else max(agents, 8), 1, itemsize)
 
-    monkeypatch.setattr(fused, "choose_lanes", lanes)
+    monkeypatch.setattr("striosome.engine.fused.choose_lanes", lanes)
 
 
 @pytest.fixture
 def same_as_stock():
     """Check every variable and recording of the engine against stock Brian2.
 
-    The two differ only in rounding (compiled products, their own exp and log): about 1e-16 an
+    The two differ only in rounding (fused products, their own exp and log): about 1e-16 an
     operation, which a few thousand ticks of stable dynamics cannot raise to 1e-9.
     """
 
@@ -47,21 +47,18 @@ def same_as_stock():
 
         stock = run("brian2", agents if per_agent else 1)
         monitors = [o.name for o in objects if type(o).__name__.endswith("Monitor")]
-        for compiled in (run("fused", 1), run("fused", agents)):
-            for agent in range(compiled.agents):
+        for fused in (run("fused", 1), run("fused", agents)):
+            for agent in range(fused.agents):
                 twin = min(agent, stock.agents - 1)
-                pairs = [(n, compiled[n][agent], stock[n][twin]) for n in compiled.variables]
+                pairs = [(n, fused[n][agent], stock[n][twin]) for n in fused.variables]
                 for monitor in monitors:
-                    ours, theirs = (
-                        compiled.recording(monitor)[agent],
-                        stock.recording(monitor)[twin],
-                    )
+                    ours, theirs = fused.recording(monitor)[agent], stock.recording(monitor)[twin]
                     assert ours.keys() == theirs.keys()
                     np.testing.assert_array_equal(ours["t"], theirs["t"])
                     pairs += [(f"{monitor}.{n}", ours[n], theirs[n]) for n in ours]
                 for name, ours, theirs in pairs:
                     floor = 1e-12 * np.abs(theirs[np.isfinite(theirs)], dtype=float).max(initial=0)
                     np.testing.assert_allclose(ours, theirs, rtol=1e-9, atol=floor, err_msg=name)
-        return compiled
+        return fused
 
     return check
