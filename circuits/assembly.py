@@ -10,7 +10,7 @@ import brian2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from striosome.engine import Ensemble, Simulator, without_compiler
+from striosome.engine import Ensemble, Simulator, building
 from striosome.errors import InputError
 from striosome.model_files import Models
 
@@ -83,7 +83,7 @@ class Assembly:
     def explained(self, owner: str | None = None) -> Iterator[None]:
         """Turn Brian2's complaints into one message with the file and the equation."""
         try:
-            with without_compiler(), single_signals():
+            with building(), single_signals():
                 yield
         except (InputError, MemoryError, OSError):
             raise

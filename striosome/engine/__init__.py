@@ -4,7 +4,7 @@ A network passes through `brian` (read), `lowering` (to loops), `passes` (rewrit
 `emitter` (to LLVM) and `compiler` (to machine code); `scheduler` then runs the agents.
 """
 
-from .brian import without_compiler
+from .brian import building, without_compiler
 from .ensemble import Ensemble, Simulator, usable_cores
 
-__all__ = ["Ensemble", "Simulator", "usable_cores", "without_compiler"]
+__all__ = ["Ensemble", "Simulator", "building", "usable_cores", "without_compiler"]

@@ -48,21 +48,32 @@ GROUPS = (brian2.NeuronGroup, brian2.Synapses, brian2.PoissonGroup, brian2.Spike
 @contextlib.contextmanager
 def without_compiler() -> Iterator[None]:
     """Have Brian2 run its own code on NumPy, which needs no C compiler and no build."""
-    previous = brian2.prefs.codegen.target, codeobject.analyse_identifiers
-    brian2.prefs.codegen.target, codeobject.analyse_identifiers = "numpy", _analyse_what_is_named
+    previous = brian2.prefs.codegen.target
+    brian2.prefs.codegen.target = "numpy"
     try:
         yield
     finally:
-        brian2.prefs.codegen.target, codeobject.analyse_identifiers = previous
+        brian2.prefs.codegen.target = previous
 
 
-def _analyse_what_is_named(code: str, variables: dict[str, Any], recursive: bool) -> Any:
-    """Give Brian2's own analysis only the variables that `code` can reach.
+@contextlib.contextmanager
+def building() -> Iterator[None]:
+    """Build or prepare a network with no compiler, and in half the time.
 
-    It hashes all that it is given, which otherwise takes half the time of building a network.
+    Brian2's analysis hashes every variable that it is given, so it gets only those that the code
+    can reach. Runs on stock Brian2, which the engine is tested against, do without this.
     """
-    named = get_identifiers_recursively([code], variables) & variables.keys()
-    return analyse_identifiers(code, {name: variables[name] for name in named}, recursive)
+
+    def analyse(code: str, variables: dict[str, Any], recursive: bool) -> Any:
+        named = get_identifiers_recursively([code], variables) & variables.keys()
+        return analyse_identifiers(code, {name: variables[name] for name in named}, recursive)
+
+    previous, codeobject.analyse_identifiers = codeobject.analyse_identifiers, analyse
+    try:
+        with without_compiler():
+            yield
+    finally:
+        codeobject.analyse_identifiers = previous
 
 
 @contextlib.contextmanager
@@ -127,7 +138,7 @@ def was_interrupted() -> bool:
 def describe(network: brian2.Network, namespace: dict[str, Any]) -> Description:
     """Prepare `network` as a run would, and return what that run would execute."""
     # NumPy's code is never run here, so its advice about speed would mislead.
-    with without_compiler(), _silenced("brian2.codegen.generators.numpy_generator"):
+    with building(), _silenced("brian2.codegen.generators.numpy_generator"):
         # A run of no length would do the same, after collecting all of Python's garbage.
         network._clocks = {obj.clock for obj in network.sorted_objects}
         for clock in network._clocks:
