@@ -13,7 +13,7 @@ import pandas as pd
 from .collection import seldom_collecting
 from .errors import InputError
 from .experiments import EXPERIMENTS
-from .experiments.checks import Finding, Setup
+from .experiments.checks import Check, Finding, Setup, as_reported
 from .options import (
     Model,
     PathLike,
@@ -32,7 +32,17 @@ from .results import Result
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-COLUMNS = ["experiment", "claim", "model", "expected", "measured", "tolerance", "verdict"]
+COLUMNS = [
+    "experiment",
+    "claim",
+    "model",
+    "expected",
+    "measured",
+    "tolerance",
+    "verdict",
+    "control",
+    "under_control",
+]
 
 
 @dataclass(frozen=True)
@@ -59,17 +69,21 @@ class Reproduction(Result):
 
     @property
     def passed(self) -> bool:
-        return bool((self.checks.verdict == "pass").all())
+        """Whether no check failed. A source's claim that is not reproduced is no failure."""
+        return not self.failures()
 
     def failures(self) -> list[str]:
         return [
-            f"Failed in {c.experiment}, {c.model}: {c.claim}: {c.measured:.4g}, against {c.expected:.4g}."
-            for c in self.checks[self.checks.verdict == "fail"].itertuples()
+            f"Failed in {name}, {check.model}: {check.claim}: {_why_failed(check)}."
+            for name, section in self.sections.items()
+            for check in section.finding.checks
+            if check.verdict == "fail"
         ]
 
     def summary(self) -> pd.DataFrame:
         verdicts = pd.crosstab(self.checks.experiment, self.checks.verdict)
-        counts = verdicts.reindex(index=list(self.sections), columns=["pass", "fail"], fill_value=0)
+        columns = list(dict.fromkeys(["pass", "fail", "not reproduced", *verdicts.columns]))
+        counts = verdicts.reindex(index=list(self.sections), columns=columns, fill_value=0)
         return counts.rename_axis(index="experiment", columns=None).reset_index()
 
     def plot(self, experiment: str | None = None) -> "Figure":
@@ -97,6 +111,12 @@ class Reproduction(Result):
         return {**folders, "checks.csv": as_csv(self.checks), "index.html": page.encode()}
 
 
+def _why_failed(check: Check) -> str:
+    if check.met:
+        return f"its control, {check.control}, should miss it and has {check.under_control:.4g}"
+    return f"{check.measured:.4g}, against {check.expected:.4g}"
+
+
 def experiment(name: str) -> ModuleType:
     return importlib.import_module(f"striosome.experiments.{name.replace('-', '_')}")
 
@@ -112,13 +132,13 @@ def _section(name: str, setup: Setup) -> Section:
     from .figures.style import images
 
     module = experiment(name)
-    note = module.NOTE
+    notes = [module.NOTE]
     if setup.model == "spiking" and (reason := getattr(module, "NOT_SPIKING", "")):
-        setup, note = (
-            replace(setup, model="rate"),
-            f"{note} The rate circuit is shown, since {reason}.",
-        )
+        setup = replace(setup, model="rate")
+        notes.append(f"The rate circuit is shown, since {reason}.")
     finding = module.run(setup)
+    finding = replace(finding, checks=[as_reported(check) for check in finding.checks])
+    note = " ".join([*notes, finding.note]).strip()
     files = {f"{table}.csv": as_csv(rows) for table, rows in finding.tables.items()}
     files |= images(_draw(name, finding))
     return Section(name, module.TITLE, module.CLAIM, note, finding, files)

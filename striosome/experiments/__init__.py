@@ -1,6 +1,7 @@
 """One file for each figure: its protocol, its checks and its plot.
 
-Each has a TITLE, a CLAIM, a NOTE on what holds only in part, `run(setup)` and `draw(tables)`.
+Each has a TITLE, a CLAIM, a NOTE on its method, `run(setup)` and `draw(tables)`. Every check has a
+`Control` that must miss it. A measured number goes into the `Finding`'s note, never into NOTE.
 """
 
 # In the report's order, each with its rough cost in seconds, so that the longest start first.

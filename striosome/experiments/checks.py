@@ -1,13 +1,16 @@
 """What an experiment is given, and what it hands back."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import pandas as pd
 
 from striosome.options import Backend, Model
 
 Tables = dict[str, pd.DataFrame]
+Verdict = Literal["pass", "fail", "not reproduced", "no control"]
 
 
 @dataclass(frozen=True)
@@ -40,33 +43,104 @@ class Setup:
 
 
 @dataclass(frozen=True)
+class Control:
+    """A check's measurement, taken again where its claim should be false: with learning off, say."""
+
+    name: str
+    measured: float
+
+
+@dataclass(frozen=True)
 class Check:
-    """A measurement against its expected value. NaN fails every kind."""
+    """A measurement against its expected value. It passes only if its control misses that value.
+
+    NaN, which stands for a fault, fails every kind, whether measured or under the control.
+    """
 
     claim: str
     model: str
     expected: float
     measured: float
     tolerance: float
-    verdict: str
+    verdict: Verdict
+    control: str
+    under_control: float
+    met: bool  # by the measurement, whatever the control did
 
 
-def near(claim: str, model: str, expected: float, measured: float, tolerance: float) -> Check:
-    verdict = "pass" if abs(measured - expected) <= tolerance else "fail"
-    return Check(claim, model, float(expected), float(measured), float(tolerance), verdict)
+def near(
+    claim: str,
+    model: str,
+    expected: float,
+    measured: float,
+    tolerance: float,
+    control: Control | None = None,
+) -> Check:
+    def meets(value: float) -> bool:
+        return abs(value - expected) <= tolerance
+
+    return _judged(claim, model, expected, measured, tolerance, control, meets)
 
 
-def at_least(claim: str, model: str, bound: float, measured: float) -> Check:
-    verdict = "pass" if measured >= bound else "fail"
-    return Check(f"{claim} (at least)", model, float(bound), float(measured), 0.0, verdict)
+def at_least(
+    claim: str, model: str, bound: float, measured: float, control: Control | None = None
+) -> Check:
+    return _judged(f"{claim} (at least)", model, bound, measured, 0, control, lambda x: x >= bound)
 
 
-def at_most(claim: str, model: str, bound: float, measured: float) -> Check:
-    verdict = "pass" if measured <= bound else "fail"
-    return Check(f"{claim} (at most)", model, float(bound), float(measured), 0.0, verdict)
+def at_most(
+    claim: str, model: str, bound: float, measured: float, control: Control | None = None
+) -> Check:
+    return _judged(f"{claim} (at most)", model, bound, measured, 0, control, lambda x: x <= bound)
+
+
+def _judged(
+    claim: str,
+    model: str,
+    expected: float,
+    measured: float,
+    tolerance: float,
+    control: Control | None,
+    meets: Callable[[float], bool],
+) -> Check:
+    met = bool(meets(measured))
+    undecided = control is not None and (math.isnan(control.measured) or meets(control.measured))
+    return Check(
+        claim=claim,
+        model=model,
+        expected=float(expected),
+        measured=float(measured),
+        tolerance=float(tolerance),
+        verdict="pass" if met and not undecided else "fail",
+        control=control.name if control else "",
+        under_control=float(control.measured) if control else math.nan,
+        met=met,
+    )
+
+
+def disputed(check: Check) -> Check:
+    """Mark a source's claim that the reference misses too. A miss is then a finding, not a fault."""
+    if check.met or math.isnan(check.measured):
+        return check
+    return replace(check, verdict="not reproduced")
+
+
+def faults(what: str, model: str, count: int) -> list[Check]:
+    """Return a failure if `count` agents had a fault. Having none is no claim, and so no pass."""
+    return [_judged(what, model, 0, count, 0, None, lambda x: x == 0)] if count else []
+
+
+def as_reported(check: Check) -> Check:
+    """Withhold the pass of a check that has no control, since nothing shows that it can fail."""
+    if check.verdict == "pass" and not check.control:
+        return replace(check, verdict="no control")
+    return check
 
 
 @dataclass(frozen=True)
 class Finding:
+    """`note` says in words what this run measured. It follows the experiment's fixed NOTE."""
+
     tables: Tables
     checks: list[Check]
+    note: str = ""

@@ -1,14 +1,16 @@
 """Fig. 2b of Palod et al. (2025): one discount factor for all levels is not enough."""
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from striosome.figures.style import panels
 from striosome.figures.worlds import draw_task
 from striosome.tasks import load_task, tabulate
 
-from .checks import Finding, Setup, Tables, near
+from .checks import Control, Finding, Setup, Tables, near
 from .spiral_protocol import (
     VALUE_TOLERANCE,
+    control_study,
     draw_values,
     legend_below,
     share_checks,
@@ -18,25 +20,31 @@ from .spiral_protocol import (
 
 TITLE = "Fig. 2b: naive discounting"
 CLAIM = "With one discount factor for all levels (eq. 2), even food loses value down the hierarchy."
-NOTE = "The paper gives no γ for this figure and prints no values. We use γ = 0.9."
+NOTE = "The paper prints no values for this figure. We use the γ = 0.9 of its example on this task."
+
+
+def food_kept(values: pd.DataFrame) -> float:
+    """Return food's start value at level 0, over that at level 2."""
+    means = values[values.option == "food"].groupby("level").value.mean()
+    return means[0] / means[2]
 
 
 def run(setup: Setup) -> Finding:
     task = load_task("food-drug").changed(rule="naive")
-    found = study(setup, tabulate(task), {"eq. 2": {}})
-    checks = [*found.checks, *value_checks(found.values), *share_checks(found.agents)]
-    for model, own in found.values[found.values.option == "food"].groupby("model", sort=False):
-        means = own.groupby("level").value.mean()
+    cells: dict[str, dict[str, float]] = {"eq. 2": {}}
+    found = study(setup, tabulate(task), cells)
+    normative = control_study("eq. 5", setup, tabulate(task.changed(rule="undiscount")), cells)
+    unbiased = control_study("D = 0", setup, tabulate(task.changed(drug_bias=0)), cells)
+    checks = [
+        *found.checks,
+        *value_checks(found.values, normative),
+        *share_checks(found.agents, unbiased),
+    ]
+    control = Control(normative.name, food_kept(normative.values))
+    for model, values in found.values.groupby("model", sort=False):
         claim = "Food at level 0 keeps γ² of its value at level 2"
-        checks.append(
-            near(
-                claim,
-                str(model),
-                task.gamma**2,
-                means[0] / means[2],
-                VALUE_TOLERANCE[str(model)] / 4,
-            )
-        )
+        tolerance = min(VALUE_TOLERANCE[str(model)] / 4, (1 - task.gamma**2) / 2)
+        checks.append(near(claim, str(model), task.gamma**2, food_kept(values), tolerance, control))
     return Finding({"agents": found.agents, "values": found.values}, checks)
 
 

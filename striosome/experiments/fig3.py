@@ -1,13 +1,14 @@
 """Fig. 3 of Palod et al. (2025): with eq. 5, all levels agree on natural rewards."""
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from striosome.figures.style import panels
 from striosome.figures.worlds import draw_task
 from striosome.tasks import load_task, tabulate
 
-from .checks import Finding, Setup, Tables
-from .spiral_protocol import draw_values, legend_below, study, value_checks
+from .checks import Control, Finding, Setup, Tables, near
+from .spiral_protocol import control_study, draw_values, legend_below, study
 
 TITLE = "Fig. 3: normative discounting"
 CLAIM = "With undiscounting (eq. 5), every level values near food at 9.0 and delayed food at 8.1."
@@ -21,10 +22,27 @@ PRINTED = {"immediate": 9.0, "delayed": 8.1}
 TOLERANCE = {"tabular": 0.005, "rate": 0.005, "spiking": 0.5}
 
 
+def worst_value(values: pd.DataFrame, option: str) -> float:
+    """Return the option's mean start value at the level that is furthest from the printed one."""
+    means = values[values.option == option].groupby("level").value.mean()
+    return means[(means - PRINTED[option]).abs().idxmax()]
+
+
 def run(setup: Setup) -> Finding:
-    found = study(setup, tabulate(load_task("food-delay")), {"γ = 0.9": {}})
-    against_paper = found.values.assign(closed_form=found.values.option.map(PRINTED))
-    return Finding({"values": found.values}, found.checks + value_checks(against_paper, TOLERANCE))
+    task = load_task("food-delay")
+    cells: dict[str, dict[str, float]] = {"γ = 0.9": {}}
+    found = study(setup, tabulate(task), cells)
+    naive = control_study("eq. 2", setup, tabulate(task.changed(rule="naive")), cells)
+    checks = list(found.checks)
+    for option, printed in PRINTED.items():
+        control = Control(naive.name, worst_value(naive.values, option))
+        for model, values in found.values.groupby("model", sort=False):
+            claim = f"Start value of the {option} food, at its worst level"
+            measured = worst_value(values, option)
+            checks.append(
+                near(claim, str(model), printed, measured, TOLERANCE[str(model)], control)
+            )
+    return Finding({"values": found.values}, checks)
 
 
 def draw(tables: Tables) -> Figure:

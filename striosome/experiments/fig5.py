@@ -3,42 +3,48 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from .checks import Finding, Setup, Tables, at_least
-from .drug_seeking import draw_sweep, mean_shares, run_sweep
+from .checks import Control, Finding, Setup, Tables, at_least, disputed
+from .drug_seeking import (
+    NO_BIAS,
+    NO_LEARNING,
+    draw_sweep,
+    in_words,
+    rise_down_the_levels,
+    rise_with_discounting,
+    run_sweep,
+)
 
 TITLE = "Fig. 5: a near drug against delayed food"
-CLAIM = "The lower levels prefer the near drug at every γ, and discounting raises drug seeking."
-NOTE = (
-    "Holds only in part. Under level-0 control discounting changes nothing: the agent locks onto "
-    "the drug within a few episodes and takes it over 99% of the time at every γ. Nearness itself "
-    "counts too: an agent that tossed a coin at each step would end at the drug two times in three."
+CLAIM = (
+    "The lower levels prefer the near drug at every γ, "
+    "and discounting raises drug seeking at every level."
 )
+NOTE = "The paper prints no shares. A preference has to exceed what nearness alone gives."
+# A random walk that starts half as far from the drug as from the food ends there two times in
+# three. The margin is over 5 standard errors of twenty such walkers' share.
+LEAST_PREFERENCE = 2 / 3 + 0.02
 
 
 def run(setup: Setup) -> Finding:
     found = run_sweep(setup, "near-drug")
     checks = list(found.checks)
+    unlearned = Control(NO_LEARNING, np.min(found.shares[NO_LEARNING][[1, 0]].to_numpy()))
     for model in setup.compared:
-        shares = mean_shares(found.tables["agents"], model)
-        rise = (shares.iloc[-1] - shares.iloc[0])[[2, 1]]
+        lowest = np.min(found.shares[model][[1, 0]].to_numpy())
         checks += [
-            at_least(
-                "Lowest share at levels 1 and 0", model, 0.5, np.min(shares[[1, 0]].to_numpy())
-            ),
-            at_least(
-                "Smallest rise from γ = 1 to 0.6 at levels 2 and 1",
-                model,
-                0,
-                np.min(rise.to_numpy()),
-            ),
-            at_least(
-                "Lowest share at level 0, which leaves no room to rise",
-                model,
-                0.99,
-                np.min(shares[0].to_numpy()),
-            ),
+            at_least("Lowest share at levels 1 and 0", model, LEAST_PREFERENCE, lowest, unlearned),
+            rise_down_the_levels(found, model),
+            rise_with_discounting(found, model, level=2),
+            rise_with_discounting(found, model, level=1),
+            disputed(rise_with_discounting(found, model, level=0)),
         ]
-    return Finding(found.tables, checks)
+    note = (
+        f"With learning off, the reference ends at the drug in {unlearned.measured:.2f} of episodes. "
+        f"Under level-0 control, the {setup.model} model's shares at γ = 1, 0.8 and 0.6 are "
+        f"{in_words(found.shares[setup.model][0], digits=3)}; "
+        f"at D = 0 the reference's are {in_words(found.shares[NO_BIAS][0])}."
+    )
+    return Finding(found.tables, checks, note)
 
 
 def draw(tables: Tables) -> Figure:

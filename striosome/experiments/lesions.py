@@ -7,7 +7,7 @@ from striosome.figures.worlds import draw_task
 from striosome.tasks import Intervention, load_task, tabulate
 
 from .checks import Finding, Setup, Tables
-from .spiral_protocol import draw_values, legend_below, study, value_checks
+from .spiral_protocol import control_study, draw_values, legend_below, study, value_checks
 
 TITLE = "Cutting the spiral"
 CLAIM = (
@@ -27,7 +27,8 @@ LESIONS = {
 def run(setup: Setup) -> Finding:
     tables = tabulate(load_task("food-drug").changed(gamma=0.8, episodes=600))
     found = study(setup, tables, {name: {"intervention": (cut,)} for name, cut in LESIONS.items()})
-    return Finding({"values": found.values}, found.checks + value_checks(found.values))
+    intact = control_study("no lesion", setup, tables, {name: {} for name in LESIONS})
+    return Finding({"values": found.values}, found.checks + value_checks(found.values, intact))
 
 
 def draw(tables: Tables) -> Figure:

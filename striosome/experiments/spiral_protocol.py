@@ -1,7 +1,7 @@
 """The protocol, checks and panels that the experiments on the spiral share."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,9 +23,10 @@ from striosome.tasks import (
 )
 from striosome.training import Batch, agents_for, train
 
-from .checks import Check, Setup, at_most, near
+from .checks import Check, Control, Setup, at_most, faults, near
 
 REFERENCE_SEEDS = 200
+CONTROL_SEEDS = 40
 # What is left of a transient when teaching starts shifts a circuit's values by about
 # world.residual of their range, once for each level that hands them down.
 # A spiking value wanders with an SD of up to 0.5, and three agents or more are averaged.
@@ -44,6 +45,7 @@ class Study:
     agents: pd.DataFrame
     values: pd.DataFrame
     checks: list[Check]
+    name: str = ""  # of a control
 
 
 def replay(
@@ -59,6 +61,7 @@ def study(
     setup: Setup,
     tables: Tables,
     cells: Mapping[str, Mapping[str, Any]],
+    reference_seeds: int = REFERENCE_SEEDS,
 ) -> Study:
     """Train both models in each cell of settings. The reference gets many more seeds."""
     outcomes, start = tables.task.outcome, tables.unit[:, tables.start]
@@ -67,7 +70,7 @@ def study(
     settled = {name: fixed_point(tables, conditions[name]) for name in cells}
     agents, values, checks = [], [], []
     for model in setup.compared:
-        many = setup.many_seeds(REFERENCE_SEEDS)
+        many = setup.many_seeds(reference_seeds)
         plan = [
             (cell, seed) for cell in cells for seed in (many if model == "tabular" else setup.seeds)
         ]
@@ -75,7 +78,7 @@ def study(
             tables, [seed for _, seed in plan], [[conditions[cell]] for cell, _ in plan],
             setup.backend(model),
         )  # fmt: skip
-        trainees, gaps = agents_for(batch), []
+        trainees, replays = agents_for(batch), []
         experiences = trainees.train(next(batch.stretches()))
         for (cell, seed), experience, q in zip(plan, experiences, trainees.values, strict=True):
             if experience.fault:
@@ -101,21 +104,52 @@ def study(
                 for k, o in enumerate(outcomes)
             ]
             if model != "tabular" and tables.task.slip == 0:
-                twin, twin_values = replay(tables, own, experience)
-                gaps.append(
-                    ((twin.outcomes != experience.outcomes).sum(), abs(twin_values - q).max())
-                )
-        if model != "tabular":
-            faults = sum(bool(experience.fault) for experience in experiences)
-            checks.append(at_most("Agents that stalled or saturated", model, 0, faults))
-        if gaps:
-            differing, gap = np.max(gaps, axis=0)
-            claim = "Its choices, replayed through the reference:"
-            checks.append(near(f"{claim} episodes that end otherwise", model, 0, differing, 0))
-            checks.append(
-                near(f"{claim} largest gap in any value", model, 0, gap, REPLAY_TOLERANCE[model])
-            )
+                replays.append(replay_gaps(tables, own, experience, q, seed))
+        faulty = sum(bool(experience.fault) for experience in experiences)
+        checks += faults("Agents that stalled or saturated", model, faulty)
+        if replays:
+            checks += replay_checks(model, pd.DataFrame(replays).max())
     return Study(pd.DataFrame(agents), pd.DataFrame(values), checks)
+
+
+def control_study(
+    name: str, setup: Setup, tables: Tables, cells: Mapping[str, Mapping[str, Any]]
+) -> Study:
+    """Train the reference alone in the same cells, on the `tables` of a control's task."""
+    found = study(replace(setup, model="tabular"), tables, cells, CONTROL_SEEDS)
+    return replace(found, name=name)
+
+
+def replay_gaps(
+    tables: Tables, conditions: Conditions, experience: Experience, values: Floats, seed: int
+) -> dict[str, float]:
+    """Return how far the reference ends from one agent of a circuit, and how far its controls do."""
+    twin, twin_values = replay(tables, conditions, experience)
+    _, steeper_values = replay(tables, replace(conditions, gamma=conditions.gamma / 2), experience)
+    unscripted = Learner(tables, seed).train(conditions)
+    return {
+        "episodes": (twin.outcomes != experience.outcomes).sum(),
+        "episodes_unscripted": (unscripted.outcomes != experience.outcomes).sum(),
+        "values": abs(twin_values - values).max(),
+        "values_steeper": abs(steeper_values - values).max(),
+    }
+
+
+def replay_checks(model: str, largest: "pd.Series[float]") -> list[Check]:
+    claim = "Its choices, replayed through the reference:"
+    unscripted = Control("the reference chooses for itself", largest["episodes_unscripted"])
+    steeper = Control("the reference at half the γ", largest["values_steeper"])
+    return [
+        near(f"{claim} episodes that end otherwise", model, 0, largest["episodes"], 0, unscripted),
+        near(
+            f"{claim} largest gap in any value",
+            model,
+            0,
+            largest["values"],
+            REPLAY_TOLERANCE[model],
+            steeper,
+        ),
+    ]
 
 
 def phase_shares(
@@ -155,42 +189,50 @@ def draw_published(axes: Axes, results: Sequence[tuple[float, float]], seeds: in
     )
 
 
-def value_checks(
-    values: pd.DataFrame, tolerance: Mapping[str, float] = VALUE_TOLERANCE
-) -> list[Check]:
+def value_checks(values: pd.DataFrame, control: Study) -> list[Check]:
     """Check each option's mean start value at the level that is furthest from the closed form."""
-    keys = ["cell", "option", "model"]
-    means = (
-        values.groupby([*keys, "level"], sort=False)[["value", "closed_form"]].mean().reset_index()
-    )
-    furthest = (
-        (means.value - means.closed_form)
-        .abs()
-        .groupby([means[k] for k in keys], sort=False)
-        .idxmax()
-    )
-    return [
-        near(
-            f"{r.cell}: start value of {r.option} at its worst level, {r.level}",
-            r.model,
-            r.closed_form,
-            r.value,
-            tolerance[r.model],
+    checks = []
+    for (cell, option, model), rows in values.groupby(["cell", "option", "model"], sort=False):
+        closed = rows.groupby("level").closed_form.first()
+        controlled = control.values[
+            (control.values.cell == cell) & (control.values.option == option)
+        ]
+        gap, control_gap = (
+            (table.groupby("level").value.mean() - closed).abs().max()
+            for table in (rows, controlled)
         )
-        for r in means.loc[furthest].itertuples()
-    ]
+        claim = f"{cell}: largest gap between a level's start value of {option} and the closed form"
+        tolerance = VALUE_TOLERANCE[str(model)]
+        checks.append(
+            at_most(claim, str(model), tolerance, gap, Control(control.name, control_gap))
+        )
+    return checks
 
 
-def share_checks(agents: pd.DataFrame) -> list[Check]:
+def share_checks(agents: pd.DataFrame, control: Study | None = None) -> list[Check]:
     """Check the circuit's drug share within 4 standard errors of the reference's, or 0.005."""
     stats = agents.groupby(["model", "cell"], sort=False).drug_share.agg(["mean", "std", "count"])
     checks = []
-    for (model, cell), own in stats.drop("tabular").iterrows():
+    for (model, cell), circuit in stats.drop("tabular").iterrows():
         reference = stats.loc["tabular", cell]
         tolerance = (
-            max(0.005, 4 * reference["std"] / np.sqrt(own["count"])) + SHARE_ALLOWANCE[model]
+            max(0.005, 4 * reference["std"] / np.sqrt(circuit["count"])) + SHARE_ALLOWANCE[model]
         )
-        checks.append(near(f"{cell}: drug share", model, reference["mean"], own["mean"], tolerance))
+        controlled = None
+        if control is not None:
+            controlled = Control(
+                control.name, control.agents[control.agents.cell == cell].drug_share.mean()
+            )
+        checks.append(
+            near(
+                f"{cell}: drug share",
+                model,
+                reference["mean"],
+                circuit["mean"],
+                tolerance,
+                controlled,
+            )
+        )
     return checks
 
 
