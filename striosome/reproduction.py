@@ -69,7 +69,7 @@ class Reproduction(Result):
 
     @property
     def passed(self) -> bool:
-        """Whether no check failed. A source's claim that is not reproduced is no failure."""
+        """Whether no check failed. A claim that is not reproduced is no failure."""
         return not self.failures()
 
     def failures(self) -> list[str]:

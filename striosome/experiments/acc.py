@@ -12,19 +12,20 @@ from striosome.tabular import paths, successor
 from striosome.tasks import Floats, Hierarchy, Planning, World, make_trips
 from striosome.travelling import Map
 
-from .checks import Finding, Setup, Tables, at_most
+from .checks import Control, Finding, Setup, Tables, at_most
 
 TITLE = "ACC: an attractor over paths"
 CLAIM = (
     "From any initial rates, ACC settles to the exact marginals of a Gibbs distribution over paths."
 )
 NOTE = (
-    "A mean-field attractor would not. This one passes values backwards through the slots of the "
-    "plan and probability forwards, and reads its values from the OFC circuit as that settles."
+    "The poster's text gives no equations for its attractor. Ours passes values backwards through the slots "
+    "of the plan and probability forwards, and reads its values from the OFC circuit as that settles."
 )
 HORIZON, WAIT = 5, 100  # slots, and time constants
 BETAS = (1, 10, 1e3, 1e6)
 NOT_SPIKING = "a spiking ACC carries neither five slots nor such a β; see the spiking planner"
+NO_VALUES = "paths that ignore the values"
 TOLERANCE = 1e-5  # OFC's error falls by at least 1 − γ = 0.1 in each τ
 
 
@@ -54,6 +55,13 @@ def references(known: Map, beta: float, horizon: int = HORIZON) -> tuple[Floats,
         beta,
     )
     return paths.enumerated_marginals(*problem), paths.marginals(*problem)
+
+
+def unvalued_marginals(known: Map, horizon: int = HORIZON) -> Floats:
+    """Return the marginals of an ACC that hears no values: those of a random walk."""
+    (start, goal), world = ends(known), known.hierarchy.world
+    moves = paths.absorbing(world.moves, np.arange(len(world)) == goal)
+    return paths.enumerated_marginals(moves, np.zeros(len(world)), start, horizon, beta=1)
 
 
 def settle(
@@ -90,12 +98,14 @@ def settle(
 def run(setup: Setup) -> Finding:
     known, betas = random_map(setup.seed), BETAS
     exact, passed = np.array([references(known, beta) for beta in betas]).swapaxes(0, 1)
+    unvalued = np.abs(unvalued_marginals(known) - exact).max(axis=(1, 2))
     checks = [
         at_most(
             "Largest gap between forward-backward and enumeration",
             "tabular",
             1e-9,
             np.abs(exact - passed).max(),
+            Control(NO_VALUES, unvalued.max()),
         )
     ]
     course = (
@@ -105,8 +115,10 @@ def run(setup: Setup) -> Finding:
     if setup.circuit.models:
         claim = f"Largest gap to enumeration at {WAIT} τ, β = "
         checks += [
-            at_most(f"{claim}{beta:g}", setup.model, TOLERANCE, gap[-1])
-            for beta, gap in zip(betas, gaps, strict=True)
+            at_most(
+                f"{claim}{beta:g}", setup.model, TOLERANCE, gap[-1], Control(NO_VALUES, control_gap)
+            )
+            for beta, gap, control_gap in zip(betas, gaps, unvalued, strict=True)
         ]
     time, slot, node = np.indices(course.shape[1:]).reshape(3, -1)
     marginals = {

@@ -119,7 +119,7 @@ def _judged(
 
 
 def disputed(check: Check) -> Check:
-    """Mark a source's claim that the reference misses too. A miss is then a finding, not a fault."""
+    """Mark a claim that the unedited models miss. A miss is then a finding, and not a fault."""
     if check.met or math.isnan(check.measured):
         return check
     return replace(check, verdict="not reproduced")

@@ -15,7 +15,7 @@ from striosome.figures.worlds import draw_task
 from striosome.tabular import Learner
 from striosome.tasks import Floats, Outcome, Task, World, conditions_of, tabulate
 
-from .checks import Finding, Setup, Tables, at_most, near
+from .checks import Control, Finding, Setup, Tables, at_most, near
 
 TITLE = "Choice from noise and competition"
 CLAIM = "The premotor competition picks each option as often as the softmax at temperature 10 does."
@@ -23,7 +23,7 @@ NOTE = (
     "The paper only states the softmax. The competition is ours, and its noise has the "
     "distribution for which the two agree. The two values are set by hand, and learning is off."
 )
-TEMPERATURE = 10
+TEMPERATURE, HOTTER = 10, 15
 GAPS = np.array([-30, -15, -5, 0, 5, 15, 30])
 COPIES = 8  # agents for each set of values
 
@@ -80,6 +80,10 @@ def run(setup: Setup) -> Finding:
     scatter = np.sqrt(40_000 / choices)  # the tolerances are 4 standard errors at 40,000
     values = np.column_stack([-GAPS, GAPS]) / 2
     expected = softmax(values / TEMPERATURE, axis=1)[:, 1]
+    hotter = choice_shares(setup, "tabular", fork(2).changed(temperature=HOTTER), values, choices)[
+        :, 1
+    ]
+    control = f"temperature {HOTTER}"
     rows, checks = [], []
     for model in setup.compared:
         shares = choice_shares(setup, model, fork(2), values, choices)[:, 1]
@@ -100,6 +104,7 @@ def run(setup: Setup) -> Finding:
                 model,
                 0.01 * scatter,
                 abs(shares - expected).max(),
+                Control(control, abs(hotter - expected).max()),
             ),
             near(
                 "Fitted temperature",
@@ -107,6 +112,7 @@ def run(setup: Setup) -> Finding:
                 TEMPERATURE,
                 fitted_temperature(GAPS, shares),
                 0.3 * scatter,
+                Control(control, fitted_temperature(GAPS, hotter)),
             ),
         ]
     return Finding({"curve": pd.concat(rows)}, checks)

@@ -10,18 +10,19 @@ from striosome.tabular import successor
 from striosome.tasks import Hierarchy, Planning, load_world
 from striosome.travelling import learn_map
 
-from .checks import Finding, Setup, Tables, at_least, at_most
+from .checks import Control, Finding, Setup, Tables, at_least, at_most
 from .trips import go_with_control, outcomes, trips_between
 
 TITLE = "Why flat planning fails"
 CLAIM = "Far from the goal, values sink below the noise, and a flat planner wanders."
 NOTE = (
-    "Holds only in part. It needs the values of a random walk, which fall far faster than the γ^d "
-    "that the poster writes, and noise that does not shrink with the signal. With optimal values, "
-    "or with multiplicative noise, flat planning succeeds. These controls are tabular; the flat "
-    "circuit is in the experiment on planning."
+    "The poster writes V = γ^d, the value of the best route, and gives no γ, distance or kind of noise. "
+    "A random walk's values fall far faster. All of this is tabular; the flat circuit is in the "
+    "experiment on planning."
 )
 WORLD, GOAL, NOISE = "rooms:4x4", "22,22", 0.01
+GAMMA, STEEP = Planning().gamma, 0.5
+FAR = 21  # steps
 
 
 def run(setup: Setup) -> Finding:
@@ -39,28 +40,41 @@ def run(setup: Setup) -> Finding:
         for span in ((1, 6), (7, 12), (13, 20), (21, 30), (31, 44))
         for t in trips_between(world, count, span, setup.seed)
     ]
+    walk, quiet, scaled = (
+        "random walk",
+        "random walk, no noise",
+        "random walk, multiplicative noise",
+    )
+    best, steep = f"best route, γ = {GAMMA}", f"best route, γ = {STEEP}"
     cases = {
-        "additive noise": go_with_control(flat, trips, NOISE, setup.seed, "none"),
-        "no noise": go_with_control(flat, trips, 0, setup.seed, "none"),
-        "optimal values": go_with_control(flat, trips, NOISE, setup.seed, "optimal values"),
-        "multiplicative noise": go_with_control(
-            flat, trips, 0.1, setup.seed, "multiplicative noise"
-        ),
+        walk: go_with_control(flat, trips, NOISE, setup.seed, "none"),
+        quiet: go_with_control(flat, trips, 0, setup.seed, "none"),
+        scaled: go_with_control(flat, trips, 0.1, setup.seed, "multiplicative noise"),
+        best: go_with_control(flat, trips, NOISE, setup.seed, "optimal values"),
+        steep: go_with_control(flat, trips, NOISE, setup.seed, "optimal values", STEEP),
     }
     table = pd.concat([outcomes(trips, journeys, case=name) for name, journeys in cases.items()])
-    far = table[table.shortest >= 21].groupby("case").reached.mean()
+    far = table[table.shortest >= FAR].groupby("case").reached.mean()
+    claim, most = "Far trips that arrive", 0.1
+    no_noise = Control("no noise", far[quiet])
     checks = [
-        at_most("Far trips that arrive, with additive noise", "tabular", 0.1, far["additive noise"])
+        at_most(f"{claim}: {walk}", "tabular", most, far[walk], no_noise),
+        at_most(f"{claim}: {steep}", "tabular", most, far[steep], Control(best, far[best])),
+        at_least(
+            f"{claim}: {scaled}", "tabular", 0.98, far[scaled], Control("additive noise", far[walk])
+        ),
     ]
-    checks += [
-        at_least(f"Far trips that arrive, with {name}", "tabular", 0.98, far[name])
-        for name in list(cases)[1:]
-    ]
-    return Finding({"values": values, "trips": table}, checks)
+    note = (
+        f"Across these rooms at γ = {GAMMA}, the best route's value falls to "
+        f"{GAMMA ** values.distance.max():.2f} and a random walk's to {values.value.min():.0e}, against "
+        f"noise of {NOISE}. Of the far trips, {far[walk]:.0%} arrive on a random walk's values and "
+        f"{far[best]:.0%} on the best route's; at γ = {STEEP}, {far[steep]:.0%} do."
+    )
+    return Finding({"values": values, "trips": table}, checks, note)
 
 
 def draw(tables: Tables) -> Figure:
-    figure, axes = panels("abc", 2.5)
+    figure, axes = panels("abc", 2.7)
     values = tables["values"]
     painted = draw_values(axes["a"], load_world(WORLD), values.value.to_numpy(), floor=1e-8)
     value_scale(
@@ -88,10 +102,10 @@ def draw(tables: Tables) -> Figure:
             axes["c"],
             own,
             label=name,
-            color=COLOURS[[1, 0, 2, 3][n]],
-            marker="osx+"[n],
-            markersize=4 + n,
+            color=COLOURS[[1, 0, 3, 2, 4][n]],
+            marker="os+x^"[n],
+            markersize=4 + n % 4,
             fillstyle="none",
         )
-    figure.legend(loc="outside lower center", ncols=4)
+    figure.legend(loc="outside lower center", ncols=3)
     return figure

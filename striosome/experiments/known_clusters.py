@@ -1,6 +1,6 @@
 """Worlds and replays whose right clusters are known."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,8 @@ from striosome.replay_clustering import cluster
 from striosome.tasks import Bools, Ints, Replays, World, load_world
 from striosome.tasks.replay import toward
 
-from .checks import Setup
+from .baselines import random_partition
+from .checks import Control, Setup
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,14 @@ def rooms(side: int = 4) -> Case:
     x, y = _cells(world := load_world(f"rooms:{side}x{side}"))
     truth = np.where((x % 6 == 5) | (y % 6 == 5), -1, x // 6 * side + y // 6)
     return _walks(f"{side**2} rooms", world, 40, truth)
+
+
+def quadrants() -> Case:
+    """The sixteen rooms, of which each corner's four belong together."""
+    case = rooms()
+    x, y = _cells(case.world)
+    truth = np.where(case.truth < 0, -1, x // 12 * 2 + y // 12)
+    return replace(case, name="16 rooms, level 2", truth=truth)
 
 
 def schapiro() -> Case:
@@ -138,6 +147,15 @@ def found_clusters(case: Case, setup: Setup) -> tuple[pd.DataFrame, pd.DataFrame
         ]
         labels.append(label_rows(case, model, found[0].labels))
     return pd.DataFrame(scores, columns=["world", "method", "seed", "ari"]), pd.concat(labels)
+
+
+def by_chance(case: Case, seed: int) -> Control:
+    """Return the median agreement of connected clusters that take no notice of doors."""
+    rng = np.random.default_rng(seed)
+    partitions = [random_partition(case.world, case.clusters, rng) for _ in range(21)]
+    return Control(
+        "random connected clusters", float(np.median([case.agreement(p) for p in partitions]))
+    )
 
 
 def label_rows(case: Case, method: str, labels: Ints) -> pd.DataFrame:

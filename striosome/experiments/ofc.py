@@ -11,17 +11,18 @@ from striosome.tabular import successor
 from striosome.tasks import Floats, Hierarchy, Planning, make_trips, repaired
 from striosome.travelling import Map
 
-from .checks import Finding, Setup, Tables, at_least, at_most
+from .checks import Control, Finding, Setup, Tables, at_most, disputed
 from .known_clusters import four_rooms
 
 TITLE = "OFC: successor values"
 CLAIM = "A Hebbian rule learns the successor weights, and the recurrent network then values any subgoal."
 NOTE = (
-    "The rule as the poster prints it gives a transposed matrix with a spectral radius above 1, "
-    "on which the network diverges. Ours changes a unit's synapses only as the animal leaves it."
+    "The rule as the poster prints it gives a transposed matrix, weighted by occupancy. "
+    "Ours changes a unit's synapses only as the animal leaves it."
 )
 GAMMA, GOALS, STEPS = 0.95, ("1,1", "9,9"), 1_000_000
 WAIT = 200  # time constants for each goal
+WEIGHT_TOLERANCE = 0.1
 # The slowest mode decays by at least 1 − γ in each time constant: exp(−0.05 × 200) is 5e-5.
 # Spikes add noise with an SD of 0.03.
 VALUE_TOLERANCE = {"rate": 1e-4, "spiking": 0.15}
@@ -54,8 +55,25 @@ def run(setup: Setup) -> Finding:
     learned = {
         "tabular": [successor.learned_weights(labels[walk], GAMMA) for labels in hierarchy.labels]
     }
-    radius = np.abs(np.linalg.eigvals(successor.printed_rule_weights(rooms[walk], GAMMA))).max()
-    checks = [at_least("Spectral radius under the printed rule", "tabular", 1, radius)]
+    shuffled = np.random.default_rng(setup.seed).permutation(walk)
+    shuffles = [
+        Control(
+            "a shuffled walk",
+            weight_error(successor.learned_weights(labels[shuffled], GAMMA), right),
+        )
+        for labels, right in zip(hierarchy.labels, exact, strict=True)
+    ]
+    printed = successor.printed_rule_weights(rooms[walk], GAMMA)
+    claim = "Relative error of W at level 1, under the printed rule"
+    checks = [
+        disputed(
+            at_most(
+                claim, "tabular", WEIGHT_TOLERANCE, weight_error(printed, exact[1]), shuffles[1]
+            )
+        )
+    ]
+    radius = np.abs(np.linalg.eigvals(printed)).max()
+    note = f"Among the four rooms the printed rule's spectral radius is {radius:.1f}; above 1, OFC diverges."
 
     weights = successor.hierarchy_weights(hierarchy, GAMMA)
     if models := setup.circuit.models:
@@ -82,6 +100,9 @@ def run(setup: Setup) -> Finding:
                 setup.model,
                 VALUE_TOLERANCE[setup.model],
                 gap[[WAIT - 1, -1]].max(),
+                Control(
+                    "the values from before the change", np.abs(course[WAIT - 1] - solved[1]).max()
+                ),
             )
         )
 
@@ -90,7 +111,11 @@ def run(setup: Setup) -> Finding:
         for level, (ours, right) in enumerate(zip(own, exact, strict=True)):
             checks.append(
                 at_most(
-                    f"Relative error of W at level {level}", model, 0.1, weight_error(ours, right)
+                    f"Relative error of W at level {level}",
+                    model,
+                    WEIGHT_TOLERANCE,
+                    weight_error(ours, right),
+                    shuffles[level],
                 )
             )
             rows.append(
@@ -103,7 +128,7 @@ def run(setup: Setup) -> Finding:
                     }
                 )
             )
-    return Finding(tables | {"weights": pd.concat(rows)}, checks)
+    return Finding(tables | {"weights": pd.concat(rows)}, checks, note)
 
 
 def draw(tables: Tables) -> Figure:

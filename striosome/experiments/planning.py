@@ -19,26 +19,50 @@ from striosome.tasks import Hierarchy, Planning, load_world
 from striosome.travelling import learn_map
 
 from .baselines import random_partition
-from .checks import Finding, Setup, Tables, at_least, at_most
+from .checks import Check, Control, Finding, Setup, Tables, at_least, at_most
 from .trips import discovered_map, go, outcomes, trips_between
 
 TITLE = "Hierarchical planning"
 CLAIM = "With subgoals nearby, the planner crosses 16 rooms under noise that defeats the flat one."
-NOTE = (
-    "The circuit discovers its own clusters, learns its own weights and runs closed-loop. "
-    "Any chunking gives much of the gain: a random connected partition also arrives most of the "
-    "time, by longer routes."
-)
+NOTE = "The circuit discovers its own clusters, learns its own weights and runs closed-loop."
 WORLD, NOISE, FAR = "rooms:4x4", 0.01, (21, 44)
 NOISES = (0, 0.003, 0.01, 0.03, 0.1, 0.3)
 COLOUR = PLANNER_COLOURS | {"random partition": COLOURS[2]}
+
+
+def far_means(
+    trips: pd.DataFrame, model: str, planner: str, noise: float = NOISE
+) -> "pd.Series[float]":
+    """Return the share of far trips that are `reached`, and the mean `stretch` of those."""
+    chosen = (trips.model == model) & (trips.planner == planner) & (trips.noise == noise)
+    return trips[chosen & (trips.shortest >= FAR[0])][["reached", "stretch"]].mean()
+
+
+def trip_checks(trips: pd.DataFrame, model: str, quick: bool) -> list[Check]:
+    flat, hierarchical = (far_means(trips, model, name) for name in ("flat", "hierarchical"))
+    quiet = Control("no noise", far_means(trips, "tabular", "flat", noise=0).reached)
+    loud = Control(
+        f"noise {NOISES[-1]}", far_means(trips, "tabular", "hierarchical", NOISES[-1]).stretch
+    )
+    least_reached, most_stretch = (0.9, 1.5) if model == "spiking" else (0.98, 1.12 + 0.08 * quick)
+    return [
+        at_most("Far trips that arrive, flat", model, 0.1 + 0.15 * quick, flat.reached, quiet),
+        at_least(
+            "Far trips that arrive, hierarchical",
+            model,
+            least_reached,
+            hierarchical.reached,
+            Control("no hierarchy", flat.reached),
+        ),
+        at_most("Their length over the shortest", model, most_stretch, hierarchical.stretch, loud),
+    ]
 
 
 def run(setup: Setup) -> Finding:
     world, seed, reference = load_world(WORLD), setup.seed, setup.backend("tabular")
     labels = random_partition(world, 16, np.random.default_rng(seed))
     chance = learn_map(Hierarchy(world, (labels,)), Planning().gamma, seed, reference)
-    parts, checks = [], []
+    parts = []
     for model in setup.compared:
         backend, many = setup.backend(model), model == "tabular"
         known = discovered_map(world, [16], seed, backend)
@@ -55,37 +79,25 @@ def run(setup: Setup) -> Finding:
                 parts.append(outcomes(trips, journeys, model=model, planner=name, noise=noise))
                 if noise == NOISE:
                     routes[name] = journeys[0].route
-        table = pd.concat(parts)
-        table = table[(table.model == model) & (table.noise == NOISE) & (table.shortest >= FAR[0])]
-        means = table.groupby("planner")[["reached", "stretch"]].mean()
-        checks += [
-            at_most(
-                "Far trips that arrive, flat",
-                model,
-                0.1 + 0.15 * setup.quick,
-                means.reached["flat"],
-            ),
-            at_least(
-                "Far trips that arrive, hierarchical",
-                model,
-                0.9 if model == "spiking" else 0.98,
-                means.reached["hierarchical"],
-            ),
-            at_most(
-                "Their length over the shortest",
-                model,
-                1.5 if model == "spiking" else 1.12 + 0.08 * setup.quick,
-                means.stretch["hierarchical"],
-            ),
-        ]
+    table = pd.concat(parts)
+    checks = [check for model in setup.compared for check in trip_checks(table, model, setup.quick)]
+    found, random = (
+        far_means(table, "tabular", name) for name in ("hierarchical", "random partition")
+    )
+    note = (
+        f"On random connected clusters, {random.reached:.0%} of the reference's far trips arrive too, by "
+        f"routes {random.stretch:.2f} times the shortest; on the discovered ones, {found.reached:.0%} "
+        f"and {found.stretch:.2f}."
+    )
     shown = pd.DataFrame(
         [(name, state) for name in ("flat", "hierarchical") for state in routes[name]],
         columns=["planner", "state"],
     )
     clusters = pd.DataFrame({"state": world.states, "cluster": known.hierarchy.labels[1]})
     return Finding(
-        {"trips": pd.concat(parts), "routes": shown.assign(goal=far[0].goal), "clusters": clusters},
+        {"trips": table, "routes": shown.assign(goal=far[0].goal), "clusters": clusters},
         checks,
+        note,
     )
 
 

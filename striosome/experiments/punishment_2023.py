@@ -1,5 +1,6 @@
 """Mahajan et al. (2023): who keeps seeking a drug once it is punished."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from striosome.figures.style import grouped_bars, panels
 from striosome.figures.worlds import draw_task
 from striosome.tasks import Phase, load_task
 
-from .checks import Finding, Setup, Tables, near
+from .checks import Control, Finding, Setup, Tables, at_least, near
 from .spiral_protocol import draw_published, legend_below, phase_shares
 
 TITLE = "2023: seeking despite punishment"
@@ -43,7 +44,15 @@ def run(setup: Setup) -> Finding:
         for s in PUBLISHED["soft allocation"]
     }
     shares = phase_shares(setup, task, cells)
+    reference_only = replace(setup, model="tabular", quick=True)
+    unbiased = phase_shares(reference_only, task.changed(drug_bias=0), cells)
+    unbiased_means = unbiased.groupby(["panel", "x"]).drug_share.mean()
     checks = []
+    for model, rows in shares[shares.panel == "drug punished"].groupby("model", sort=False):
+        means = rows.groupby("x").drug_share.mean()
+        control = Control("D = 0", -np.diff(unbiased_means["drug punished"]).max())
+        claim = "drug punished: smallest rise from a level to the one below"
+        checks.append(at_least(claim, str(model), 0.05, -np.diff(means).max(), control))
     for (panel, x), own in shares.groupby(["panel", "x"], sort=False):
         stats, (mean, sd) = (
             own.groupby("model").drug_share.agg(["mean", "std", "count"]),
@@ -52,6 +61,12 @@ def run(setup: Setup) -> Finding:
         # Four standard errors of ten seeds. Ten seeds may well miss a rare lock-in on food, so
         # the spread is the larger of theirs and ours.
         reference, spread = stats["mean"]["tabular"], max(sd, stats["std"]["tabular"])
+        control = Control("D = 0", unbiased_means[panel, x])
+        if (panel, x) == ("drug punished", 2):  # the top level gives up the drug with or without D
+            both_punished = shares.query(
+                "model == 'tabular' and panel == 'both punished' and x == 2"
+            )
+            control = Control("food punished too", both_punished.drug_share.mean())
         checks.append(
             near(
                 f"{panel}, {x}: against the authors' code",
@@ -59,6 +74,7 @@ def run(setup: Setup) -> Finding:
                 mean,
                 reference,
                 4 * spread / np.sqrt(10),
+                control,
             )
         )
         if setup.model != "tabular":
@@ -70,6 +86,7 @@ def run(setup: Setup) -> Finding:
                     reference,
                     ours["mean"],
                     4 * spread / np.sqrt(ours["count"]),
+                    control,
                 )
             )
     return Finding({"shares": shares}, checks)

@@ -9,7 +9,7 @@ from striosome.figures.style import MODEL_NAMES, panels
 from striosome.replay_clustering import cluster
 
 from .checks import Finding, Setup, Tables, at_least
-from .known_clusters import four_rooms, label_rows
+from .known_clusters import by_chance, four_rooms, label_rows
 from .rasters import MODELS, draw_raster, spikes
 
 TITLE = "Spiking replay and clustering"
@@ -43,8 +43,9 @@ def run(setup: Setup) -> Finding:
         spikes(agents.ensemble, name, began, began + 99, best)
         for name in ("place_cells", "soma_cells")
     ]
+    chance = by_chance(case, setup.seed)
     checks = [
-        at_least("Adjusted Rand index", model, 0.9, case.agreement(own))
+        at_least("Adjusted Rand index", model, 0.9, case.agreement(own), chance)
         for model, own in labels.items()
     ]
     clusters = pd.concat([label_rows(case, model, own) for model, own in labels.items()])

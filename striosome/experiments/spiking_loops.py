@@ -11,7 +11,7 @@ from striosome.figures.style import MODEL_COLOURS, grouped_bars, panels
 from striosome.tasks import Conditions, Experience, Floats, conditions_of, load_task, tabulate
 from striosome.training import Batch, agents_for
 
-from .checks import Finding, Setup, Tables, at_least, at_most, near
+from .checks import Check, Control, Finding, Setup, Tables, at_least, at_most, near
 from .rasters import MODELS, draw_raster, spikes
 from .spiral_protocol import legend_below
 
@@ -61,6 +61,42 @@ def histogram(
     )
 
 
+def gain_checks(values: pd.DataFrame) -> list[Check]:
+    """Check the drug's gain down the levels at each bias. The other bias is its control."""
+
+    def worst_gain(model: str, bias: int, expected: int) -> float:
+        rows = values[(values.model == model) & (values.drug_bias == bias)]
+        gains = -np.diff(rows.groupby("level").value.mean(skipna=False))
+        return gains[np.abs(gains - expected).argmax()]
+
+    return [
+        near(
+            f"D = {bias}: the drug's gain from one level to the next, at worst",
+            model,
+            bias,
+            worst_gain(model, bias, expected=bias),
+            0.75 if bias else 0.5,
+            Control(f"D = {other}", worst_gain(model, other, expected=bias)),
+        )
+        for model in MODELS
+        for bias, other in (BIASES, BIASES[::-1])
+    ]
+
+
+def dopamine_checks(responses: pd.DataFrame, tonic: float) -> list[Check]:
+    change = responses[responses.time.between(0, 0.2)].groupby("event").rate.mean() - tonic
+    unlearned = Control("learning off", change["unlearned cue"])
+    omitted = Control("the reward omitted", change["omission"])
+    delivered = Control("an unexpected reward", change["reward"])
+    return [
+        at_least("Dopamine's rise at the cue, Hz", "spiking", 1, change["cue"], unlearned),
+        at_least("Dopamine's rise at the reward, Hz", "spiking", 1, change["reward"], omitted),
+        at_most(
+            "Dopamine's change at an omission, Hz", "spiking", -1, change["omission"], delivered
+        ),
+    ]
+
+
 def run(setup: Setup) -> Finding:
     tables, spiking = tabulate(TASK), setup.backend("spiking")
     assert spiking.models is not None
@@ -76,14 +112,11 @@ def run(setup: Setup) -> Finding:
                 extend=lambda circuit: circuit.record_spikes("dopamine_cells", "d1_cells"),
             )  # fmt: skip
             agents.ensemble.mute(["d1_cells_spikes"])
-            for event, state, alpha in [
-                ("reward", 0, 0),
-                ("cue", tables.start, TASK.learning_rate),
-            ]:
-                experiences = agents.train(
-                    [replace(c, episodes=8, learning_rate=alpha) for c in conditions]
-                )
-                histograms.append(histogram(agents, experiences, state, event))
+            naive = agents.train([replace(c, episodes=8, learning_rate=0) for c in conditions])
+            histograms.append(histogram(agents, naive, 0, "reward"))
+            histograms.append(histogram(agents, naive, tables.start, "unlearned cue"))
+            learning = agents.train([replace(c, episodes=8) for c in conditions])
+            histograms.append(histogram(agents, learning, tables.start, "cue"))
             agents.ensemble.mute(["d1_cells_spikes", "dopamine_cells_spikes"])
         else:
             agents = agents_for(
@@ -111,23 +144,10 @@ def run(setup: Setup) -> Finding:
         pd.DataFrame(rows, columns=["model", "drug_bias", "level", "value"]),
         pd.concat(histograms),
     )
-    checks = []
-    for (kind, bias), own in table.groupby(["model", "drug_bias"], sort=False):
-        steps = -np.diff(own.groupby("level").value.mean(skipna=False))
-        claim = f"D = {bias}: the drug's gain from one level to the next, at worst"
-        checks.append(
-            near(claim, kind, bias, steps[np.abs(steps - bias).argmax()], 0.75 if bias else 0.5)
-        )
-    change = responses[responses.time.between(0, 0.2)].groupby("event").rate.mean() - float(
-        spiking.models["dopamine.tonic"]
-    )
-    checks += [
-        at_least(f"Dopamine's rise at the {event}, Hz", "spiking", 1, change[event])
-        for event in ("cue", "reward")
+    checks = [
+        *gain_checks(table),
+        *dopamine_checks(responses, float(spiking.models["dopamine.tonic"])),
     ]
-    checks.append(
-        at_most("Dopamine's change at an omission, Hz", "spiking", -1, change["omission"])
-    )
     return Finding({"values": table, "dopamine": responses, "spikes": rasters}, checks)
 
 

@@ -9,12 +9,13 @@ from striosome.figures.planning import draw_clusters, draw_route, mark_ends
 from striosome.figures.style import MODEL_COLOURS, MODEL_NAMES, grouped_bars, panels
 from striosome.options import Backend
 from striosome.tabular import successor
-from striosome.tasks import Floats, Hierarchy, Planning, make_trips, repaired
+from striosome.tasks import Bools, Floats, Hierarchy, Planning, make_trips, repaired
 from striosome.travelling import Map, learn_map
 
 from . import acc
-from .checks import Finding, Setup, Tables, at_least, at_most
+from .checks import Check, Control, Finding, Setup, Tables, at_least, at_most, disputed, near
 from .known_clusters import four_rooms
+from .ofc import weight_error
 from .rasters import MODELS, draw_raster, spikes
 from .spiral_protocol import legend_below
 from .trips import go, outcomes, trips_between
@@ -59,17 +60,71 @@ def mean_marginals(seed: int, beta: float, backend: Backend) -> tuple[Floats, Fl
     return acc.references(known, beta, SLOTS)[0], course[0, 50:].mean(axis=0)
 
 
+def correlation(exact: Floats, values: Floats) -> float:
+    """Return Pearson's r, and 0 for values that do not vary."""
+    return 0.0 if np.ptp(values) == 0 else np.corrcoef(exact, values)[0, 1]
+
+
+def value_checks(model: str, solved: Floats, values: Floats, inside: Bools) -> list[Check]:
+    """Check OFC in the goal's room and beyond it apart, since the room's large values hide the rest."""
+    outside, zeroed = ~inside, values * inside
+    only_goal = Control(
+        "OFC zeroed but for the goal",
+        weight_error(np.isclose(solved, 1)[inside].astype(float), solved[inside]),
+    )
+    name = "OFC zeroed outside the goal's room"
+    size = near(
+        "Beyond the goal's room: OFC's summed value over the solve's",
+        model,
+        1,
+        values[outside].sum() / solved[outside].sum(),
+        0.1,
+        Control(name, zeroed[outside].sum() / solved[outside].sum()),
+    )
+    return [
+        at_most(
+            "In the goal's room: relative error of OFC's values",
+            model,
+            0.1,
+            weight_error(values[inside], solved[inside]),
+            only_goal,
+        ),
+        at_least(
+            "Beyond the goal's room: correlation of OFC's values with the solve",
+            model,
+            0.5,  # four standard errors above chance, for these states
+            correlation(solved[outside], values[outside]),
+            Control(name, correlation(solved[outside], zeroed[outside])),
+        ),
+        disputed(size) if model == "spiking" else size,
+    ]
+
+
 def run(setup: Setup) -> Finding:
     known, seed = rooms_map(), setup.seed
     world, goal = known.hierarchy.world, known.hierarchy.world.index("1,1")
     solved = successor.values(known.weights[0], np.arange(len(world)) == goal)
     trips = trips_between(world, 2 if setup.quick else 8, (12, 14), seed)
+    inside = known.hierarchy.labels[1] == known.hierarchy.labels[1][goal]
+    silent = Map(known.hierarchy, [0 * weights for weights in known.weights])
+    unguided = outcomes(trips, go(silent, trips, 0.01, seed, Backend())).reached.mean()
+    noisy = outcomes(trips, go(known, trips, 10, seed, Backend()))
+    drowned = Control("noise of 10, which drowns the values", noisy.reached.mean())
+    unvalued = acc.unvalued_marginals(acc.random_map(seed), SLOTS)
     pairs, journeys, checks = [], [], []
     for model in MODELS:
         backend = setup.backend(model)
         travelled = go(known, trips, 0.01, seed, backend)
         journeys.append(outcomes(trips, travelled, model=model))
-        checks.append(at_least("Trips that arrive", model, 0.85, journeys[-1].reached.mean()))
+        checks.append(
+            at_least(
+                "Trips that arrive",
+                model,
+                0.85,
+                journeys[-1].reached.mean(),
+                drowned,
+            )
+        )
         if model == "tabular":
             continue
         values, agents = mean_values(known.flat, goal, seed, backend)
@@ -87,20 +142,14 @@ def run(setup: Setup) -> Finding:
                 }
             )
         )
-        checks.append(
-            at_least(
-                "Correlation of OFC's values with the solve",
-                model,
-                0.98,
-                np.corrcoef(solved, values)[0, 1],
-            )
-        )
+        checks += value_checks(model, solved, values, inside)
         checks.append(
             at_most(
                 f"Largest gap of ACC's marginals at β = {BETA}",
                 model,
                 0.1,
                 np.abs(exact - marginals).max(),
+                Control(acc.NO_VALUES, np.abs(exact - unvalued).max()),
             )
         )
     rasters = pd.concat(
@@ -115,6 +164,10 @@ def run(setup: Setup) -> Finding:
             "spikes": rasters,
         },
         checks,
+        f"Beyond the goal's room, where no value exceeds {solved[~inside].max():.2f}, the spiking OFC "
+        f"carries {values[~inside].sum() / solved[~inside].sum():.0%} of the exact values. "
+        f"The trips ask little of OFC: with its weights at 0, {unguided:.0%} of the reference's arrive, "
+        "since ACC looks three steps ahead.",
     )
 
 

@@ -47,7 +47,12 @@ def go(
 
 
 def go_with_control(
-    known: Map, trips: Sequence[Trip], noise: float, seed: int, control: Control
+    known: Map,
+    trips: Sequence[Trip],
+    noise: float,
+    seed: int,
+    control: Control,
+    gamma: float = Planning().gamma,
 ) -> list[Journey]:
-    planner = Planner(known.hierarchy, known.weights, Planning(), control)
+    planner = Planner(known.hierarchy, known.weights, Planning(gamma), control)
     return [planner.travel(trip, noise, seed + n) for n, trip in enumerate(trips)]
