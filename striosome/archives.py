@@ -4,11 +4,14 @@ import io
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
 Arrays = dict[str, np.ndarray]
-DAMAGE = (ValueError, EOFError, KeyError, zipfile.BadZipFile)
+DAMAGE = (ValueError, KeyError)  # from `unpack`, and from asking it for an array that is not there
+END_RECORD = b"PK\x05\x06"  # closes a zip, and has the number of members in its bytes 10 and 11
+END_RECORD_REACH = 22 + 0xFFFF  # the record, and the longest comment that may follow it
 
 
 def pack(arrays: Mapping[str, np.ndarray]) -> bytes:
@@ -21,8 +24,34 @@ def pack(arrays: Mapping[str, np.ndarray]) -> bytes:
 
 
 def unpack(path: Path) -> Arrays:
-    with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
-        return dict(archive)
+    """Return every array as it was packed, or raise ValueError if the file is damaged."""
+    with path.open("rb") as file:
+        try:
+            _verify(file)
+            file.seek(0)
+            with np.load(file, allow_pickle=False) as archive:
+                return dict(archive)
+        except MemoryError:
+            raise
+        except Exception as error:  # a wrong byte can raise nearly anything in zipfile or NumPy
+            raise ValueError(f"{path} is damaged: {error}") from error
+
+
+def _verify(file: BinaryIO) -> None:
+    """Make the two checks that NumPy leaves out.
+
+    It trusts an array's shape before the checksum is reached, and a wrong length in the zip's
+    directory hides the members after it.
+    """
+    with zipfile.ZipFile(file) as archive:
+        if (name := archive.testzip()) is not None:
+            raise ValueError(f"{name} fails its checksum")
+        found = len(archive.infolist())
+    file.seek(max(file.seek(0, io.SEEK_END) - END_RECORD_REACH, 0))
+    tail = file.read()
+    record = tail[tail.rindex(END_RECORD) :]
+    if min(found, 0xFFFF) != int.from_bytes(record[10:12], "little"):
+        raise ValueError("some arrays are missing")
 
 
 def under(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:

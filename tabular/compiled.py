@@ -1,6 +1,6 @@
 """What the compiled references share: the compiler's settings and a random generator."""
 
-import functools
+import contextlib
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -8,20 +8,21 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from .numba_cache import CheckedCache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Stream = NDArray[np.uint64]
 
 
-def compiled(function: Function, **options: bool) -> Function:
-    """Compile with Numba, through its cache unless no folder can hold one.
+def compiled(function: Function, **options: Any) -> Function:
+    """Compile with Numba, through a cache unless no folder can hold one.
 
     Write loops: each assignment to a slice, or list or set, takes seconds to compile.
     """
-    jit = functools.partial(numba.njit, nogil=True, error_model="numpy", **options)
-    try:
-        return cast(Function, jit(cache=True)(function))
-    except RuntimeError:
-        return cast(Function, jit()(function))
+    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    with contextlib.suppress(RuntimeError):
+        dispatcher._cache = CheckedCache(function)  # as `cache=True` would set Numba's own
+    return cast(Function, dispatcher)
 
 
 def compiled_in_place(function: Function) -> Function:
