@@ -1,7 +1,10 @@
 """Wires hippocampal replay to the clustering network, and reads the clusters out of it."""
 
+import contextlib
 import math
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import brian2
 import numpy as np
@@ -15,6 +18,7 @@ from .pacing import whole_ticks
 
 TAPE_ITEMS = 100_000  # for each agent; Python refills the tape between runs
 CLOSEST_BIDS = 1e-4  # the smallest relative lead that the competition has time to resolve
+LAG = 2  # a replay plays in one period, is competed for in the next, and is taught in the third
 
 
 class ClusteringAgents:
@@ -33,6 +37,8 @@ class ClusteringAgents:
         extend: Callable[[Assembly], None] = lambda circuit: None,
     ) -> None:
         self.replays, self.clusters, self.count = replays, clusters, count
+        self.seeds, self.simulator, self.threads = seeds, simulator, threads
+        self._winners: Ints | None = None
         self.circuit = circuit = Assembly(models)
         item = models["hippocampus.item_time"]
         item = circuit.dt * max(round(float(item / circuit.dt)), 1)
@@ -99,13 +105,24 @@ class ClusteringAgents:
 
         # At the end of a replay the network first learns from it, and then hears the next.
         anneal = circuit.text("dendrite", "clustering.ANNEALING")
-        equations = circuit.text("dendrite", "clustering.DENDRITE")
-        dendrite = circuit.group("dendrite", self.clusters, equations, clock=each_replay)
-        circuit.set("dendrite", b=0.5 / self.clusters)
+        equations = _gated(circuit.text("dendrite", "clustering.DENDRITE"), "plastic")
+        dendrite = circuit.group(
+            "dendrite",
+            self.clusters,
+            equations + "\nplastic : 1",
+            clock=each_replay,
+            events={"probed": "plastic == 0"},
+        )
+        circuit.parts["probes"] = brian2.EventMonitor(dendrite, "probed", "soma", name="probes")
+        circuit.set("dendrite", b=0.5 / self.clusters, plastic=1)
         circuit.link("dendrite", "energy", "energy")
         dendrite.run_regularly(anneal, when="end")
         unit, feature = np.divmod(np.arange(self.clusters * inputs), inputs)
-        circuit.project("trace", "dendrite", feature, unit, "clustering.SYNAPSE", clock=each_replay)
+        rule = _gated(circuit.text("trace_to_dendrite", "clustering.SYNAPSE"), "plastic_post")
+        circuit.synapses(
+            "trace_to_dendrite", "trace", "dendrite", feature, unit, model=rule, clock=each_replay
+        )
+        circuit.projections.append("trace_to_dendrite")
 
         soma = circuit.population("soma", np.zeros(self.clusters), "clustering.SOMA", order=2)
         soma.run_regularly(circuit.text("soma", "clustering.LOADING"))
@@ -123,11 +140,18 @@ class ClusteringAgents:
         dendrite.subexpression_updater.when, dendrite.subexpression_updater.order = "groups", 0
         soma.state_updater.order = 3  # after its bid, and after the pool that it drives
 
+    def _blank_tape(self) -> Ints:
+        return np.full((self.ensemble.agents, self.on_tape, self.items), -1)
+
     def load_tape(self, count: int) -> None:
-        tape = np.full((self.ensemble.agents, self.on_tape, self.items), -1)
-        for own, rng in zip(tape, self.rngs, strict=True):
-            played = own[:count, -self.gap - self.replays.length : -self.gap]
+        tape = self._blank_tape()
+        for agent_tape, rng in zip(tape, self.rngs, strict=True):
+            played = agent_tape[:count, -self.gap - self.replays.length : -self.gap]
             played[:] = self.replays.sample(count, rng)[:, ::-1]
+        self._load(tape)
+        self._winners = None
+
+    def _load(self, tape: Ints) -> None:
         self.ensemble["tape.item"] = tape.reshape(len(tape), -1)
         self.ensemble["world.position"] = 0
 
@@ -153,6 +177,63 @@ class ClusteringAgents:
         return self.ensemble["dendrite.b"]
 
     def labels(self, agent: int) -> Ints:
-        """Return the unit that would win for each state alone; −1 if it is never replayed."""
-        bids = (self.replays.features @ self.weights[agent]) ** 2 / self.b[agent]
-        return np.where(self.replays.seen, bids.argmax(axis=1), -1)
+        """Return the unit that wins when each state is played alone; −1 if it is never replayed."""
+        if self._winners is None:
+            reader = self._without_spikes() if self.circuit.models.spiking else self
+            self._winners = reader._probe(np.flatnonzero(self.replays.seen))
+        labels = np.full(self.replays.states, -1)
+        labels[self.replays.seen] = self._winners[agent]
+        return labels
+
+    def _without_spikes(self) -> "ClusteringAgents":
+        """Return the rate form with what these agents have learned, so no label is left to noise."""
+        models = replace(self.circuit.models, spiking=False)
+        agents = ClusteringAgents(
+            self.replays,
+            self.clusters,
+            self.count,
+            self.seeds,
+            models,
+            simulator=self.simulator,
+            threads=self.threads,
+        )
+        for name in agents.ensemble.changing_variables:
+            if name.startswith(("dendrite.", "trace_to_dendrite.")):
+                agents.ensemble[name] = self.ensemble[name]
+        return agents
+
+    def _probe(self, states: Ints) -> Ints:
+        """Play each state alone. Return the soma that ends up fastest, shape (agent, state)."""
+        # A blank replay lets the last one of training fade, and more await the last answer.
+        played = np.concatenate([[-1], states, np.full(LAG, -1)])
+        # Three gaps before the end, a place cell has faded too far to tip the next competition.
+        slot = max(self.items - 3 * self.gap - 1, 0)
+        with self._frozen():
+            for first in range(0, len(played), self.on_tape):
+                part = played[first : first + self.on_tape]
+                tape = self._blank_tape()
+                tape[:, : len(part), slot] = part
+                self._load(tape)
+                self.ensemble.run(len(part) * self.period)
+        records = self.ensemble.recording("probes")
+        rates = np.array([record["soma"].reshape(-1, self.clusters) for record in records])
+        return rates[:, -len(states) :].argmax(axis=2)
+
+    @contextlib.contextmanager
+    def _frozen(self) -> Iterator[None]:
+        """Stop learning. Afterwards, put the circuit back as it was."""
+        ensemble, time = self.ensemble, self.ensemble.time
+        names = [*ensemble.changing_variables, "dendrite.plastic", "tape.item"]
+        before = {name: ensemble[name] for name in names}
+        ensemble["dendrite.plastic"] = 0
+        try:
+            yield
+        finally:
+            ensemble.time = time
+            for name, values in before.items():
+                ensemble[name] = values
+
+
+def _gated(equations: str, gate: str) -> str:
+    """Multiply the right side of every differential equation by `gate`."""
+    return re.sub(r"^(\s*d\w+\s*/\s*dt\s*=)([^:]*)", rf"\1 {gate} * (\2) ", equations, flags=re.M)

@@ -2,6 +2,7 @@
 
 The poster's rule fails as printed. Here the winner has the largest b·r², not the largest r,
 and b changes by a factor, not by a sum. `docs/departures.md` gives the evidence.
+A state's cluster is the soma that wins when that state is played alone, with learning stopped.
 """
 
 from brian2 import Hz

@@ -86,9 +86,58 @@ def test_the_winner_rule_decides_which_objective_is_climbed(as_printed, expected
     slow = models.changed({"clustering.first_eta": 0.01, "clustering.last_share": 0.02})
     agents = ClusteringAgents(replays, 2, 100_000, [0], slow)
     agents.train()
-    response = replays.features @ agents.weights[0] / agents.b[0]
-    labels = (response**2 * (1 if as_printed else agents.b[0])).argmax(axis=1)
-    assert boundary(labels, angles) == pytest.approx(expected, abs=2)
+    assert boundary(agents.labels(0), angles) == pytest.approx(expected, abs=2)
+
+
+def briefly_trained(models, count=300, **options):
+    agents = ClusteringAgents(known.schapiro().replays, 3, count, [0, 1], models, **options)
+    agents.train()
+    return agents
+
+
+def bids_by_hand(agents, agent):
+    return (agents.replays.features @ agents.weights[agent]) ** 2 / agents.b[agent]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"models": Models.load()},
+        {"models": Models.load(), "count": 7},  # the states do not fit on one tape
+        {"models": Models.load(), "count": 4, "simulator": "brian2"},
+        {"models": Models.load().as_spiking(), "count": 30},
+    ],
+    ids=["rate", "short tape", "stock", "spiking"],
+)
+def test_each_state_goes_to_its_highest_bidder(options):
+    agents = briefly_trained(**options)
+    for agent in range(2):
+        assert agents.labels(agent).tolist() == bids_by_hand(agents, agent).argmax(axis=1).tolist()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("bid = b * response**2", "bid = 1 / (1e-9 + b * response**2)"),
+        ("bid_post = bid_pre", "bid_post = 1 / (1e-9 + bid_pre)"),
+        ("loading * bid", "loading / (1e-9 + bid)"),
+    ],
+    ids=["dendrite", "projection", "soma"],
+)
+def test_an_edit_that_lets_the_lowest_bid_win_reaches_the_labels(old, new):
+    agents = briefly_trained(edited("clustering", old, new), count=10)
+    assert agents.labels(0).tolist() == bids_by_hand(agents, 0).argmin(axis=1).tolist()
+
+
+def test_nothing_learns_while_labels_are_read_and_training_can_go_on():
+    # This homeostat ignores the learning rate, so that setting it to zero would not stop it.
+    models = edited("clustering", "revival * eta *", "0.2 *")
+    read, unread = briefly_trained(models), briefly_trained(models)
+    assert read.labels(0).tolist() == bids_by_hand(read, 0).argmax(axis=1).tolist()
+    read.play(50)
+    unread.play(50)
+    np.testing.assert_array_equal(read.weights, unread.weights)
+    assert read.labels(0).tolist() == bids_by_hand(read, 0).argmax(axis=1).tolist()
 
 
 def test_both_references_find_the_same_boundary():
