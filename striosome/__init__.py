@@ -1,8 +1,11 @@
 """Brian2 circuits that learn and plan hierarchically, each beside a tabular reference."""
 
 from pathlib import Path
+from typing import Any
 
 import lazy_loader
+
+from . import threads
 
 __version__ = "0.1.0"
 
@@ -11,4 +14,18 @@ __version__ = "0.1.0"
 if not (Path(__file__).parent / "models").is_dir():
     __path__.append(str(Path(__file__).parent.parent))
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_BUILD_CIRCUITS = ("discover", "learn", "plan", "reproduce")
+
+threads.let_any_thread_import_brian2()
+
+
+def __getattr__(name: str) -> Any:
+    """Import a public name when it is first used."""
+    if name not in __all__:
+        return _load(name)
+    with threads.IMPORTING:
+        if name not in globals():
+            found = _load(name)
+            globals()[name] = threads.taking_turns(found) if name in _BUILD_CIRCUITS else found
+    return globals()[name]
