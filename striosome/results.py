@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from .output import Folder, as_csv, run_record
+from .output import as_csv, claimed, run_record
+from .threads import TURN
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,10 +55,20 @@ class Result(ABC):
         tables = {f"{name}.csv": as_csv(table) for name, table in self.tables.items()}
         return tables | images(self.plot())
 
+    def all_files(self) -> dict[str, bytes]:
+        """Return the result's own files, and `run.json`."""
+        with TURN:  # Matplotlib's settings belong to the whole process
+            files = self.files()
+        return files | {"run.json": run_record(self.COMMAND, self.settings, self.equations)}
+
     def save(self, folder: str | os.PathLike[str]) -> Path:
-        """Write the tables, the figure and `run.json`. Others' files are never replaced."""
-        record = run_record(self.COMMAND, self.settings, self.equations)
-        return Folder(folder).write(self.COMMAND, self.files() | {"run.json": record})
+        """Write the tables, the figure and `run.json`.
+
+        Others' files are never replaced, and a folder that another run is using is refused.
+        """
+        with claimed(folder) as target:
+            target.write(self.COMMAND, self.all_files())
+        return target.path
 
     def __repr__(self) -> str:
         shapes = ", ".join(f"{name}: {len(table)} rows" for name, table in self.tables.items())

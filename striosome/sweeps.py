@@ -4,12 +4,14 @@ import contextlib
 import dataclasses
 import functools
 import hashlib
-import importlib
 import itertools
+import logging
 import os
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError
 from pathlib import Path
 from typing import Any
 
@@ -20,33 +22,24 @@ from . import archives
 from .archives import Arrays
 from .collection import seldom_collecting
 from .errors import InputError
-from .model_files import SHIPPED
 from .options import Backend, PathLike, Progress, part_of, silent
+from .versions import code_digest, library_versions
 
 Work = Callable[[Any, Progress], Arrays]  # of a frozen dataclass that has a `backend`
 CHUNK_SUFFIX = ".chunk.npz"
 CONNECT_SECONDS = 10
+PATIENCE_SECONDS = 60  # for a silent scheduler to answer, or for lost workers to be replaced
+POLL_SECONDS = 1
 
-_one_at_a_time = threading.Lock()  # Brian2 cannot build two networks at once
+# Brian2 cannot build two networks at once. This is not `threads.TURN`, which the caller of a
+# sweep holds while it waits for workers that may be threads of its own process.
+_one_at_a_time = threading.Lock()
+
+logger = logging.getLogger("striosome")
 
 
-@functools.cache
-def code_digest() -> str:
-    """Return a hash of the code that computes results."""
-    package = Path(__file__).parent
-    folders = [
-        package,
-        package / "engine",
-        package / "tasks",
-        SHIPPED.with_name("circuits"),
-        SHIPPED.with_name("tabular"),
-    ]
-    texts = (
-        path.read_text(encoding="utf-8")
-        for folder in folders
-        for path in sorted(folder.glob("*.py"))
-    )
-    return hashlib.sha256("".join(texts).encode()).hexdigest()
+class BrokenSweep(BrokenExecutor):
+    """A sweep lost the processes that ran it."""
 
 
 def fingerprint(item: Any, known: dict[int, tuple[Any, bytes]]) -> bytes:
@@ -84,24 +77,45 @@ class Sweep:
         """Yield each chunk's number and result, in any order."""
         paths, missing = self._paths(chunks), []
         for number in range(len(chunks)):
-            try:
-                stored = archives.unpack(paths[number])
-            except (OSError, *archives.DAMAGE):
+            stored = self._stored(paths[number]) if paths else None
+            if stored is None:
                 missing.append(number)
             else:
                 yield number, stored
-        pending = [chunks[number] for number in missing]
-        for position, result in self._compute(work, pending, progress) if pending else ():
-            if paths:
-                self._store(paths[missing[position]], result)
-            yield missing[position], result
+        if not missing:
+            return
+        finished = len(chunks) - len(missing)
+        try:
+            for position, result in self._compute(work, [chunks[n] for n in missing], progress):
+                if paths:
+                    self._store(paths[missing[position]], result)
+                finished += 1
+                yield missing[position], result
+        except BrokenSweep as cause:
+            if self.checkpoint is None:
+                raise BrokenSweep(f"{cause} With no checkpoint, nothing was kept.") from None
+            raise BrokenSweep(
+                f"{cause} The finished chunks, {finished} of {len(chunks)}, are kept in "
+                f"{self.checkpoint}. Run the same command again to resume."
+            ) from None
 
     def _paths(self, chunks: Sequence[Any]) -> dict[int, Path]:
         if self.checkpoint is None:
             return {}
         known: dict[int, tuple[Any, bytes]] = {}
-        names = (fingerprint((code_digest(), chunk), known).hex() for chunk in chunks)
+        software = (code_digest(), library_versions())
+        names = (fingerprint((software, chunk), known).hex() for chunk in chunks)
         return {n: Path(self.checkpoint, name + CHUNK_SUFFIX) for n, name in enumerate(names)}
+
+    def _stored(self, path: Path) -> Arrays | None:
+        """Return a finished chunk and mark it as used; None if it is missing or damaged."""
+        try:
+            result = archives.unpack(path)
+        except (OSError, ValueError):
+            return None
+        with contextlib.suppress(OSError):
+            path.touch()
+        return result
 
     def _store(self, path: Path, result: Arrays) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -133,42 +147,62 @@ class Sweep:
             yield result
 
 
-def discard_chunks(checkpoint: Path) -> None:
-    """Remove the finished chunks once the results are saved."""
-    for path in checkpoint.glob(f"*{CHUNK_SUFFIX}"):
+@contextlib.contextmanager
+def discarding_used_chunks(checkpoint: Path) -> Iterator[None]:
+    """If the block succeeds, remove the chunks that it wrote or reused. Other sweeps' stay."""
+
+    def stamps() -> set[tuple[Path, int]]:
+        return {(path, path.stat().st_mtime_ns) for path in checkpoint.glob(f"*{CHUNK_SUFFIX}")}
+
+    before = stamps()
+    yield
+    for path, _ in stamps() - before:
         path.unlink()
     with contextlib.suppress(OSError):
         checkpoint.rmdir()
 
 
-@seldom_collecting()
 def _elsewhere(
-    work: Work, number: int, chunk: Any, code: str, threads: int | None
+    work: Work, number: int, chunk: Any, code: str, libraries: dict[str, str], threads: int | None
 ) -> tuple[int, Arrays]:
     """Run a chunk in another process, with `threads` or else with those of its Dask worker."""
     if code != code_digest():
         raise InputError(
             "A worker has another version of Striosome. Install the same one everywhere."
         )
+    for name, version in library_versions().items():
+        if version != libraries[name]:
+            raise InputError(
+                f"A worker has {name} {version}, and you have {libraries[name]}. "
+                "Install the same versions everywhere."
+            )
     if threads is None:
         from distributed import get_worker
 
         threads = get_worker().state.nthreads
-    own = dataclasses.replace(chunk, backend=dataclasses.replace(chunk.backend, threads=threads))
-    with _one_at_a_time:
-        return number, work(own, silent)
+    backend = dataclasses.replace(chunk.backend, threads=threads)
+    with _one_at_a_time, seldom_collecting():
+        return number, work(dataclasses.replace(chunk, backend=backend), silent)
+
+
+def _jobs(work: Work, chunks: list[Any], threads: int | None) -> Iterator[Callable[[], Any]]:
+    """Yield a call for each chunk. A partial hides it from Dask, which would search it for tasks."""
+    for number, chunk in enumerate(chunks):
+        yield functools.partial(
+            _elsewhere, work, number, chunk, code_digest(), library_versions(), threads
+        )
 
 
 def _on_cores(cores: int, work: Work, chunks: list[Any]) -> Iterator[tuple[int, Arrays]]:
     import joblib
 
-    jobs = (
-        joblib.delayed(_elsewhere)(work, n, chunk, code_digest(), 1)
-        for n, chunk in enumerate(chunks)
-    )
-    yield from joblib.Parallel(
-        cores, return_as="generator_unordered", batch_size=1, max_nbytes=None
-    )(jobs)
+    pool = joblib.Parallel(cores, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+    try:
+        yield from pool(joblib.delayed(job)() for job in _jobs(work, chunks, 1))
+    except BrokenExecutor:
+        raise BrokenSweep(
+            "A worker process died. If memory ran out, fewer --threads will need less."
+        ) from None
 
 
 def _on_cluster(address: str, work: Work, chunks: list[Any]) -> Iterator[tuple[int, Arrays]]:
@@ -184,29 +218,66 @@ def _on_cluster(address: str, work: Work, chunks: list[Any]) -> Iterator[tuple[i
         raise InputError(
             f"No Dask scheduler answers at {address}. Start one with `dask scheduler`."
         ) from None
+    try:
+        yield from _gathered(client, address, _jobs(work, chunks, None))
+    except distributed.KilledWorker:
+        raise BrokenSweep(
+            "Each Dask worker that took one of the chunks died, perhaps for want of memory."
+        ) from None
+    finally:
+        with contextlib.suppress(OSError):  # a lost scheduler cannot be told
+            client.close(timeout=CONNECT_SECONDS)
 
-    class Brian2(distributed.WorkerPlugin):
-        """Brian2 can be imported only in a main thread, and tasks run in others."""
 
-        name, idempotent = "striosome", True
+def _gathered(
+    client: Any, address: str, jobs: Iterator[Callable[[], Any]]
+) -> Iterator[tuple[int, Arrays]]:
+    """Yield each job's result. Only two for each worker are under way, so memory stays level."""
+    import distributed
 
-        def setup(self, worker: Any) -> None:
-            importlib.import_module("brian2")
-
-    with client:
-        client.register_plugin(Brian2())
-        # A partial hides the chunk from Dask, which would search it for tasks. Only a few
-        # chunks for each worker are under way at once, so that memory stays level.
-        jobs = (
-            functools.partial(_elsewhere, work, n, chunk, code_digest(), None)
-            for n, chunk in enumerate(chunks)
-        )
-        futures = distributed.as_completed(loop=client.loop)
-        while True:
-            room = 2 * max(len(client.nthreads()), 1) - futures.count()
-            futures.update(
-                [client.submit(job, pure=False) for job in itertools.islice(jobs, max(room, 0))]
-            )
-            if futures.is_empty():
+    running: set[Any] = set()
+    for workers in _worker_counts(client, address):
+        with _reaching(client, address):
+            room = max(2 * max(workers, 1) - len(running), 0)
+            running |= {client.submit(job, pure=False) for job in itertools.islice(jobs, room)}
+            if not running:
                 return
-            yield next(futures).result()
+            with contextlib.suppress(TimeoutError), client.as_current():
+                distributed.wait(running, POLL_SECONDS, return_when="FIRST_COMPLETED")
+        ended = {future for future in running if future.done()}
+        running -= ended
+        for future in ended:
+            if future.status == "error":
+                future.result()  # raises the chunk's own error
+            with _reaching(client, address):
+                result = future.result()
+            yield result
+
+
+def _worker_counts(client: Any, address: str) -> Iterator[int]:
+    """Yield the number of workers, again and again, until they have all been gone for long.
+
+    The first ones are awaited without limit, since they may be in a cluster's queue.
+    """
+    last_seen = None
+    for asked in itertools.count():
+        with _reaching(client, address):
+            workers = len(client.nthreads(callback_timeout=PATIENCE_SECONDS))
+        if workers:
+            last_seen = time.monotonic()
+        elif asked == 0:
+            logger.warning("Waiting for a worker to join the Dask scheduler at %s.", address)
+        elif last_seen is not None and time.monotonic() - last_seen > PATIENCE_SECONDS:
+            raise BrokenSweep(f"The Dask scheduler at {address} has lost all its workers.")
+        yield workers
+
+
+@contextlib.contextmanager
+def _reaching(client: Any, address: str) -> Iterator[None]:
+    """Turn each of the ways in which Dask reports a lost scheduler into one error."""
+    try:
+        yield
+    except Exception as error:
+        if client.status == "running" and not isinstance(error, OSError | CancelledError):
+            raise
+        raise BrokenSweep(f"The Dask scheduler at {address} has stopped answering.") from None

@@ -1,12 +1,17 @@
 """The command line, as a user meets it."""
 
+import errno
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import striosome
 from striosome.cli import main
+from striosome.output import claimed
 
 TASK = """
 world = "corridor:7"
@@ -123,3 +128,86 @@ def test_a_folder_holds_one_run(tmp_path):
     assert (tmp_path / "notes.txt").read_text() == "mine"
     with pytest.raises(striosome.InputError, match="holds the results of `learn`"):
         striosome.discover("corridor:8", clusters=2, model="tabular").save(tmp_path)
+
+
+QUICK = "learn food-drug --model tabular --episodes 5"
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.is_file()}
+
+
+def test_with_no_out_each_earlier_run_is_moved_aside_whole(command):
+    assert "Moved" not in command(f"{QUICK} --record dopamine.error")[1]
+    first = contents("results/learn")
+    Path("results/learn/notes.txt").write_text("mine")
+    code, printed = command("learn food-drug --episodes 5 --resume results/learn")
+    assert (code, f"to {Path('results/learn/earlier/1')}" in printed) == (0, True)
+    second = contents("results/learn")
+    assert second.pop("notes.txt") == b"mine"
+    assert "recordings.nc" not in second
+    assert second["agents.npz"] != first["agents.npz"]
+    assert command("learn food-drug --episodes 5 --resume results/learn/earlier/1")[0] == 0
+    assert [contents(f"results/learn/earlier/{n}") for n in (1, 2)] == [first, second]
+
+
+def test_a_folder_that_is_named_is_replaced_even_if_it_is_the_default(command):
+    command(QUICK)
+    assert command(f"{QUICK} --seeds 2 --out results/learn")[0] == 0
+    assert not Path("results/learn/earlier").exists()
+
+
+def test_reproduce_moves_its_own_results_and_no_other_commands(command):
+    command(QUICK)
+    command("reproduce fig3 --quick --model tabular")
+    before = {name: contents(f"results/{name}") for name in ("", "fig3", "learn")}
+    assert command("reproduce fig2b --quick --model tabular")[0] == 0
+    assert contents("results/learn") == before.pop("learn")
+    assert {name: contents(f"results/earlier/1/{name}") for name in before} == before
+    folders = {path.name for path in Path("results").iterdir() if path.is_dir()}
+    assert folders == {"earlier", "fig2b", "learn"}
+
+
+def test_a_run_that_fails_moves_nothing(command, monkeypatch):
+    command(QUICK)
+    before, write = contents("results/learn"), Path.write_bytes
+
+    def full(path, content):
+        if content.startswith(b"\x89PNG"):
+            raise OSError(errno.ENOSPC, "No space left")
+        return write(path, content)
+
+    monkeypatch.setattr(Path, "write_bytes", full)
+    assert [command(f"{QUICK} --gamma 2")[0], command(f"{QUICK} --seeds 2")[0]] == [2, 1]
+    assert contents("results/learn") == before
+    assert not Path("results/learn/earlier").exists()
+
+
+HOLD = """
+import filelock, sys
+with filelock.FileLock("out/.striosome-lock"):
+    print(flush=True)
+    sys.stdin.read()
+"""
+
+
+def test_a_folder_in_use_is_refused_before_any_work_until_its_holder_is_killed(command):
+    result = striosome.learn("food-drug", model="tabular", seeds=1, episodes=5)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", HOLD], **pipes) as holder:
+        holder.stdout.readline()
+        code, printed = command("learn never-read.toml --out out")
+        assert (code, "out is in use by another run" in printed) == (2, True)
+        with pytest.raises(striosome.InputError, match="in use"):
+            result.save("out")
+        holder.kill()
+    assert command(f"{QUICK} --out out")[0] == 0
+
+
+def test_a_command_holds_its_folder_while_it_works(command, monkeypatch):
+    def try_the_folder(*arguments, **options):
+        with claimed("results/../results/learn"):
+            pytest.fail("the folder was free")
+
+    monkeypatch.setattr(striosome, "learn", try_the_folder)
+    assert "in use by another run" in command(QUICK)[1]

@@ -1,19 +1,26 @@
 """A sweep gives the same tables however it is shared out or broken off."""
 
+import contextlib
 import os
+import re
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import distributed
 import pandas as pd
 import pytest
 
 import striosome
-from striosome import cohorts, learning
+from striosome import cohorts, learning, sweeps, versions
+from striosome.cli import main
 
 SWEEP = {"gamma": [0.9, 0.6], "control": [0, 2], "seeds": 100, "episodes": 12}
+SMALL_CHUNKS = ["food-drug", "--model=tabular", "--seeds=2000", "--episodes=3"]
+WITH_THIS_CODE = os.environ | {"PYTHONPATH": str(Path(striosome.__file__).parent.parent)}
 
 
 def same(a, b):
@@ -74,6 +81,31 @@ def test_only_chunks_of_the_same_settings_and_equations_are_reused(tmp_path, mon
         {"model": "tabular"},
     ]
     assert [chunks_run(**change)[0] for change in changes] == [1] * 6
+    assert chunks_run()[0] == 0
+    monkeypatch.setitem(versions.library_versions(), "numpy", "1.0")
+    assert chunks_run()[0] == 1
+
+
+def test_the_hash_of_the_code_covers_every_module_wherever_it_lies(tmp_path):
+    checkout, installed = tmp_path / "checkout", tmp_path / "installed/striosome"
+    inside = ["a.py", "new/deep/b.py"]
+    beside = ["circuits/c.py", "circuits/new/d.py", "tabular/e.py"]
+    for name in [*(f"striosome/{name}" for name in inside), *beside, "models/f.py", "tests/g.py"]:
+        (checkout / name).parent.mkdir(parents=True, exist_ok=True)
+        (checkout / name).touch()
+    shutil.copytree(checkout / "striosome", installed)
+    for name in ("circuits", "tabular", "models"):
+        shutil.copytree(checkout / name, installed / name)
+    assert set(versions.source_files(checkout / "striosome")) == {*inside, *beside}
+    assert set(versions.source_files(installed)) == {*inside, *beside}
+
+
+def test_only_the_equations_are_left_out_of_that_hash():
+    package = Path(striosome.__file__).parent
+    folders = {path.parent for path in package.parent.glob("*/__init__.py")}
+    folders -= {package.with_name("models"), package.with_name("tests")}
+    modules = {path for folder in folders for path in folder.rglob("*.py")}
+    assert set(versions.source_files(package).values()) == modules
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs process groups")
@@ -86,19 +118,101 @@ def test_a_killed_run_resumes_to_the_same_tables(tmp_path):
         "--model=tabular",
         "--seeds=1500",
         "--threads=1",
-        "--out",
     ]
-    process = subprocess.Popen([sys.executable, *line, tmp_path], start_new_session=True)
-    while not list(tmp_path.glob(".chunks/*.npz")):
+    out = tmp_path / "results/learn"
+    options = {"cwd": tmp_path, "env": WITH_THIS_CODE}
+    process = subprocess.Popen([sys.executable, *line], start_new_session=True, **options)
+    while not list(out.glob(".chunks/*.npz")):
         assert process.poll() is None
         time.sleep(0.01)
     os.killpg(process.pid, signal.SIGKILL)
     process.wait()
-    assert not (tmp_path / "agents.csv").exists()
-    subprocess.run([sys.executable, *line, tmp_path], check=True, capture_output=True)
+    assert not (out / "agents.csv").exists()
+
+    # The lock died with the process, and another run in between leaves the chunks alone.
+    chunks = set(out.glob(".chunks/*.npz"))
+    with contextlib.chdir(tmp_path), pytest.raises(SystemExit) as ended:
+        main(["learn", "food-drug", "--model=tabular", "--episodes=3"])
+    assert (ended.value.code, set(out.glob(".chunks/*.npz"))) == (0, chunks)
+
+    subprocess.run([sys.executable, *line], check=True, capture_output=True, **options)
     straight = striosome.learn("food-drug", model="tabular", seeds=1500, threads=1)
-    assert (tmp_path / "values.csv").read_bytes() == straight.files()["values.csv"]
-    assert not list(tmp_path.glob(".chunks/*.npz"))
+    assert (out / "values.csv").read_bytes() == straight.files()["values.csv"]
+    assert not (out / ".chunks").exists()
+
+
+def test_a_worker_process_that_dies_ends_the_command_with_a_message(tmp_path, monkeypatch, capsys):
+    train = learning.train
+
+    def die_once_a_chunk_is_kept(batch, progress):
+        if batch.seeds[0] > 0:
+            while not list(tmp_path.glob(".chunks/*.npz")):
+                time.sleep(0.01)
+            os._exit(1)
+        return train(batch, progress)
+
+    line = ["learn", *SMALL_CHUNKS, "--threads=2", f"--out={tmp_path}"]
+    with monkeypatch.context() as patch, pytest.raises(SystemExit) as ended:
+        patch.setattr(learning, "train", die_once_a_chunk_is_kept)
+        main(line)
+    assert ended.value.code == 1
+    assert re.search(r"A worker process died.*chunks, 1 of \d+, are kept", capsys.readouterr().err)
+    assert len(list(tmp_path.glob(".chunks/*.npz"))) == 1
+
+
+@pytest.fixture
+def dask_processes(tmp_path):
+    """Yield the address of a scheduler on this computer, its process, and its only worker's."""
+    card = tmp_path / "scheduler.json"
+    common = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+    lines = {"scheduler": ["--port=0"], "worker": ["--no-nanny", "--nthreads=1"]}
+    processes = {
+        name: subprocess.Popen(
+            [sys.executable, "-m", "dask", name, *common, f"--scheduler-file={card}", *options],
+            env=WITH_THIS_CODE,
+            stderr=subprocess.DEVNULL,
+        )
+        for name, options in lines.items()
+    }
+    try:
+        with distributed.Client(scheduler_file=card, set_as_default=False) as client:
+            client.wait_for_workers(1)
+            address = client.scheduler.address
+        yield address, processes
+    finally:
+        for process in processes.values():
+            process.kill()
+            process.wait()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@pytest.mark.parametrize(
+    ("victim", "fate", "message"),
+    [
+        ("scheduler", "SIGKILL", "stopped answering"),
+        ("scheduler", "SIGSTOP", "stopped answering"),
+        ("worker", "SIGKILL", "lost all its workers"),
+    ],
+)
+def test_a_lost_cluster_keeps_the_finished_chunks(
+    dask_processes, tmp_path, monkeypatch, victim, fate, message
+):
+    address, processes = dask_processes
+    monkeypatch.setattr(sweeps, "PATIENCE_SECONDS", 3)
+    monkeypatch.setattr(sweeps, "CONNECT_SECONDS", 2)
+    options = {"model": "tabular", "seeds": 2000, "episodes": 3}
+    checkpoint = tmp_path / "chunks"
+
+    def strike(done):
+        processes[victim].send_signal(getattr(signal, fate))
+
+    with pytest.raises(sweeps.BrokenSweep, match=rf"{message}.*chunks, [1-9] of \d+, are kept"):
+        striosome.learn(
+            "food-drug", scheduler=address, checkpoint=checkpoint, progress=strike, **options
+        )
+    assert list(checkpoint.glob("*.npz"))
+    resumed = striosome.learn("food-drug", checkpoint=checkpoint, threads=1, **options)
+    same(resumed, striosome.learn("food-drug", threads=1, **options))
 
 
 def test_a_sweep_beyond_the_limit_is_refused():

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -16,6 +17,15 @@ Produced = TypeVar("Produced", bound="Result")
 MOST_PRINTED_ROWS = 40
 MODELS = "tabular, rate or spiking."
 CHUNKS = ".chunks"  # in the folder of results, until a sweep has finished
+
+_out_was_given: ContextVar[bool] = ContextVar("out_was_given", default=False)
+
+
+def _note_whether_given(context: typer.Context, out: Path) -> Path:
+    """Tell `run` whether the user chose the folder. Typer gives its context only to callbacks."""
+    source = context.get_parameter_source("out")
+    _out_was_given.set(source is not None and source.name == "COMMANDLINE")
+    return out
 
 
 def option(help: str, metavar: str | None = None, *names: str) -> Any:
@@ -44,7 +54,14 @@ ColumnsOption = Annotated[
 SchedulerOption = Annotated[str | None, option("Run on this Dask scheduler.", "ADDRESS")]
 PoolOption = Annotated[str | None, option("Spiking cells for each unit; by default 32.", "N")]
 WhereOption = Annotated[list[str] | None, option("Read only these rows.", "COLUMN=VALUE,...")]
-OutOption = Annotated[Path, option("The folder for the results.", "DIR")]
+OutOption = Annotated[
+    Path,
+    typer.Option(
+        help="The folder for the results. Without this option, the last run's are moved aside.",
+        metavar="DIR",
+        callback=_note_whether_given,
+    ),
+]
 ThreadsOption = Annotated[int | None, option("How many cores to use; by default all.", "N")]
 
 
@@ -84,29 +101,36 @@ def overrides(texts: list[str] | None) -> dict[str, Any]:
 def run(
     kind: type[Produced], out: Path, work: Callable[[Callable[[float], None]], Produced]
 ) -> None:
-    """Check the folder, do the `work` under a progress bar, save the result and print it."""
+    """Claim the folder, do the `work` under a progress bar, save the result and print it."""
+    from concurrent.futures import BrokenExecutor
+
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
-    from striosome.output import Folder
+    from striosome.output import claimed
+    from striosome.sweeps import discarding_used_chunks
 
-    Folder(out).check(kind.COMMAND, kind.file_patterns())
     columns = (kind.COMMAND, BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
     hidden = not sys.stderr.isatty()
-    with Progress(*columns, console=Console(stderr=True), transient=True, disable=hidden) as bar:
-        task = bar.add_task("", total=1)
-        result = work(lambda done: bar.update(task, completed=done))
-        result.save(out)
-    if (out / CHUNKS).is_dir():
-        from striosome.sweeps import discard_chunks
-
-        discard_chunks(out / CHUNKS)
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, disable=hidden)
+    try:
+        with claimed(out) as folder, discarding_used_chunks(out / CHUNKS), bar:
+            folder.check(kind.COMMAND, kind.file_patterns())
+            task = bar.add_task("", total=1)
+            result = work(lambda done: bar.update(task, completed=done))
+            files = result.all_files()
+            aside = folder.write(kind.COMMAND, files, keep_earlier=not _out_was_given.get())
+    except BrokenExecutor as error:  # a worker or a scheduler died
+        print(f"Error: {error}", file=sys.stderr)
+        raise typer.Exit(1) from None
     print(
         result.summary().to_string(
             index=False, float_format="{:.4g}".format, max_rows=MOST_PRINTED_ROWS
         )
     )
     print(f"\nWrote {out / 'index.html' if kind.COMMAND == 'reproduce' else out}")
+    if aside is not None:
+        print(f"Moved the earlier results to {aside}")
     for line in (*result.notes(), *result.failures()):
         print(line, file=sys.stderr)
     if result.failures():
