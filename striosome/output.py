@@ -104,7 +104,9 @@ class Folder:
 
     def ledger(self) -> set[str]:
         path = self.path / LEDGER
-        return set(path.read_text(encoding="utf-8").splitlines()) if path.is_file() else set()
+        if not path.is_file():
+            return set()
+        return set(path.read_text(encoding="utf-8", errors="replace").splitlines())
 
     def check(self, command: str, patterns: Iterable[str]) -> None:
         """Refuse another command's folder, or a match that is not as we left it."""
