@@ -18,6 +18,8 @@ from .pacing import whole_ticks
 
 TAPE_ITEMS = 100_000  # for each agent; Python refills the tape between runs
 CLOSEST_BIDS = 1e-4  # the smallest relative lead that the competition has time to resolve
+MOST_PROBE_ITEMS = 100_000  # to play more takes longer than to build a copy with short replays
+SHORT_REPLAY = 10
 LAG = 2  # a replay plays in one period, is competed for in the next, and is taught in the third
 
 
@@ -179,17 +181,21 @@ class ClusteringAgents:
     def labels(self, agent: int) -> Ints:
         """Return the unit that wins when each state is played alone; −1 if it is never replayed."""
         if self._winners is None:
-            reader = self._without_spikes() if self.circuit.models.spiking else self
+            slow = self.replays.states * self.replays.length > MOST_PROBE_ITEMS
+            reader = self._rate_copy() if slow or self.circuit.models.spiking else self
             self._winners = reader._probe(np.flatnonzero(self.replays.seen))
         labels = np.full(self.replays.states, -1)
         labels[self.replays.seen] = self._winners[agent]
         return labels
 
-    def _without_spikes(self) -> "ClusteringAgents":
-        """Return the rate form with what these agents have learned, so no label is left to noise."""
+    def _rate_copy(self) -> "ClusteringAgents":
+        """Return the rate form, with what these agents have learned and with short replays.
+
+        It leaves no label to the noise of spikes, and does not wait out a long replay for one state.
+        """
         models = replace(self.circuit.models, spiking=False)
         agents = ClusteringAgents(
-            self.replays,
+            replace(self.replays, length=min(self.replays.length, SHORT_REPLAY)),
             self.clusters,
             self.count,
             self.seeds,

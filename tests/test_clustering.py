@@ -89,8 +89,9 @@ def test_the_winner_rule_decides_which_objective_is_climbed(as_printed, expected
     assert boundary(agents.labels(0), angles) == pytest.approx(expected, abs=2)
 
 
-def briefly_trained(models, count=300, **options):
-    agents = ClusteringAgents(known.schapiro().replays, 3, count, [0, 1], models, **options)
+def briefly_trained(models, count=300, length=10, **options):
+    replays = replace(known.schapiro().replays, length=length)
+    agents = ClusteringAgents(replays, 3, count, [0, 1], models, **options)
     agents.train()
     return agents
 
@@ -106,8 +107,9 @@ def bids_by_hand(agents, agent):
         {"models": Models.load(), "count": 7},  # the states do not fit on one tape
         {"models": Models.load(), "count": 4, "simulator": "brian2"},
         {"models": Models.load().as_spiking(), "count": 30},
+        {"models": Models.load(), "count": 30, "length": 7000},
     ],
-    ids=["rate", "short tape", "stock", "spiking"],
+    ids=["rate", "short tape", "stock", "spiking", "long replays"],
 )
 def test_each_state_goes_to_its_highest_bidder(options):
     agents = briefly_trained(**options)
