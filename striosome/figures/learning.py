@@ -1,15 +1,18 @@
-"""The figure of `learn`."""
+"""The figures of `learn`. Conditions are never averaged together, and neither are phases."""
 
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from striosome.tasks import Ints, Task
 
+from .conditions import SweepStyle, side_by_side
 from .planning import draw_clusters
 from .style import band, grouped_bars, panels, styled
 from .worlds import draw_task
 
-MOST_CELLS = 12  # of a sweep that get bars of their own
+SHARE_TICKS = (0, 0.25, 0.5, 0.75, 1)
+SHARE_LIMITS = (-0.03, 1.14)  # with room for the names of blocks
 
 
 @styled
@@ -19,83 +22,110 @@ def draw_learning(
     tables: dict[str, pd.DataFrame],
     swept: tuple[str, ...],
 ) -> Figure:
-    agents, values, phases, curves = (tables[n] for n in ("agents", "values", "phases", "curves"))
     flat = task.world.name.startswith("corridor:")
     figure, axes = panels(
         "tt;vc;ss" if swept else "tt;vc",
-        (1.2 if flat else 2.8) + (4.6 if swept else 2.3),
+        (1.2 if flat else 2.8) + (4.9 if swept else 2.3),
         height_ratios=[0.5 if flat else 1.3, 1, 1][: 3 if swept else 2],
     )
     draw_task(axes["t"], task)
-    if labels is not None and len(labels) > 1:
-        draw_clusters(axes["t"], task.world, labels[-1])
-    figure.supxlabel("Bars and bands: 95% intervals over seeds", fontsize=7, color="#555555")
-    sound = agents[agents.fault == ""]
+    clustered = [] if labels is None else [level for level in labels[1:] if level.any()]
+    if clustered:
+        draw_clusters(axes["t"], task.world, clustered[-1])
+    sound = tables["agents"][tables["agents"].fault == ""]
     if sound.empty:
         axes["v"].set_title("Every agent had a fault: see agents.csv")
         return figure
 
-    # Values and curves of different settings are never averaged: the first setting is shown.
-    first = sound[(sound[list(swept)] == sound[list(swept)].iloc[0]).all(axis=1)]
-    setting = ", ".join(f"{name} {first[name].iloc[0]}" for name in swept)
-    at_start = values[values.agent.isin(first.agent) & (values.state == task.start)]
-    grouped_bars(
-        axes["v"],
-        at_start.sort_values("level", ascending=False, kind="stable"),
-        "level",
-        "value",
-        "option",
-    )
-    axes["v"].set(
-        title=f"Final values of the start state\n{setting}".strip(), xlabel="level", ylabel="value"
-    )
-    shares = {f"share_{outcome.name}": outcome.name for outcome in task.outcome}
-    for column, name in shares.items():
-        band(axes["c"], curves[curves.agent.isin(first.agent)], "episode", column, label=f" {name}")
-    for end in phases[phases.agent == first.agent.iloc[0]].episodes.cumsum().iloc[:-1]:
-        axes["c"].axvline(end, color="#777777", linewidth=0.6, linestyle=":")
-    axes["c"].set(
-        title=f"Outcomes while learning\n{setting}".strip(),
-        xlabel="episode",
-        ylabel="share",
-        ylim=(0, 1),
-    )
-    axes["c"].legend(loc="upper left", bbox_to_anchor=(1, 1))
-
+    values = tables["values"]
+    at_start = values[values.agent.isin(sound.agent) & (values.state == task.start)]
     if swept:
-        drug = any(outcome.drug for outcome in task.outcome)
-        column, name = ("drug_share", "drug") if drug else next(iter(shares.items()))
-        rest = sound[list(swept[1:])].astype(str).agg(", ".join, axis=1) if swept[1:] else ""
-        cells = sound.assign(rest=rest)
-        if cells[swept[0]].nunique() <= MOST_CELLS:
-            grouped_bars(axes["s"], cells, swept[0], column, "rest")
-        else:
-            for label, cell in cells.groupby("rest", sort=False):
-                band(axes["s"], cell, swept[0], column, label=f" {label}")
-        axes["s"].set(xlabel=swept[0], ylabel=f"share of episodes ending in {name}", ylim=(0, 1))
-        if swept[1:] and cells.rest.nunique() <= MOST_CELLS:
-            axes["s"].legend(title=", ".join(swept[1:]), loc="upper left", bbox_to_anchor=(1, 1))
+        main = max(swept, key=lambda name: sound[name].nunique())
+        style = SweepStyle.of(sound, main, [name for name in swept if name != main])
+        _draw_sweep(axes, task, style, tables | {"values": at_start})
+        style.legend(figure)
+    else:
+        by_level = at_start.sort_values("level", ascending=False, kind="stable")
+        grouped_bars(axes["v"], by_level, "level", "value", "option")
+        for outcome in task.outcome:
+            band(
+                axes["c"],
+                tables["curves"],
+                "episode",
+                f"share_{outcome.name}",
+                label=f" {outcome.name}",
+            )
+        axes["c"].set(ylabel="share", ylim=(0, 1))
+        options, _ = axes["v"].get_legend_handles_labels()  # the outcomes, and no-go
+        axes["c"].legend(handles=options, loc="upper left", bbox_to_anchor=(1, 1))
+        figure.supxlabel("Bars and bands: 95% intervals over seeds", fontsize=7, color="#555555")
+    axes["v"].set(title="Final values of the start state", xlabel="level", ylabel="value")
+    axes["c"].set(title="Outcomes while learning", xlabel="episode")
+    _mark_phases(axes["c"], tables["phases"])
     return figure
+
+
+def _mark_phases(axes: Axes, phases: pd.DataFrame) -> None:
+    ends = phases.groupby("agent").episodes.cumsum()
+    for end in ends[phases.agent.duplicated(keep="last")].unique():
+        axes.axvline(end, color="#777777", linewidth=0.6, linestyle=":")
+
+
+def _draw_sweep(
+    axes: dict[str, Axes], task: Task, style: SweepStyle, tables: dict[str, pd.DataFrame]
+) -> None:
+    """Draw each condition's start values, and its share of the drug or else of the first outcome."""
+    agents = style.rows[["agent", "hue", "variant"]]
+    values, curves, phases = (tables[name].merge(agents) for name in ("values", "curves", "phases"))
+    drugs = [outcome.name for outcome in task.outcome if outcome.drug]
+    followed = drugs or [task.outcome[0].name]
+    columns = [f"share_{name}" for name in followed]
+    share_label = f"share ending in {followed[0] if len(followed) == 1 else 'a drug'}"
+
+    top = values.level.max()
+    levels = [str(level) for level in range(top, -1, -1)]
+    values["x"] = side_by_side(axes["v"], values.option, top - values.level, levels)
+    axes["v"].set_ymargin(0.18)
+    style.draw(axes["v"], values, "value", line_for_each=["hue", "option"])
+
+    curves = curves.assign(x=curves.episode, share=curves[columns].sum(axis=1))
+    style.draw(axes["c"], curves, "share", line_for_each=["hue"], points=False)
+    axes["c"].set(ylabel=share_label, ylim=(-0.03, 1.03))
+
+    names = phases.phase if len(task.phase) > 1 else pd.Series("", phases.index)
+    phases["x"] = side_by_side(axes["s"], names, phases.hue, style.values)
+    phases["share"] = phases[columns].sum(axis=1)
+    style.draw(axes["s"], phases, "share", line_for_each=["phase"])
+    axes["s"].set(
+        title="Means over seeds, with 95% intervals",
+        xlabel=style.main,
+        ylabel=share_label,
+        ylim=SHARE_LIMITS,
+        yticks=SHARE_TICKS,
+    )
 
 
 @styled
 def draw_predictions(predictions: pd.DataFrame, swept: tuple[str, ...]) -> Figure:
     """Draw each person's predicted drug seeking against their γ, and the means of the groups."""
-    figure, axes = panels("ab", 3.2)
+    figure, axes = panels("ab", 3.6)
     others = [name for name in swept if name not in ("group", "control")]
-    first = predictions[(predictions[others] == predictions[others].iloc[0]).all(axis=1)]
-    for control, own in first.groupby("control", sort=False):
-        axes["a"].plot(own.gamma, own.drug_share, ".", markersize=3, label=f" {control}")
-    setting = ", ".join(
-        f"{name} {first[name].iloc[0]}" for name in dict.fromkeys(["drug_bias", *others])
-    )
+    if "phase" in predictions:
+        others.append("phase")
+    style = SweepStyle.of(predictions, "control", others)
+    people = style.rows
+    style.draw(axes["a"], people.assign(x=people.gamma), "drug_share", line_for_each=None)
+    people["x"] = side_by_side(axes["b"], people.group, people.hue, style.values)
+    style.draw(axes["b"], people, "drug_share", line_for_each=["group"])
     axes["a"].set(
+        title="Each person"
+        if "drug_bias" in swept
+        else f"Each person, at drug_bias {people.drug_bias.iloc[0]:g}",
         xlabel="γ from the person's choices",
         ylabel="predicted drug share",
-        ylim=(0, 1.02),
-        title=setting,
     )
-    axes["a"].legend(title="level in control", markerscale=3)
-    grouped_bars(axes["b"], first, "group", "drug_share", "control")
-    axes["b"].set(ylim=(0, 1.02), title="Means of the groups")
+    axes["b"].set(title="Means of the groups, with 95% intervals", xlabel="level in control")
+    for panel in axes.values():
+        panel.set(ylim=SHARE_LIMITS, yticks=SHARE_TICKS)
+    style.legend(figure)
     return figure

@@ -13,6 +13,7 @@ from PIL import Image
 
 from striosome.tasks import Floats, Hierarchy, Ints, Journey, World, between
 
+from .conditions import DASHES, MARKERS
 from .style import COLOURS, panels, powers_of_ten, styled
 from .worlds import draw_world, positions
 
@@ -22,6 +23,7 @@ PASTELS = [
 ]  # fmt: skip
 PLANNER_COLOURS = {"flat": COLOURS[1], "hierarchical": COLOURS[0]}
 MOST_FRAMES = 120
+MOST_SUBJECTS = 9
 NAMED_UP_TO = 30  # states
 
 
@@ -94,11 +96,15 @@ def draw_hierarchies(hierarchies: dict[str, Hierarchy]) -> Figure:
     alone = len(hierarchies) == 1
     shown = [
         (f"Level {n}" if alone else subject, own.world, own.labels[n])
-        for subject, own in list(hierarchies.items())[:9]
+        for subject, own in list(hierarchies.items())[:MOST_SUBJECTS]
         for n in range(1, own.levels if alone else 2)
     ]
     columns, rows = min(len(shown), 3), -(-len(shown) // 3)
     figure = Figure(figsize=(7.2, rows * min(7.2 / columns + 0.3, 5)), layout="constrained")
+    if len(hierarchies) > MOST_SUBJECTS:
+        figure.suptitle(
+            f"The first {MOST_SUBJECTS} of {len(hierarchies)} subjects: see clusters.csv"
+        )
     for n, (title, world, labels) in enumerate(shown, 1):
         axes = figure.add_subplot(rows, columns, n)
         places = draw_clusters(axes, world, labels)
@@ -117,24 +123,41 @@ def draw_plans(
     figure, axes = panels("ab", 3.7)
     world = hierarchy.world
     places = draw_clusters(axes["a"], world, hierarchy.labels[min(1, hierarchy.levels - 1)])
-    for planner, own in trips.groupby("planner", sort=False):
-        row = own.shortest.idxmax()
-        draw_route(axes["a"], places, routes[row], color=PLANNER_COLOURS[str(planner)])
-    mark_ends(axes["a"], places, world.index(trips.start[row]), world.index(trips.goal[row]))
-    axes["a"].set_title("Clusters, and the longest trip (to the star)")
-    for number, (cell, own) in enumerate(trips.groupby([*swept, "planner"], sort=True)):
-        label = ", ".join([str(cell[-1]), *(f"{n} {v}" for n, v in zip(swept, cell, strict=False))])
-        marker, dashes = "os^Dv"[number // 2 % 5], ["-", "--", ":", "-."][number // 2 % 4]
+    longest = trips.loc[trips.shortest.idxmax()]
+    mark_ends(axes["a"], places, world.index(longest.start), world.index(longest.goal))
+    cells = trips.groupby([*swept, "planner"], sort=True)
+    # Routes lie side by side, within a fraction of a move, so that none hides another.
+    starts, ends = world.moves.nonzero()
+    move = np.median(np.linalg.norm(places[starts] - places[ends], axis=1))
+    shifts = move * np.linspace(-0.3, 0.3, cells.ngroups + 2)[1:-1]
+    for number, (cell, rows) in enumerate(cells):
+        *settings, planner = map(str, cell)
+        label = ", ".join([planner, *(f"{n} {v}" for n, v in zip(swept, settings, strict=True))])
+        condition = number // len(PLANNER_COLOURS)
+        style: dict[str, Any] = {
+            "color": PLANNER_COLOURS[planner],
+            "linestyle": DASHES[condition % len(DASHES)],
+        }
+        route = routes[int(rows.shortest.idxmax())]
+        draw_route(
+            axes["a"], places + shifts[number], route, **style, linewidth=1 if swept else 1.3
+        )
         draw_success(
             axes["b"],
-            own,
+            rows,
             label=label,
-            color=PLANNER_COLOURS[str(cell[-1])],
-            marker=marker,
-            markersize=4 if cell[-1] == "hierarchical" else 7,  # so that equal shares both show
-            linestyle=dashes,
+            marker=MARKERS[condition % len(MARKERS)],
+            markersize=4 if planner == "hierarchical" else 7,  # so that equal shares both show
+            **style,
         )
-    figure.legend(loc="outside lower center", ncols=2 if len(swept) > 1 else 4)
+    title = "Clusters, and the longest trip (to the star)"
+    # Each model, and each value of a circuit's parameter, discovers clusters of its own.
+    if differing := [name for name in swept if name == "model" or "." in name]:
+        title += "\nThe clusters are those of " + ", ".join(
+            f"{n} {trips[n].iloc[0]}" for n in differing
+        )
+    axes["a"].set_title(title)
+    figure.legend(loc="outside lower center", ncols=2 if len(swept) > 1 else 3, handlelength=4)
     return figure
 
 
