@@ -25,6 +25,8 @@ MISTAKES = [
     ("temperature that multiplies", "tabular/spiral.py", ".choice / conditions.temperature", ".choice * conditions.temperature", "tabular_spiral"),
     ("a transposed W", "tabular/successor.py", "* weights.toarray()", "* weights.toarray().T", "planner"),
     ("no 1/deg in the paths", "tabular/paths.py", "total / len(ahead)", "total", "planner"),
+    ("a control that is ignored", "striosome/experiments/checks.py", "met and not undecided", "met", "report"),
+    ("the world setting a rate", "models/cortex.py", '"heading_post = action_pre"', '"heading_post = action_pre; r_post = 0*Hz"', "scheduled_code"),
 ]  # fmt: skip
 
 

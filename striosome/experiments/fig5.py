@@ -19,7 +19,10 @@ CLAIM = (
     "The lower levels prefer the near drug at every γ, "
     "and discounting raises drug seeking at every level."
 )
-NOTE = "The paper prints no shares. A preference has to exceed what nearness alone gives."
+NOTE = (
+    "The paper prints no shares. Its caption has the rise at every level; its text, at the higher ones. "
+    "A preference has to exceed what nearness alone gives."
+)
 # A random walk that starts half as far from the drug as from the food ends there two times in
 # three. The margin is over 5 standard errors of twenty such walkers' share.
 LEAST_PREFERENCE = 2 / 3 + 0.02
