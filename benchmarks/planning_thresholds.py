@@ -54,6 +54,36 @@ def clusters():
             )
 
 
+def printed_rule():
+    """Print how the poster's clustering rule does in the circuit, at steady rates of learning."""
+    source = RATE.models.sources["clustering"]
+    for ours, printed in [
+        ("bid = b * response**2", "bid = clip(response, 0, inf)"),
+        ("revival * eta * (b + 1e-12) * (y**2 - 1)", "eta * (y**2 - 1)"),
+    ]:
+        if source.count(ours) != 1:
+            raise ValueError(f"models/clustering.py no longer has exactly one '{ours}'.")
+        source = source.replace(ours, printed)
+    edited = replace(RATE.models, sources=RATE.models.sources | {"clustering": source})
+    unaided = edited.changed({"clustering.last_share": 1, "clustering.headroom": 1e6})
+    rules = [
+        ("the poster's, Kη = 0.05", unaided.changed({"clustering.first_eta": 0.05}), 2000),
+        ("the poster's, Kη = 0.002", unaided.changed({"clustering.first_eta": 0.002}), 2000),
+        ("the poster's, Kη = 0.002", unaided.changed({"clustering.first_eta": 0.002}), 10_000),
+        ("ours", RATE.models, 2000),
+    ]
+    for case in [known.four_rooms(), known.hanoi(4, 2), known.tree(2), known.rooms()]:
+        for name, models, each in rules:
+            agents = ClusteringAgents(
+                case.replays, case.clusters, each * case.clusters, range(8), models
+            )
+            agents.train()
+            index = np.mean([case.agreement(agents.labels(n)) for n in range(8)])
+            print(
+                f"{case.name}, {name}, {each} replays a cluster: mean ARI {index:.2f}", flush=True
+            )
+
+
 def success(name, world, counts, distances, noise, count, backend=TABULAR, control=None, budget=3):
     tables = []
     for seed in range(3):
@@ -152,6 +182,7 @@ def unequal_rooms():
 
 if __name__ == "__main__":
     checks = pd.DataFrame([*clusters(), *trips(), *changes()])
-    print(checks.drop(columns="tolerance").to_string(index=False))
+    print(checks[["claim", "model", "expected", "measured", "verdict"]].to_string(index=False))
     unequal_rooms()
+    printed_rule()
     sys.exit(int((checks.verdict != "pass").any()))
