@@ -191,9 +191,10 @@ def test_each_way_to_compute_outside_the_equations_is_caught(network_of):
         )
         circuit.synapses("gpi_to_world", "gpi", "world", 0, 0)
         parts["python"] = brian2.NetworkOperation(lambda: None, name="python")
-        parts["python"]._network = "never run"  # or Brian2 warns as it is deleted
 
-    assert offences(network_of(lambda: spiral(Models.load(), extend=plant))) == [
+    network = network_of(lambda: spiral(Models.load(), extend=plant))
+    network["python"]._network = network.id  # or Brian2 warns that it never ran
+    assert offences(network) == [
         "cortex_to_d1 sets cortex_to_d1.w",
         "critic sets critic.value",
         "gpi_to_world shows gpi to the world",
