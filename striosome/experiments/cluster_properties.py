@@ -17,7 +17,7 @@ from . import known_clusters as known
 from .checks import Control, Finding, Setup, Tables, at_least, at_most, disputed
 
 TITLE = "Geometry, task demands and cues"
-CLAIM = "Clusters follow walls, rewards and shared cues, where k-means splits a cue by its sign."
+CLAIM = "Clusters follow walls, rewards and shared cues, and k-means fails on those cues."
 NOTE = (
     "The poster says that k-means fails to group states by common cues; its text describes no cue. "
     "We try one that is the same throughout a room, and one that changes sign."

@@ -15,7 +15,7 @@ from .checks import Control, Finding, Setup, Tables, at_most, disputed
 from .known_clusters import four_rooms
 
 TITLE = "OFC: successor values"
-CLAIM = "A Hebbian rule learns the successor weights, and the recurrent network then values any subgoal."
+CLAIM = "The poster's Hebbian rule and ours learn the successor weights, and OFC then values any subgoal."
 NOTE = (
     "The rule as the poster prints it gives a transposed matrix, weighted by occupancy. "
     "Ours changes a unit's synapses only as the animal leaves it."
