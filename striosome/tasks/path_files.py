@@ -1,5 +1,6 @@
 """Reads recorded paths through a world."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,12 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
-from striosome.errors import InputError, choices
+from striosome.errors import InputError
 
-from .table_files import Table, plain, read_table
-from .world import Ints, World, state_name
+from .table_files import Table, as_number, is_blank, read_table
+from .wall_files import layout_name
+from .world import Ints, World, number_name
 
-COLUMNS = ("subject", "trial", "step", "state", "path", "layout", "goal")
+NAMES_SOMEONE = re.compile(
+    r"(sub|subj|subject|participant|person|animal|rat|mouse|agent|pp)_?(id|no|nr|num|number|name)?"
+    r"|id|pid|sid|who"
+)
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Recordings:
-    """Trials in the file's order, and (line, problem) for each dirty row."""
+    """Each subject's trials in the order of running, and (line, problem) for each dirty row."""
 
     trials: list[Trial]
     problems: list[tuple[int, str]]
@@ -48,39 +53,48 @@ def read_paths(
     world: World,
     mapping: Mapping[str, str] | None = None,
     where: Mapping[str, str] | None = None,
+    *,
+    subjects_apart: bool = False,
+    subjects_named: bool = False,
 ) -> Recordings:
     """Read a `path` of states a row, or a `step` and `state` a row, for each subject and trial.
 
     A state that repeats is one visit. An unknown state or an impossible move ends a piece.
-    `mapping` may join columns, as in "species+subject". Only rows that match `where` are read.
+    A file with no column `subject` is one subject's. It is refused if `subjects_named`, and if
+    the caller keeps `subjects_apart` and the file seems to hold several.
     """
-    for name in mapping or {}:
-        if plain(name) not in COLUMNS:
-            raise InputError(f"'{name}' cannot be mapped. Use {choices(name, COLUMNS)}.")
-    joined = {
-        plain(ours): theirs.split("+") for ours, theirs in (mapping or {}).items() if "+" in theirs
-    }
-    single = {ours: theirs for ours, theirs in (mapping or {}).items() if "+" not in theirs}
-    layout = [name for name in ("trial", "step", "state") if name not in joined]
-    table = read_table(path, ["path"], layout, mapping=single)
-    for ours, parts in joined.items():
-        table.columns[ours] = list(map(" ".join, zip(*map(table.column, parts), strict=True)))
-    table = table.matching(where or {})
+    table = read_table(
+        path,
+        ["path"],
+        ["trial", "step", "state"],
+        optional=["subject", "layout", "goal"],
+        mapping=mapping or {},
+        where=where,
+    )
     blank = [""] * len(table.lines)
-    subjects = table.text("subject") if "subject" in table else ["all"] * len(blank)
+    if "subject" in table:
+        subjects = table.names("subject")
+    else:
+        if subjects_named or (subjects_apart and _columns_of_subjects(table)):
+            likely = [*_columns_of_subjects(table), "THEIRS"][0]
+            raise InputError(
+                f"{path} has no column subject, so everyone would be pooled. It has "
+                f"{', '.join(table.columns)}. Name it, as in --columns subject={likely}."
+            )
+        subjects = ["all"] * len(blank)
     names, layouts, goals = (table.columns.get(c, blank) for c in ("trial", "layout", "goal"))
     allowed = set(zip(*(ends.tolist() for ends in world.moves.nonzero()), strict=True))
-    numbers: dict[str, int] = {}
+    numbers: dict[str, int | None] = {}
     trials, problems = [], []
     for visits in _visits(table, list(zip(subjects, layouts, names, strict=True))):
         first = visits[0][0]
         pieces: list[list[tuple[int, int]]] = [[]]
         for row, label in visits:
             if label not in numbers:
-                numbers[label] = world.numbers.get(state_name(label), -1)
+                numbers[label] = world.find(label)
             state, line = numbers[label], table.lines[row]
             previous = pieces[-1][-1][0] if pieces[-1] else None
-            if state < 0:
+            if state is None:
                 problems.append((line, f"'{label}' is not a state" if label else "it is empty"))
                 pieces.append([])
             elif previous is None or (previous, state) in allowed:
@@ -94,21 +108,34 @@ def read_paths(
             problems.append((table.lines[first], "this trial has one state, and so no move"))
         kept = [np.array(piece).T for piece in pieces if len(piece) > 1]
         states, lines = [piece[0] for piece in kept], [piece[1] for piece in kept]
-        trials.append(
-            Trial(
-                subjects[first],
-                names[first],
-                states,
-                lines,
-                state_name(layouts[first]),
-                goals[first],
-            )
-        )
+        layout = layout_name(layouts[first])
+        trials.append(Trial(subjects[first], names[first], states, lines, layout, goals[first]))
     moves = sum(len(piece) - 1 for trial in trials for piece in trial.pieces)
     if moves <= len(problems):
         example = f" For example, on line {problems[0][0]} {problems[0][1]}." if problems else ""
         raise InputError(f"{path} does not describe moves in {world.name}.{example}")
-    return Recordings(trials, problems)
+    return Recordings(_in_order(trials), problems)
+
+
+def _columns_of_subjects(table: Table) -> list[str]:
+    """Return the columns that are named like a subject's, and hold more than one."""
+    return [
+        name
+        for name, cells in table.columns.items()
+        if NAMES_SOMEONE.fullmatch(name) and len(set(cells)) > 1
+    ]
+
+
+def _in_order(trials: list[Trial]) -> list[Trial]:
+    """Order a subject's trials by number, if each has its own, and otherwise as the file does."""
+    by_subject = defaultdict(list)
+    for trial in trials:
+        by_subject[trial.subject].append(trial)
+    for series in by_subject.values():
+        numbers = [as_number(trial.name) for trial in series]
+        if np.isfinite(numbers).all() and len(set(numbers)) == len(series):
+            series.sort(key=lambda trial: as_number(trial.name))
+    return [trial for series in by_subject.values() for trial in series]
 
 
 def _visits(table: Table, keys: list[tuple[str, str, str]]) -> list[list[tuple[int, str]]]:
@@ -116,14 +143,21 @@ def _visits(table: Table, keys: list[tuple[str, str, str]]) -> list[list[tuple[i
     if "path" in table:
         cells = enumerate(table.columns["path"])
         return [[(row, label) for label in cell.split() or [""]] for row, cell in cells]
-    table.text("trial")
-    steps, rows = table.numbers("step").tolist(), defaultdict(list)
+    for name in dict.fromkeys(table.columns["trial"]):
+        if is_blank(name):
+            row = table.columns["trial"].index(name)
+            raise table.error(row, "trial is blank. Fill it in, or delete the row.")
+    steps, trials = table.numbers("step").tolist(), defaultdict(list)
+    spelled = {key: (key[0], layout_name(key[1]), number_name(key[2])) for key in set(keys)}
     for row, key in enumerate(keys):
-        rows[key[0], state_name(key[1]), state_name(key[2])].append(row)
-    for own in rows.values():
-        own.sort(key=steps.__getitem__)
-        for a, b in pairwise(own):
+        trials[spelled[key]].append(row)
+    for rows in trials.values():
+        rows.sort(key=steps.__getitem__)
+        for a, b in pairwise(rows):
             if steps[a] == steps[b]:
-                problem = f"this trial's step is also on line {table.lines[a]}."
-                raise table.error(b, f"{problem} Give each trial a subject and number of its own.")
-    return [[(row, table.columns["state"][row]) for row in own] for own in rows.values()]
+                raise table.error(
+                    b,
+                    f"this trial's step is also on line {table.lines[a]}. Give each trial a "
+                    "subject and number of its own, as in --columns subject=id,trial=session+trial.",
+                )
+    return [[(row, table.columns["state"][row]) for row in rows] for rows in trials.values()]

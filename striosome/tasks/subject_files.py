@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -35,10 +36,21 @@ def in_days(duration: str) -> float:
     return float(match[1]) * DAYS[time_unit(match[2])]
 
 
-def read_discounts(path: Path, step_duration: str) -> list[tuple[str, str, float]]:
+def read_discounts(
+    path: Path,
+    step_duration: str,
+    mapping: Mapping[str, str] | None = None,
+    where: Mapping[str, str] | None = None,
+) -> list[tuple[str, str, float]]:
     """Return each subject, their group, and their exponential discount rate for one step."""
     step = in_days(step_duration)
-    table = read_table(path, ["subject", "model", "ln_k", "delay_unit"])
+    table = read_table(
+        path,
+        ["subject", "model", "ln_k", "delay_unit"],
+        optional=["group"],
+        mapping=mapping,
+        where=where,
+    )
     groups = table.columns.get("group", ["all"] * len(table.lines))
     columns = (
         table.text("subject"),

@@ -5,20 +5,31 @@ above the header. What is ambiguous is an error that names the line.
 """
 
 import csv
+import io
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from striosome.errors import InputError, choices
 
+if TYPE_CHECKING:
+    from _csv import Reader
+
 LARGEST_FILE = 200 * 2**20  # bytes
 SEPARATORS = ",;\t| "
 HEADER_WITHIN = 50  # lines
 BLANKS = {"", "na", "n/a", "nan", "null", "none", "#n/a", ".", "-"}
+SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+ARCHIVES = (".gz", ".bz2", ".xz", ".zst", ".zip")
+GROUPED_BY_COMMAS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")
+GROUPED_BY_DOTS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})+")
 
 
 def read_text(path: Path, largest: int = LARGEST_FILE) -> str:
@@ -27,9 +38,20 @@ def read_text(path: Path, largest: int = LARGEST_FILE) -> str:
             raise InputError(f"{path} is larger than the limit of {largest // 2**20} MB.")
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+        if path.suffix.lower() in SPREADSHEETS:
+            problem = "is a spreadsheet. Save its sheet as CSV, in UTF-8"
+        elif path.suffix.lower() in ARCHIVES:
+            problem = "is compressed. Unpack it first"
+        else:
+            problem = "is not UTF-8 text. Save or export it as plain text, in UTF-8"
+        raise InputError(f"{path} {problem}.") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def read_lines(path: Path, largest: int = LARGEST_FILE) -> list[str]:
+    """Return the lines as an editor counts them, each with its line break."""
+    return io.StringIO(read_text(path, largest) + "\n").readlines()
 
 
 def is_blank(cell: str) -> bool:
@@ -37,23 +59,63 @@ def is_blank(cell: str) -> bool:
     return cell.lower() in BLANKS or bool(re.fullmatch(r"#[A-Z/0]+[!?]|-?inf", cell))
 
 
+def as_number(cell: str) -> float:
+    """Return a cell's number, written with a decimal point or comma; NaN if it holds none."""
+    try:
+        return float(cell.replace(",", ".").replace("−", "-"))
+    except ValueError:
+        return np.nan
+
+
+def value_of(cell: object) -> str | float:
+    """Return what a cell means, so that "Test" equals "test" and "1.0" equals "1"."""
+    text = str(cell).strip()
+    if re.fullmatch(r"[-+]?(0|[1-9]\d{0,14})([.,]0+)?", text):
+        return as_number(text)
+    return text.casefold()
+
+
 def plain(heading: str) -> str:
     """Return a column's name without its spelling: "Start X" becomes "start_x"."""
     return re.sub(r"[\s_-]+", "_", heading.strip().lstrip("#").strip().lower())
 
 
+def _reader(lines: Iterable[str], separator: str) -> "Reader":
+    csv.field_size_limit(LARGEST_FILE)  # a whole session's path may stand in one cell
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _trimmed(row: list[str]) -> list[str]:
+    cells = [cell.strip() for cell in row]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def cells_of(line: str, separator: str) -> list[str]:
+    """Return the cells of one line, less its empty last cells."""
+    return _trimmed(next(_reader([line], separator), []))
+
+
 def rows_of(path: Path, lines: Sequence[str], separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Yield (line number, cells) for each row that holds anything, less its empty last cells."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    try:
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
-                yield reader.line_num, cells
-    except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}. Check its quotes.") from None
+    """Yield (line number, cells) for each row that holds anything, less its empty last cells.
+
+    A quoted cell may go on over several lines, unless it holds enough separators to be a row.
+    """
+    reader = _reader([*lines, "\n"], separator)
+    number = 1
+    for row in reader:
+        if reader.line_num > number:
+            never_closed = reader.line_num > len(lines)
+            held = max(cell.count(separator) for cell in row if "\n" in cell)
+            if never_closed or held >= len(row) - 1:
+                raise InputError(
+                    f"{path}, line {number}: a quote opens here and is not closed on this line, "
+                    "so it would swallow the rows below. Close it or delete it."
+                )
+        if cells := _trimmed(row):
+            yield number, cells
+        number = reader.line_num + 1
 
 
 @dataclass(frozen=True)
@@ -63,6 +125,7 @@ class Table:
     path: Path
     columns: dict[str, list[str]]
     lines: list[int]
+    separator: str = ","
 
     def __contains__(self, column: str) -> bool:
         return column in self.columns
@@ -71,87 +134,173 @@ class Table:
         return InputError(f"{self.path}, line {self.lines[row]}: {problem}")
 
     def column(self, name: str) -> list[str]:
-        if plain(name) not in self.columns:
-            raise InputError(
-                f"{self.path} has no column '{name}'. It has {choices(name, self.columns)}."
-            )
-        return self.columns[plain(name)]
+        """Return the column that a user named, or several joined, as in "species+id"."""
+        if plain(name) in self.columns:
+            return self.columns[plain(name)]
+        if "+" in name:
+            parts = [self.text(part) for part in name.split("+")]
+            return [" ".join(cells) for cells in zip(*parts, strict=True)]
+        raise InputError(
+            f"{self.path} has no column '{name}'. It has {choices(name, self.columns)}."
+        )
 
-    def matching(self, wanted: Mapping[str, str]) -> "Table":
-        """Return the rows in which each column of `wanted` has its value, in any letter case."""
+    def matching(self, wanted: Mapping[str, object]) -> "Table":
+        """Return the rows in which each column of `wanted` has its value, in any spelling."""
+        if not wanted:
+            return self
         rows = list(range(len(self.lines)))
         for name, value in wanted.items():
             cells = self.column(name)
-            rows = [row for row in rows if cells[row].casefold() == value.casefold()]
+            equal = {cell for cell in set(cells) if value_of(cell) == value_of(value)}
+            rows = [row for row in rows if cells[row] in equal]
             if not rows:
                 raise InputError(
                     f"{self.path} has no row left with {name} = {value}. "
-                    f"It has {choices(value, dict.fromkeys(cells))}."
+                    f"It has {choices(str(value), dict.fromkeys(cells))}."
                 )
         columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
-        return Table(self.path, columns, [self.lines[row] for row in rows])
+        return replace(self, columns=columns, lines=[self.lines[row] for row in rows])
 
     def text(self, column: str) -> list[str]:
-        cells = self.columns[column]
+        """Return a column in which no cell may be empty."""
+        cells = self.column(column)
         if "" in cells:
             raise self.error(cells.index(""), f"{column} is empty. Fill it in, or delete the row.")
         return cells
 
+    def names(self, column: str) -> list[str]:
+        """Return a column of names, such as subjects', each in the one spelling that it first had."""
+        cells = self.text(column)
+        first: dict[str, str] = {}
+        spelled = {}
+        for cell in dict.fromkeys(cells):
+            name = unicodedata.normalize("NFKC", cell)
+            spelled[cell] = first.setdefault(name.casefold(), cell)
+            if unicodedata.normalize("NFKC", spelled[cell]) != name:
+                raise self.error(
+                    cells.index(cell),
+                    f"'{cell}' and '{spelled[cell]}' differ only in letter case. Spell one "
+                    f"{column} alike everywhere, or give two of them different names.",
+                )
+        return [spelled[cell] for cell in cells]
+
     def numbers(self, column: str, *, blanks: bool = False) -> NDArray[np.float64]:
         """Return a column as finite numbers. With `blanks`, a blank cell becomes NaN."""
         cells = self.columns[column]
-        distinct = dict.fromkeys(cells)
-        commas = [cell for cell in distinct if "," in cell]
-        mixed = any("." in cell and cell.lower() not in BLANKS for cell in distinct)
-        if commas and (mixed or all(re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+", c) for c in commas)):
+        parsed = {cell: as_number(cell) for cell in dict.fromkeys(cells)}
+        if doubtful := self._perhaps_thousands([c for c in parsed if c.lower() not in BLANKS]):
+            mark = "comma" if "," in doubtful else "dot"
             raise self.error(
-                cells.index(commas[0]),
-                f"the comma in {column} = '{commas[0]}' could mark decimals or thousands. "
-                "Write numbers with a decimal point and no grouping.",
+                cells.index(doubtful),
+                f"the {mark} in {column} = '{doubtful}' could mark decimals or thousands. "
+                "Write thousands with no grouping, and decimals as in 1.5 or 1.1250.",
             )
-        parsed = {}
-        for cell in distinct:
-            try:
-                parsed[cell] = float(cell.replace(",", ".").replace("−", "-"))
-            except ValueError:
-                parsed[cell] = np.nan
-            if not np.isfinite(parsed[cell]) and not (blanks and cell.lower() in BLANKS):
+        for cell, number in parsed.items():
+            if not np.isfinite(number) and not (blanks and cell.lower() in BLANKS):
                 raise self.error(cells.index(cell), f"{column} must be a number, not '{cell}'.")
         return np.array([parsed[cell] for cell in cells])
 
+    def _perhaps_thousands(self, cells: list[str]) -> str | None:
+        """Return a cell such as 1,000 or 1.000, if nothing in the file settles what it means."""
+        commas = [cell for cell in cells if "," in cell and re.search(r"\d", cell)]
+        dots = [cell for cell in cells if "." in cell and re.search(r"\d", cell)]
+        if commas and (dots or all(map(GROUPED_BY_COMMAS.fullmatch, commas))):
+            return commas[0]
+        if not dots or not all(map(GROUPED_BY_DOTS.fullmatch, dots)):
+            return None
+        # No program writes 500 beside 1.000 to mean 1.
+        if len(dots) < len(cells) and any(cell.endswith("0") for cell in dots):
+            return dots[0]
+        return None if self._has_decimal_points else dots[0]
+
+    @cached_property
+    def _has_decimal_points(self) -> bool:
+        """Whether commas separate the cells, or some number's dot cannot be grouping."""
+        return self.separator == "," or any(
+            re.fullmatch(r"-?\d*\.\d+", cell) and not GROUPED_BY_DOTS.fullmatch(cell)
+            for cells in self.columns.values()
+            for cell in set(cells)
+        )
+
 
 def read_table(
-    path: Path, *layouts: Sequence[str], mapping: Mapping[str, str] | None = None
+    path: Path,
+    *layouts: Sequence[str],
+    optional: Sequence[str] = (),
+    mapping: Mapping[str, str] | None = None,
+    where: Mapping[str, object] | None = None,
 ) -> Table:
     """Read a table whose header has all the columns of one of `layouts`.
 
-    `mapping` gives the file's name for each of ours.
+    `mapping` gives the file's name for a column of a layout or an `optional` one, or several
+    names joined, as in "species+id". It is None if the caller offers no mapping.
+    Only the rows that match `where` are kept.
     """
-    ours = {plain(theirs): plain(name) for name, theirs in (mapping or {}).items()}
-    lines = read_text(path).splitlines(keepends=True)
-    nearest: tuple[int, list[str]] = (0, [])
+    known = dict.fromkeys([*(name for layout in layouts for name in layout), *optional])
+    for name in mapping or {}:
+        if plain(name) not in known:
+            raise InputError(f"'{name}' cannot be mapped. Use {choices(name, known)}.")
+    mapped = {plain(ours): theirs for ours, theirs in (mapping or {}).items()}
+    lines = read_lines(path)
+    start, separator = _find_header(path, lines, layouts, None if mapping is None else mapped)
+    table = _body(path, lines, start, separator)
+    # Rows are chosen by the file's own columns first, so that those left out need not be whole.
+    own = {
+        name: value
+        for name, value in (where or {}).items()
+        if plain(name) in table and plain(name) not in mapped
+    }
+    table = table.matching(own)
+    renamed = {ours: table.column(theirs) for ours, theirs in mapped.items()}
+    table = replace(table, columns=table.columns | renamed)
+    return table.matching({name: value for name, value in (where or {}).items() if name not in own})
+
+
+def _find_header(
+    path: Path,
+    lines: list[str],
+    layouts: Sequence[Sequence[str]],
+    mapping: Mapping[str, str] | None,
+) -> tuple[int, str]:
+    """Return the index of the header's line and its separator, or say which columns are missing."""
+    mapped = mapping or {}
+    best_match, best_cells, best_missing = (-1, 0), [], []
     for start, line in enumerate(lines[:HEADER_WITHIN]):
         for separator in SEPARATORS:
-            for _, cells in rows_of(path, [line], separator):
-                theirs = [plain(cell) for cell in cells]
-                # A column of the file gives way to one that is mapped onto its name.
-                names = [ours.get(n, f"_{n}" if n in ours.values() else n) for n in theirs]
-                if any(set(layout) <= set(names) for layout in layouts):
-                    if unknown := set(ours) - set(theirs):
-                        raise InputError(f"{path} has no column '{unknown.pop()}' to map.")
-                    return _body(path, lines, start, separator, names)
-                found = max(len(set(layout) & set(names)) for layout in layouts)
-                nearest = max(nearest, (found, cells), key=lambda pair: (pair[0], len(pair[1])))
-    wanted = "; or ".join(", ".join(layout) for layout in layouts)
-    seen = ", ".join(nearest[1])[:200] or "nothing"
-    raise InputError(f"{path} needs a header with the columns {wanted}. It has: {seen}.")
+            cells = cells_of(line, separator)
+            names = set(map(plain, cells))
+            absent = {
+                ours: theirs
+                for ours, theirs in mapped.items()
+                if plain(theirs) not in names and not set(map(plain, theirs.split("+"))) <= names
+            }
+            present = (names | set(mapped)) - set(absent)
+            for layout in layouts:
+                missing = [name for name in layout if name not in present and name not in absent]
+                missing += [f"'{theirs}' to map to {ours}" for ours, theirs in absent.items()]
+                if not missing:
+                    return start, separator
+                match = (len(present & {*layout, *mapped}), len(cells) if start == 0 else 0)
+                if cells and match > best_match:
+                    best_match, best_cells, best_missing = match, cells, missing
+    if not best_cells:
+        raise InputError(f"{path} has no header in its first {HEADER_WITHIN} lines.")
+    wanted = "; or ".join(dict.fromkeys(", ".join(layout) for layout in layouts))
+    way_out = "Rename the columns"
+    if mapping is not None:
+        way_out += f", or map them as in --columns {best_missing[0].split()[-1]}=THEIRS"
+    raise InputError(
+        f"{path} has no column {', '.join(best_missing)}. It has: {', '.join(best_cells)[:200]}. "
+        f"It needs a header with {wanted}. {way_out}."
+    )
 
 
-def _body(path: Path, lines: list[str], start: int, separator: str, names: list[str]) -> Table:
-    if repeated := {name for name in names if name and names.count(name) > 1}:
-        raise InputError(f"{path} has two columns named '{repeated.pop()}'. Rename one.")
+def _body(path: Path, lines: list[str], start: int, separator: str) -> Table:
     rows = rows_of(path, [""] * start + lines[start:], separator)
     _, header = next(rows)
+    names = [plain(cell) for cell in header]
+    if repeated := {name for name in names if name and names.count(name) > 1}:
+        raise InputError(f"{path} has two columns named '{repeated.pop()}'. Rename one.")
     kept, numbers = [], []
     for number, cells in rows:
         if cells == header or (len(cells) == 1 and cells[0].startswith("#")):
@@ -165,4 +314,5 @@ def _body(path: Path, lines: list[str], start: int, separator: str, names: list[
         numbers.append(number)
     if not kept:
         raise InputError(f"{path} has a header but no rows.")
-    return Table(path, dict(zip(names, map(list, zip(*kept, strict=True)), strict=True)), numbers)
+    columns = dict(zip(names, map(list, zip(*kept, strict=True)), strict=True))
+    return Table(path, columns, numbers, separator)

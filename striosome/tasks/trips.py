@@ -1,14 +1,14 @@
 """Trips from a start to a goal, and the files that list them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
 from striosome.errors import InputError
 
-from .table_files import Table, read_table, read_text
+from .table_files import Table, read_lines, read_table
 from .world import Floats, World
 
 MOST_TRIPS = 100_000
@@ -89,23 +89,32 @@ def random_pairs(
     return pairs
 
 
-def read_pairs(path: Path, world: World) -> list[tuple[int, int]]:
+def read_pairs(
+    path: Path,
+    world: World,
+    mapping: Mapping[str, str] | None = None,
+    where: Mapping[str, str] | None = None,
+) -> list[tuple[int, int]]:
     """Read start and goal, or start_x, start_y, goal_x and goal_y, or a MovingAI scenario.
 
     A scenario's lengths are for eight moves, so they are never used.
     """
     coordinates = ["start_x", "start_y", "goal_x", "goal_y"]
     if path.suffix.lower() == ".scen":
+        if mapping or where:
+            raise InputError(
+                f"{path} is a scenario, which has no named columns to map or choose by."
+            )
         table = _scenario(path, coordinates, world)
     else:
-        table = read_table(path, ["start", "goal"], coordinates)
+        table = read_table(path, ["start", "goal"], coordinates, mapping=mapping, where=where)
     ends = []
     for end in ("start", "goal"):
         columns = [end] if "start" in table and "goal" in table else [f"{end}_x", f"{end}_y"]
         states = []
         for row, cells in enumerate(zip(*map(table.text, columns), strict=True)):
             try:
-                states.append(world.index(cells, end))
+                states.append(world.index(",".join(cells), end))
             except InputError as error:
                 raise table.error(row, str(error)) from None
         ends.append(states)
@@ -113,21 +122,31 @@ def read_pairs(path: Path, world: World) -> list[tuple[int, int]]:
 
 
 def _scenario(path: Path, coordinates: list[str], world: World) -> Table:
-    lines = enumerate(read_text(path).splitlines(), 1)
+    lines = enumerate(read_lines(path), 1)
     rows = {
         n: line.split()
         for n, line in lines
         if line.strip() and not line.lower().lstrip().startswith("version")
     }
-    if not rows or not world.grid or world.positions is None:
+    if not rows or world.extent is None:
         raise InputError(f"{path} needs to list pairs, and the world needs to be its map.")
     for number, cells in rows.items():
         if len(cells) < 9 or not all(cell.isdecimal() for cell in cells[-7:-1]):
             raise InputError(
                 f"{path}, line {number}: expected the nine fields of a MovingAI scenario."
             )
-        if (world.positions.max(axis=0) >= [int(cells[-7]), int(cells[-6])]).any():
-            raise InputError(f"{path}, line {number}: it is for the smaller map {cells[1]}.")
+        name = PureWindowsPath(" ".join(cells[1:-7])).name  # which takes either kind of slash
+        width, height = int(cells[-7]), int(cells[-6])
+        if (width, height) != world.extent:
+            raise InputError(
+                f"{path}, line {number}: it is for the map {name}, of {width} by {height} cells, "
+                f"but {world.name} has {world.extent[0]} by {world.extent[1]}."
+            )
+        if name.casefold().removesuffix(".map") != world.name.casefold():
+            raise InputError(
+                f"{path}, line {number}: it is for the map {name}, not for {world.name}. "
+                "If they are the same map, give its file that name."
+            )
     columns = {
         name: [cells[n - 5] for cells in rows.values()] for n, name in enumerate(coordinates)
     }

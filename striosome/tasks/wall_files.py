@@ -8,7 +8,12 @@ import numpy as np
 from striosome.errors import InputError
 
 from .table_files import plain, read_table
-from .world import Bools, World, state_name
+from .world import Bools, World, number_name
+
+
+def layout_name(label: str) -> str:
+    """Return the one spelling of a layout, which the paths and the walls must share."""
+    return number_name(label).casefold()
 
 
 def read_walls(
@@ -32,9 +37,9 @@ def read_walls(
         if blocked not in (0, 1):
             raise table.error(row, "blocked must be 0 or 1.")
         try:
-            layouts.setdefault(state_name(layout), np.zeros(len(world), bool))[
-                world.index(state)
-            ] |= bool(blocked)
+            number = world.index(state)
         except InputError as error:
             raise table.error(row, str(error)) from None
+        walls = layouts.setdefault(layout_name(layout), np.zeros(len(world), bool))
+        walls[number] |= bool(blocked)
     return layouts

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,10 +19,21 @@ Floats = NDArray[np.float64]
 Bools = NDArray[np.bool_]
 
 MOST_STATES = 1_000_000
+ZEROS_MAY_COUNT = re.compile(r"0[0-9]+|[0-9]+\.0+")
 
 
 def state_name(label: object) -> str:
-    """Return the one spelling of a state: 3.0 and "03" are "3"; (1, 2) and "1, 2" are "1,2"."""
+    """Return the one spelling of a state: 3.0 is "3"; (1, 2) and "1, 2" are "1,2".
+
+    The texts "03" and "3.0" stay as they are, since only a world can tell whether they mean "3".
+    """
+    if isinstance(label, str) and ZEROS_MAY_COUNT.fullmatch(label.strip()):
+        return label.strip()
+    return number_name(label)
+
+
+def number_name(label: object) -> str:
+    """Return a name in which numbers have one spelling: "03" and "3.0" are "3"."""
     text = ",".join(map(str, label)) if isinstance(label, tuple | list) else str(label).strip()
     text = unicodedata.normalize("NFKC", text)
     if re.fullmatch(r"-?\d(\.\d+)?[eE]\+\d\d?", text) and float(text).is_integer():
@@ -32,6 +44,15 @@ def state_name(label: object) -> str:
     return text
 
 
+def _zeros_count(names: set[str]) -> bool:
+    """Return whether zeros tell states apart, as in 0, 00 and 01, or in 1, 1.0 and 1.1."""
+    merged = Counter(map(number_name, names))
+    alike = [name for name in names if merged[number_name(name)] > 1]
+    if any(re.match(r"0\d", name) for name in alike):
+        return True
+    return bool(alike) and any(re.fullmatch(r"\d+\.\d+", name) for name in merged)
+
+
 def _natural_order(name: str) -> list[object]:
     return [int(p) if n % 2 else p for n, p in enumerate(re.split(r"(\d{1,18})", name))]
 
@@ -40,7 +61,8 @@ def _natural_order(name: str) -> list[object]:
 class World:
     """`moves[i, j]` is 1 where one step leads from state i to state j.
 
-    `positions` has shape (state, 2), for drawing. On a `grid` they are the cells' x and y.
+    `positions` has shape (state, 2), for drawing. On a `grid` they are the cells' x and y,
+    and `extent` is its width and height, walls included.
     Where moves are a matter of chance, row s·A + a of `actions` has the chance of each state
     after action a in state s.
     """
@@ -51,6 +73,7 @@ class World:
     positions: Floats | None = None
     grid: bool = False
     actions: sparse.csr_array | None = None
+    extent: tuple[int, int] | None = None
 
     @classmethod
     def from_edges(
@@ -64,6 +87,9 @@ class World:
         """Return the world with these moves, its states in natural order."""
         pairs = [(state_name(a), state_name(b)) for a, b in edges]
         names = {name for pair in pairs for name in pair} | set(map(state_name, states))
+        if any(map(ZEROS_MAY_COUNT.fullmatch, names)) and not _zeros_count(names):
+            pairs = [(number_name(a), number_name(b)) for a, b in pairs]
+            names = set(map(number_name, names))
         ordered = sorted(sorted(names), key=_natural_order)
         index = {state: n for n, state in enumerate(ordered)}
         ends = np.array([(index[a], index[b]) for a, b in pairs], int).reshape(-1, 2).T
@@ -82,7 +108,8 @@ class World:
         )
         states = tuple(f"{a},{b}" for a, b in zip(x.tolist(), y.tolist(), strict=True))
         positions = np.column_stack([x, y]).astype(float)
-        return cls(name, states, _moves(name, len(x), ends, False), positions, grid=True)
+        moves = _moves(name, len(x), ends, False)
+        return cls(name, states, moves, positions, grid=True, extent=(free.shape[1], free.shape[0]))
 
     def __len__(self) -> int:
         return len(self.states)
@@ -98,11 +125,22 @@ class World:
     def directed(self) -> bool:
         return bool((self.moves != self.moves.T).nnz)
 
+    @cached_property
+    def _names_are_literal(self) -> bool:
+        return any(map(ZEROS_MAY_COUNT.fullmatch, self.states))
+
+    def find(self, state: object) -> int | None:
+        """Return the number of a state in any spelling, or None if there is no such state."""
+        name = state_name(state)
+        if name in self.numbers or self._names_are_literal:
+            return self.numbers.get(name)
+        return self.numbers.get(number_name(name))
+
     def index(self, state: object, role: str = "state") -> int:
         """Return the number of a state that a user named as `role`."""
+        if (number := self.find(state)) is not None:
+            return number
         name = state_name(state)
-        if name in self.numbers:
-            return self.numbers[name]
         if self.grid and "," in self.states[0]:
             hint = 'Give a free cell as "x,y", counted from 0 at the top left.'
             what = "is a wall or outside" if re.fullmatch(r"-?\d+,-?\d+", name) else "is not in"

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import Counter
+from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -11,8 +11,9 @@ import numpy as np
 from striosome.errors import InputError
 
 from .built_in_worlds import BUILT_IN, built_in_world
+from .edge_files import ONE_STEP, edge_world, is_weight
 from .gym_worlds import environment_world, named_environment
-from .table_files import SEPARATORS, is_blank, plain, read_text, rows_of
+from .table_files import read_lines, read_text
 from .world import World, state_name
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ WorldLike: TypeAlias = "World | str | os.PathLike[str] | networkx.Graph[Any]"
 
 LARGEST_WORLD_FILE = 20 * 2**20  # bytes
 FREE, WALLS = ".GS", "@OTW#"
-END_NAMES = [("u", "v"), ("source", "target"), ("from", "to"), ("node1", "node2")]
+GRAPH_FORMATS = (".graphml", ".gml", ".gexf", ".dot", ".gv", ".json", ".xml", ".mtx", ".adjlist")
 
 
 def load_world(world: WorldLike, folder: Path = Path()) -> World:
@@ -38,17 +39,21 @@ def load_world(world: WorldLike, folder: Path = Path()) -> World:
             raise InputError(
                 f"A world is a name, a file, a graph or an environment, not {world!r}."
             )
-        if len(set(map(state_name, world.nodes))) < len(world):
-            raise InputError("Two nodes of the graph have the same name as text. Relabel them.")
-        name = world.name or "the graph"
-        return World.from_edges(name, world.edges(), directed=world.is_directed(), states=world)
+        return _graph_world(world)
     if isinstance(world, str) and (built_in := built_in_world(world)):
         return built_in
     path = folder / world
     if not path.exists():
         examples = ", ".join(example for _, example, _ in BUILT_IN.values())
         raise InputError(f"The world '{world}' is neither a file nor a built-in ({examples}).")
-    return read_map(path) if path.suffix.lower() == ".map" else read_edges(path)
+    if path.suffix.lower() == ".map":
+        return read_map(path)
+    if path.suffix.lower() in GRAPH_FORMATS:
+        raise InputError(
+            f"{path} is neither an edge list nor a .map. Read it with NetworkX, and pass the graph "
+            "or save it with networkx.write_edgelist."
+        )
+    return edge_world(path, read_lines(path, LARGEST_WORLD_FILE))
 
 
 def read_map(path: Path) -> World:
@@ -75,44 +80,20 @@ def read_map(path: Path) -> World:
     return World.from_grid(path.stem, np.isin(cells, list(FREE.encode())).reshape(-1, width))
 
 
-def read_edges(path: Path) -> World:
-    """Read two states a row, with or without a header. Every move can be taken both ways."""
-    lines = read_text(path, LARGEST_WORLD_FILE).splitlines(keepends=True)
-    lines = ["" if line.lstrip().startswith("#") else line for line in lines]
-    sample = [line for line in lines if line.strip()][-20:]
-
-    def fit(separator: str) -> tuple[int, int]:
-        widths = [len(cells) - (cells[-1] == "{}") for _, cells in rows_of(path, sample, separator)]
-        return sum(width > 1 for width in widths), widths.count(2)
-
-    # Commas and spaces come last, since they may also stand inside a state's name.
-    separator = max(sorted(SEPARATORS, key=", ".find), key=fit)
-    rows = list(rows_of(path, lines, separator))
-    columns, width = (0, 1), 2
-    for position, (_, cells) in enumerate(rows):
-        names = [plain(cell) for cell in cells]
-        if known := next((ends for ends in END_NAMES if set(ends) <= set(names)), None):
-            if "weight" in names:
-                raise InputError(f"{path} has weights, but every move takes one step. Drop them.")
-            columns, width = (names.index(known[0]), names.index(known[1])), len(names)
-            rows = [row for row in rows[position:] if row[1] != cells]
-            break
-    else:  # a title or a header is told by its words, which name no state of another row
-        uses = Counter(cell for _, cells in rows for cell in cells)
-        while len(rows) > 1 and all(uses[c] == 1 and not c.isdecimal() for c in rows[0][1]):
-            rows.pop(0)
-    spellings: dict[str, str] = {}
-    for number, cells in rows:
-        cells[:] = cells[:2] if cells[2:] == ["{}"] else cells  # as NetworkX writes them
-        if not max(columns) < len(cells) <= width or any(is_blank(cells[c]) for c in columns):
+def _graph_world(graph: "networkx.Graph[Any]") -> World:
+    if len(set(map(state_name, graph.nodes))) < len(graph):
+        raise InputError("Two nodes of the graph have the same name as text. Relabel them.")
+    attributes = defaultdict(list)
+    for _, _, data in graph.edges(data=True):
+        for name, value in data.items():
+            attributes[str(name)].append(str(value))
+    for name, entries in attributes.items():
+        if is_weight(name, entries):
+            kind = "DiGraph" if graph.is_directed() else "Graph"
             raise InputError(
-                f"{path}, line {number}: expected the two states of a move, "
-                f"but found '{separator.join(cells)[:80]}'."
+                f"The graph has weights in the attribute '{name}', {ONE_STEP}. "
+                f"To ignore them, pass networkx.{kind}(graph.edges())."
             )
-        for name in (cells[column] for column in columns):
-            if (first := spellings.setdefault(name.casefold(), name)) != name:
-                raise InputError(
-                    f"{path}, line {number}: '{name}' and '{first}' differ only in letter case. "
-                    "Spell one state alike everywhere, or give two states different names."
-                )
-    return World.from_edges(path.stem, ((c[columns[0]], c[columns[1]]) for _, c in rows))
+    return World.from_edges(
+        graph.name or "the graph", graph.edges(), directed=graph.is_directed(), states=graph
+    )
