@@ -1,6 +1,5 @@
 """`fit`: each person's discounting, from choices between sooner and later amounts."""
 
-import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,17 +8,22 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from .options import PathLike, Progress, silent, whole
+from .discount_estimates import estimate
+from .errors import InputError
+from .options import PathLike, Progress, part_of, silent, whole
 from .results import Result
-from .tasks.choice_files import Choices, read_choices
+from .tasks.choice_files import read_choices, read_conditions
 from .tasks.subject_files import DAYS, time_unit
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-FEW_CHOICES = 10
-MOST_GROUPS = 20  # among which contrasts are drawn
-Z_90 = 1.6449
+MOST_PRINTED_CONTRASTS = 12
+FLAG_NOTES = {
+    "always_later|always_sooner": "always chose one side. Their estimates lean on the others'.",
+    "reversed": "chose as if later and sooner were swapped, and get no estimate.",
+    "worse_than_chance": "are fitted worse than by coin flips, and get no estimate.",
+}
 LIMIT = "Choices about money identify neither the drug bias nor the level in control."
 
 
@@ -29,6 +33,7 @@ class Fit(Result):
 
     `comparison` weighs the models, `contrasts` the groups, and `recovery` has the truth and the
     fit for simulated people who met the same offers. `blanks` lists the rows with no choice.
+    After a fit `by` a column, every table starts with the column `condition`.
     """
 
     COMMAND = "fit"
@@ -41,27 +46,27 @@ class Fit(Result):
     blanks: pd.DataFrame
 
     def summary(self) -> pd.DataFrame:
-        groups = self.subjects.groupby(["model", "group"], sort=False).ln_k
+        keys = [key for key in ("condition", "model", "group") if key in self.subjects]
+        groups = self.subjects.groupby(keys, sort=False).ln_k
         return groups.agg(people="count", median_ln_k="median").reset_index()
 
     def notes(self) -> list[str]:
-        unit, best = (
-            self.settings["delay_unit"].removesuffix("s"),
-            self.comparison.log_evidence.idxmax(),
-        )
+        unit = self.settings["delay_unit"].removesuffix("s")
+        evidence = self.comparison.groupby("model").log_evidence.sum()
         notes = [
-            f"k is per {unit}. The {self.comparison.model[best]} model fits better, by "
-            f"{np.ptp(self.comparison.log_evidence.to_numpy()):.1f} in log evidence."
+            f"k is per {unit}. The {evidence.idxmax()} model fits better, by "
+            f"{evidence.max() - evidence.min():.1f} in log evidence."
         ]
-        notes += [
-            f"{c.model} ln k, {c.group} less {c.versus}: {c.difference:.2f} "
-            f"(90% interval {c.low:.2f} to {c.high:.2f})."
-            for c in self.contrasts.head(12).itertuples()
-        ]
-        if one_sided := self.subjects["flags"].str.contains("always").sum() // 2:
+        for contrast in self.contrasts.head(MOST_PRINTED_CONTRASTS).itertuples():
+            condition = f" at {contrast.condition}" if "condition" in self.contrasts else ""
             notes.append(
-                f"{one_sided} people always chose one side. Their estimates lean on the others'."
+                f"{contrast.model} ln k{condition}, {contrast.group} less {contrast.versus}: "
+                f"{contrast.difference:.2f} (90% interval {contrast.low:.2f} to {contrast.high:.2f})."
             )
+        for flag, text in FLAG_NOTES.items():
+            flagged = self.subjects.subject[self.subjects["flags"].str.contains(flag)]
+            if len(flagged):
+                notes.append(f"{flagged.nunique()} people {text}")
         if len(self.blanks):
             notes.append(f"{len(self.blanks)} choices are blank, and blanks.csv lists their lines.")
         return [*notes, LIMIT]
@@ -77,119 +82,56 @@ def fit(
     *,
     delay_unit: str = "days",
     columns: Mapping[str, str] | None = None,
+    where: Mapping[str, str] | None = None,
+    later: object = None,
+    by: str | None = None,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Fit:
     """Fit exponential and hyperbolic discounting to a file in hBayesDM's format.
 
     `delay_unit` is that of the file's delays, and k is per that unit. `columns` gives the
-    file's own names, as in `{"subject": "id"}`. `seed` is for the simulated people alone.
+    file's own names, as in `{"subject": "id"}`, and only the rows that match `where` are read.
+    `later` is the value of `choice` that means the later amount, if that is not 1. Each value of
+    the column `by`, such as "amount_later" or "session", gets a fit of its own.
+    `seed` is for the simulated people alone.
     """
-    from striosome.tabular import discount_fits
+    unit, seed, path = time_unit(delay_unit), whole("seed", seed), Path(choices)
+    if by is None:
+        conditions = {"all": read_choices(path, columns, where, later)}
+    else:
+        conditions = read_conditions(path, by, columns, where, later)
 
-    unit, rng = time_unit(delay_unit), np.random.default_rng(whole("seed", seed))
-    data = read_choices(Path(choices), columns)
-    answered, people = ~np.isnan(data.later), _people(data)
-    fitted, person = np.unique(data.person[answered], return_inverse=True)
-    design = discount_fits.Design.of(data.offers[answered], person, len(fitted))
-    group, names = pd.factorize(people.group[fitted])
+    estimates = {}
+    for number, (condition, data) in enumerate(conditions.items()):
+        rng = np.random.default_rng(seed)
+        try:
+            estimates[condition] = estimate(data, rng, part_of(progress, number, len(conditions)))
+        except InputError as error:
+            place = path if by is None else f"{path}, where {by} = {condition}"
+            raise InputError(f"{place}: {error}") from None
 
-    def estimates(population: discount_fits.Population) -> pd.DataFrame:
-        found = {
-            "ln_k": population.mean,
-            "ln_k_low": population.quantile(0.05),
-            "ln_k_high": population.quantile(0.95),
-        }
-        return pd.DataFrame(found, index=fitted) - np.log(design.delay)
-
-    subjects, contrasts, recovery = [], [], []
-    for number, model in enumerate(discount_fits.MODELS, 1):
-        likelihoods = discount_fits.log_likelihoods(model, design, data.later[answered])
-        population = discount_fits.pool(likelihoods)
-        own = estimates(population).assign(log_evidence=population.log_evidence)
-        subjects.append(people.assign(model=model).join(own))
-        if 1 < len(names) <= MOST_GROUPS:
-            means, errors, sd = discount_fits.group_means(likelihoods, population, group)
-            for a, b in itertools.combinations(range(len(names)), 2):
-                gap, half = means[a] - means[b], Z_90 * np.hypot(errors[a], errors[b])
-                contrasts.append((model, names[a], names[b], gap, gap - half, gap + half, gap / sd))
-        truth, later = discount_fits.simulate(model, design, population.moments, rng)
-        again = estimates(discount_fits.pool(discount_fits.log_likelihoods(model, design, later)))
-        recovery.append(again.assign(model=model, true_ln_k=truth - np.log(design.delay)))
-        progress(number / len(discount_fits.MODELS))
-
-    table, recovered = (
-        pd.concat(subjects).sort_index(kind="stable"),
-        pd.concat(recovery, ignore_index=True),
-    )
-    first = ["subject", "group", "model", "ln_k", "ln_k_low", "ln_k_high", "flags"]
-    table = table[[*first, *table.columns.drop(first)]].assign(
-        delay_unit=unit,
-        ln_k_per_day=table.ln_k - np.log(DAYS[unit]),
-        gamma=np.exp(-np.exp(table.ln_k)).where(table.model == "exponential"),
-    )
+    tables = {}
+    for name in Fit.TABLES:
+        parts = {condition: getattr(found, name) for condition, found in estimates.items()}
+        stacked = pd.concat(parts, names=["condition"]).reset_index("condition", drop=by is None)
+        tables[name] = stacked.reset_index(drop=True)
+    subjects = tables["subjects"]
+    subjects["delay_unit"] = unit
+    subjects["ln_k_per_day"] = subjects.ln_k - np.log(DAYS[unit])
+    subjects["gamma"] = np.exp(-np.exp(subjects.ln_k)).where(subjects.model == "exponential")
+    subjects["log_likelihood"] = subjects.pop("log_likelihood")
     return Fit(
         settings={
             "choices": choices,
             "delay_unit": unit,
             "columns": columns,
+            "where": where,
+            "later": later,
+            "by": by,
             "seed": seed,
             "limit": LIMIT,
         },
         equations=None,
-        subjects=table.reset_index(drop=True),
-        comparison=_comparison(table, recovered),
-        contrasts=pd.DataFrame(
-            contrasts, columns=["model", "group", "versus", "difference", "low", "high", "cohens_d"]
-        ),
-        recovery=recovered[["model", "true_ln_k", "ln_k", "ln_k_low", "ln_k_high"]],
-        blanks=pd.DataFrame(
-            {
-                "line": data.lines[~answered],
-                "subject": people.subject.to_numpy()[data.person[~answered]],
-            }
-        ),
-    )
-
-
-def _people(data: Choices) -> pd.DataFrame:
-    people = pd.DataFrame(data.people, columns=["subject", "group"])
-    later, sooner, blank = (
-        np.bincount(data.person, kind)
-        for kind in (data.later == 1, data.later == 0, np.isnan(data.later))
-    )
-    flags = {
-        "always_later": (later > 0) & (sooner == 0),
-        "always_sooner": (sooner > 0) & (later == 0),
-        "few_choices": later + sooner < FEW_CHOICES,
-        "blank_choices": blank > 0,
-    }
-    named = [" ".join(name for name, flag in flags.items() if flag[n]) for n in people.index]
-    return people.assign(flags=named, choices=(later + sooner).astype(int), blank=blank.astype(int))
-
-
-def _comparison(subjects: pd.DataFrame, recovery: pd.DataFrame) -> pd.DataFrame:
-    evidence = subjects.pivot(columns="model", values="log_evidence").dropna()
-    rows = []
-    for model, own in recovery.groupby("model"):
-        covered = own.true_ln_k.between(own.ln_k_low, own.ln_k_high).mean()
-        correlation = own.true_ln_k.corr(own.ln_k) if len(own) > 2 else np.nan
-        rows.append(
-            (
-                model,
-                evidence[model].sum(),
-                (evidence.idxmax(axis=1) == model).sum(),
-                correlation,
-                covered,
-            )
-        )
-    return pd.DataFrame(
-        rows,
-        columns=[
-            "model",
-            "log_evidence",
-            "people_best_fitted",
-            "recovery_correlation",
-            "recovery_coverage",
-        ],
+        **tables,
     )

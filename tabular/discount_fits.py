@@ -1,9 +1,10 @@
 """Each person's discount rate from their choices, pooled across people by empirical Bayes.
 
-P(later) = logistic(β (V later − V sooner)),    ln k ~ N(μ, σ),    ln β ~ N(μ', σ')
+P(later) = logistic(β (V later − V sooner) / larger amount),    ln k ~ N(μ, σ),    ln β ~ N(μ', σ')
 
-Every person's likelihood is computed on one grid of (ln k, ln β). The grid is laid around the
-data's own delays and amounts, so a change of unit shifts ln k and changes nothing else.
+Values are relative to the larger amount of their own offer, so a choice about 10 counts as much as
+one about a million. Every person's likelihood is computed on one grid of (ln k, ln β), laid around
+the data's own delays, so a change of unit shifts ln k and changes nothing else.
 """
 
 from collections.abc import Callable
@@ -21,7 +22,7 @@ MODELS: dict[str, Callable[[Floats], Floats]] = {
     "hyperbolic": lambda x: 1 / (1 + x),
 }
 LN_K = np.arange(-120, 101) / 10  # for the typical delay
-LN_BETA = np.linspace(-1, 6, 15)  # for the typical amount
+LN_BETA = np.linspace(-1, 6, 15)
 OFFERS_AT_ONCE = 1000
 # A faint prior on each population's (mean, SD) keeps them finite when there are few people.
 EXPECTED, PRIOR_PEOPLE = np.array([[-0.5, 2.5], [2.0, 1.0]]), 1.0
@@ -29,8 +30,8 @@ EXPECTED, PRIOR_PEOPLE = np.array([[-0.5, 2.5], [2.0, 1.0]]), 1.0
 
 @dataclass(frozen=True)
 class Design:
-    """The distinct `offers`, with delays over `delay` and amounts over their mean, and `which`
-    of them each choice was about.
+    """The distinct `offers`, with delays over `delay` and amounts over each offer's larger one,
+    and `which` of them each choice was about.
     """
 
     offers: Floats
@@ -41,19 +42,33 @@ class Design:
 
     @classmethod
     def of(cls, offers: Floats, person: Ints, people: int) -> "Design":
-        delay, amount = (
-            float(np.exp(np.log(offers[:, 0]).mean())),
-            offers[:, [1, 3]].max(axis=1).mean(),
+        delay = float(np.exp(np.log(offers[:, 0]).mean()))
+        larger = offers[:, [1, 3]].max(axis=1, keepdims=True)
+        relative = offers / delay
+        relative[:, [1, 3]] = offers[:, [1, 3]] / np.where(larger > 0, larger, 1)
+        distinct, which = np.unique(relative, axis=0, return_inverse=True)
+        return cls(distinct, which.ravel(), person, people, delay)
+
+    def among(self, people: Ints) -> "Design":
+        """Return the offers put to these people, whatever the order of the rows that held them."""
+        position = np.full(self.people, -1)
+        position[people] = np.arange(len(people))
+        rows = np.lexsort((self.which, position[self.person]))
+        rows = rows[position[self.person[rows]] >= 0]
+        return Design(
+            self.offers, self.which[rows], position[self.person[rows]], len(people), self.delay
         )
-        distinct, which = np.unique(offers, axis=0, return_inverse=True)
-        return cls(distinct / [delay, amount, delay, amount], which.ravel(), person, people, delay)
 
 
 @dataclass(frozen=True)
 class Population:
-    """`posterior` is over LN_K, shape (person, grid). `moments` has (mean, SD) of ln k and ln β."""
+    """`posterior` is over LN_K, shape (person, grid). `moments` has (mean, SD) of ln k and ln β.
+
+    `log_likelihood` is that of each person's choices at their mean ln k, and the likeliest β there.
+    """
 
     posterior: Floats
+    log_likelihood: Floats
     log_evidence: Floats
     moments: Floats
 
@@ -94,6 +109,24 @@ def log_likelihoods(model: str, design: Design, later: Floats) -> Floats:
     return total
 
 
+def best_if_reversed(model: str, design: Design, later: Floats, log_likelihood: Floats) -> Floats:
+    """Return each person's highest log-likelihood, had all their choices gone the other way.
+
+    ln P(1 − choice) = ln P(choice) − (2·choice − 1)·β·(V later − V sooner)
+    """
+    ends, shape = (design.person, design.which), (design.people, len(design.offers))
+    signs = sparse.csc_array((2 * later - 1, ends), shape)
+    agreement = np.zeros((design.people, len(LN_K)))
+    for first in range(0, len(design.offers), OFFERS_AT_ONCE):
+        part = slice(first, first + OFFERS_AT_ONCE)
+        agreement += signs[:, part] @ advantage(model, design.offers[part, None], np.exp(LN_K))
+    peaks = [
+        (log_likelihood[..., n] - beta * agreement).max(axis=1)
+        for n, beta in enumerate(np.exp(LN_BETA))
+    ]
+    return np.max(peaks, axis=0)
+
+
 def _normal(grid: Floats, mean: Floats | float, sd: float) -> Floats:
     density = np.exp(-(((grid - np.asarray(mean)[..., None]) / sd) ** 2) / 2) + 1e-200
     return density / density.sum(axis=-1, keepdims=True)
@@ -121,7 +154,11 @@ def pool(log_likelihood: Floats) -> Population:
             )
         if np.abs(moments - before).max() < 1e-4:
             break
-    return Population(over_k / evidence[:, None], np.log(evidence) + peak, moments)
+    posterior, everyone = over_k / evidence[:, None], np.arange(len(evidence))
+    nearest = np.abs((posterior @ LN_K)[:, None] - LN_K).argmin(axis=1)
+    at_mean = log_likelihood[everyone, nearest]
+    fitted = at_mean[everyone, (at_mean + np.log(prior_beta)).argmax(axis=1)]
+    return Population(posterior, fitted, np.log(evidence) + peak, moments)
 
 
 def group_means(

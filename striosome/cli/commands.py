@@ -281,6 +281,13 @@ def fit(
     choices: Annotated[Path, typer.Argument(help="Choices in hBayesDM's format.")],
     delay_unit: Annotated[str, option("The unit of the file's delays.", "UNIT")] = "days",
     columns: ColumnsOption = None,
+    where: WhereOption = None,
+    later: Annotated[
+        str | None, option("The value of choice that means later; by default 1.", "VALUE")
+    ] = None,
+    by: Annotated[
+        str | None, option("A fit for each value of this, such as amount_later.", "COLUMN")
+    ] = None,
     seed: SeedOption = 0,
     out: OutOption = Path("results/fit"),
 ) -> None:
@@ -288,6 +295,9 @@ def fit(
     options: dict[str, Any] = {
         "delay_unit": delay_unit,
         "columns": mapping("columns", columns),
+        "where": mapping("where", where),
+        "later": later,
+        "by": by,
         "seed": seed,
     }
     run(striosome.Fit, out, lambda bar: striosome.fit(choices, progress=bar, **options))
@@ -298,7 +308,7 @@ def score(
     world: WorldArgument,
     paths: Annotated[Path, option("The recorded paths.", "FILE")],
     goal: Annotated[
-        str | None, option("Of every trial, if the file has no such column.", "STATE")
+        str | None, option("Of every trial, in place of a column goal.", "STATE")
     ] = None,
     walls: Annotated[Path | None, option("The blocked states of each layout.", "FILE")] = None,
     columns: ColumnsOption = None,

@@ -13,7 +13,13 @@ MOST_GROUPS = 12
 def draw_fit(subjects: pd.DataFrame, recovery: pd.DataFrame, limit: str) -> Figure:
     figure, axes = panels("ab;cd", 5.4)
     fitted, unit = subjects.dropna(subset="ln_k"), subjects.delay_unit.iloc[0].removesuffix("s")
+    if "condition" in fitted:  # each group's conditions stand side by side
+        labels = fitted.condition
+        if fitted.group.nunique() > 1:
+            labels = fitted.group + "\n" + fitted.condition
+        fitted = fitted.assign(group=labels)
     largest = fitted.group.value_counts(sort=False).nlargest(MOST_GROUPS).index
+    shown = f" (the {MOST_GROUPS} largest)" if fitted.group.nunique() > MOST_GROUPS else ""
     for name, (model, own) in zip("ab", fitted.groupby("model"), strict=True):
         for n, group in enumerate(largest):
             values = own.ln_k[own.group == group]
@@ -21,7 +27,7 @@ def draw_fit(subjects: pd.DataFrame, recovery: pd.DataFrame, limit: str) -> Figu
             axes[name].plot(n + spread, values, ".", markersize=3, alpha=0.6)
             axes[name].hlines(values.median(), n - 0.35, n + 0.35, "black", zorder=3)
         axes[name].set_xticks(range(len(largest)), largest, rotation=30 * (len(largest) > 5))
-        axes[name].set(title=f"{model}, with medians", ylabel=f"ln k, per {unit}")
+        axes[name].set(title=f"{model}, with medians{shown}", ylabel=f"ln k, per {unit}")
     evidence = fitted.pivot(index=["subject", "group"], columns="model", values="log_evidence")
     axes["c"].hist(evidence.hyperbolic - evidence.exponential, 40, color=COLOURS[6])
     axes["c"].axvline(0, color="black", linewidth=0.8)
