@@ -16,6 +16,6 @@ predicted = striosome.learn(
 print(predicted.summary())
 
 # Which agent explains the recorded paths, and which hierarchy do those paths teach?
-print(striosome.score(data / "maze.map", data / "paths.csv", goal="10,6").summary())
+print(striosome.score(data / "maze.map", data / "paths.csv", goal="10,6").verdicts)
 found = striosome.discover(data / "maze.map", clusters=4, paths=data / "paths.csv", model="tabular")
 found.plot().savefig("results/hierarchy.png")

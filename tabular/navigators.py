@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse import csgraph
 
 from striosome.tasks import Bools, Floats, Hierarchy, Ints, World
 
@@ -43,6 +44,7 @@ def preferences(model: str, hierarchy: Hierarchy, walks: Sequence[Walk]) -> Iter
     """Yield, for each setting of the model, its value of each way at each move, shape (move, way).
 
     Values are logarithmic, so that one temperature serves both near the goal and far from it.
+    The first setting has no training before the first walk.
     """
     world, ways = hierarchy.world, neighbour_table(hierarchy.world)
     changing = len({walk.layout for walk in walks}) > 1
@@ -50,18 +52,21 @@ def preferences(model: str, hierarchy: Hierarchy, walks: Sequence[Walk]) -> Iter
     if model == "random":
         yield np.zeros((sum(len(walk.states) - 1 for walk in walks), ways.shape[1]))
     elif model == "model-free":
-        for alpha, gamma, trained in itertools.product((0.1, 0.5), (0.8, 0.95), (0, 1)):
+        # Without walls, the values of a trained agent are the model-based agent's distances.
+        training = (0, 1) if any(walk.walls.any() for walk in walks) else (0,)
+        for alpha, gamma, trained in itertools.product((0.1, 0.5), (0.8, 0.95), training):
             q = _model_free(world, ways, walks, alpha, gamma, trained)
             yield from (np.log(q + 1e-6), 10 * q)
     elif model == "model-based":
         for forgets in forgetting:
-            yield _mapping(hierarchy, ways, walks, 0, 0, forgets, subgoals=False)
+            yield _mapping(hierarchy, ways, walks, 0, 0, forgets)
+    elif model == "successor":
+        for gamma, eta, forgets in itertools.product((0.8, 0.95), (0, 0.2), forgetting):
+            yield _mapping(hierarchy, ways, walks, gamma, eta, forgets)
     else:
-        layered = model == "hierarchical"
-        for gamma, eta, forgets in itertools.product(
-            (0.8, 0.95), (0, 0.2), forgetting[: 1 if layered else 2]
-        ):
-            yield _mapping(hierarchy, ways, walks, gamma, eta, forgets, subgoals=layered)
+        routes = (0,) if changing else (0, 1)  # a favourite way round belongs to one layout
+        for gamma, eta, route in itertools.product((0.8, 0.95), (0, 0.2), routes):
+            yield _mapping(hierarchy, ways, walks, gamma, eta, True, route)
 
 
 def _model_free(
@@ -103,36 +108,51 @@ def _mapping(
     gamma: float,
     eta: float,
     forgets: bool,
-    *,
-    subgoals: bool,
+    route: int | None = None,
 ) -> Floats:
-    """Follow the walks with a map of the walls. One that `forgets` starts afresh in a new layout."""
+    """Follow the walks with a map of the walls. One that `forgets` starts afresh in a new layout.
+
+    With a `route`, the agent heads for the next cluster on that one of `_subgoals`' two routes.
+    """
     size, seen, layout = len(ways), [], None
     known, habit = np.zeros(size, bool), (ways >= 0).astype(float)
+    situation = None
     for walk in walks:
         if forgets and walk.layout != layout:
             known, habit, layout = np.zeros(size, bool), (ways >= 0).astype(float), walk.layout
         labels, onward = np.zeros(size, np.int64), np.full(1, -1)
-        if subgoals:
-            labels, onward = _subgoals(hierarchy, known.tobytes(), walk.goal)
+        if route is not None:
+            labels, routes = _subgoals(hierarchy, known.tobytes(), walk.goal)
+            onward = routes[route]
+        if situation != (known.tobytes(), walk.goal):
+            situation = (known.tobytes(), walk.goal)
+            worths, current = np.empty((len(onward) + 1, size)), np.zeros(len(onward) + 1, bool)
+        memory = (known, habit, worths, current)
         seen.append(
-            _follow(
-                walk.states, walk.goal, walk.walls, ways, known, habit, labels, onward, gamma, eta
-            )
+            _follow(walk.states, walk.goal, walk.walls, ways, memory, labels, onward, gamma, eta)
         )
     return np.vstack(seen)
 
 
 @functools.lru_cache(maxsize=1024)
 def _subgoals(hierarchy: Hierarchy, walls: bytes, goal: int) -> tuple[Ints, Ints]:
-    """Return the clusters as the known walls split them, and the best next one from each."""
+    """Return the clusters as the known walls split them, and the next one from each, or −1.
+
+    There are two routes, shape (route, cluster). Of the clusters that leave fewer to cross, the
+    first takes the one of highest value, and the second that of lowest: the other way round.
+    """
     free = sparse.diags_array(1.0 * ~np.frombuffer(walls, bool))
     world = replace(hierarchy.world, moves=(free @ hierarchy.world.moves @ free).tocsr())
     labels = Hierarchy(world, hierarchy.parents[:1]).connected().labels[1]
     weights = exact_weights(world, labels, 0.95)
     at_goal = np.arange(labels.max() + 1) == labels[goal]
-    ahead = (weights.toarray() > 0) * values(weights, at_goal)
-    return labels, np.where(at_goal | ~ahead.any(axis=1), -1, ahead.argmax(axis=1))
+    to_cross = csgraph.dijkstra(weights.T > 0, indices=labels[goal], unweighted=True)
+    nearer = (weights.toarray() > 0) & (to_cross < to_cross[:, None])
+    worth = values(weights, at_goal)
+    best = np.where(nearer, worth, -np.inf).argmax(axis=1)
+    backwards = np.where(nearer, worth, np.inf)[:, ::-1]  # so that a tie gives two routes
+    worst = len(worth) - 1 - backwards.argmin(axis=1)
+    return labels, np.where(nearer.any(axis=1), [best, worst], -1)
 
 
 @compiled
@@ -141,15 +161,19 @@ def _follow(
     goal: int,
     walls: Bools,
     ways: Ints,
-    known: Bools,
-    habit: Floats,
+    memory: tuple[Bools, Floats, Floats, Bools],
     labels: Ints,
     onward: Ints,
     gamma: float,
     eta: float,
 ) -> Floats:
-    """`habit` weights the moves of the successor values, and leans toward those taken at rate `eta`."""
-    seen, worth, aim = np.empty((len(path) - 1, ways.shape[1])), np.empty(len(ways)), -2
+    """`habit` weights the moves of the successor values, and leans toward those taken at rate `eta`.
+
+    `worths` keeps the values for each cluster aimed at, and last for the goal. They stay `current`
+    until a wall is found or the habits change.
+    """
+    known, habit, worths, current = memory
+    seen, aim = np.empty((len(path) - 1, ways.shape[1])), -2
     target = np.empty(len(ways), np.bool_)
     for t in range(len(path) - 1):
         state = path[t]
@@ -158,8 +182,11 @@ def _follow(
             near = ways[state, way] if way >= 0 else state
             if near >= 0 and known[near] != walls[near]:
                 known[near], stale = walls[near], True
-        if stale:
-            aim = onward[labels[state]]
+                current[:] = False
+        aim = onward[labels[state]]
+        worth = worths[aim]
+        if stale and not current[aim]:
+            current[aim] = eta == 0
             for i in range(len(ways)):
                 worth[i] = target[i] = labels[i] == aim if aim >= 0 else i == goal
             _spread_values(ways, known, habit, target, gamma, worth)
