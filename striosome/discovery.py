@@ -1,6 +1,7 @@
 """`discover`: find a world's hierarchy by clustering replays."""
 
 import os
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -29,6 +30,7 @@ from .results import Result, problem_lines
 from .tasks import (
     Floats,
     Hierarchy,
+    Ints,
     Planning,
     Replays,
     Trip,
@@ -38,7 +40,7 @@ from .tasks import (
     make_trips,
 )
 from .tasks.cue_files import read_cues
-from .tasks.path_files import read_paths
+from .tasks.path_files import Recordings, read_paths
 from .tasks.replay import toward
 from .tasks.trips import state_pairs
 from .travelling import Outing, learn_map, travel
@@ -47,18 +49,24 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 PROBE_TRIPS = 48
+LEAST_VISITED = 0.5  # the share of the states that paths must visit to say how they cluster
+MOST_NAMED = 10
 
 
 @dataclass(frozen=True, repr=False)
 class Discovery(Result):
-    """`clusters` has each state's cluster at each level; `problems`, the paths' dirty rows."""
+    """`clusters` has each state's cluster at each level; `problems`, the paths' dirty rows.
+
+    `coverage` says how much of the world each subject's paths visit, and whether that is `enough`.
+    """
 
     COMMAND = "discover"
-    TABLES = ("clusters", "first_moves", "problems")
+    TABLES = ("clusters", "first_moves", "coverage", "problems")
 
     hierarchies: dict[str, Hierarchy]  # by subject, or one for "all"
     clusters: pd.DataFrame
     first_moves: pd.DataFrame
+    coverage: pd.DataFrame
     problems: pd.DataFrame
 
     @property
@@ -68,24 +76,48 @@ class Discovery(Result):
 
     def summary(self) -> pd.DataFrame:
         if len(self.first_moves):
-            return (
-                self.first_moves.groupby(["start", "goal", "first_move"], sort=False)
-                .share.mean()
-                .reset_index()
-            )
-        sizes = [np.bincount(labels) for labels in self.hierarchy.labels[1:]]
-        rows = [(level, len(own), own.min(), own.max()) for level, own in enumerate(sizes, 1)]
-        return pd.DataFrame(rows, columns=["level", "clusters", "fewest_states", "most_states"])
+            too_little = self.first_moves.subject.isin(self._too_little_data())
+            counted = self.first_moves if too_little.all() else self.first_moves[~too_little]
+            probes = counted.groupby(["start", "goal", "first_move"], sort=False)
+            return probes.share.mean().reset_index()
+        rows = []
+        for subject, hierarchy in self.hierarchies.items():
+            for level, labels in enumerate(hierarchy.labels[1:], 1):
+                sizes = np.bincount(labels)
+                rows.append((subject, level, len(sizes), sizes.min(), sizes.max()))
+        table = pd.DataFrame(
+            rows, columns=["subject", "level", "clusters", "fewest_states", "most_states"]
+        )
+        if not self.settings["by_subject"]:
+            return table.drop(columns="subject")
+        return table.merge(self.coverage[["subject", "states_visited", "enough"]])
 
     def notes(self) -> list[str]:
-        found = (self.hierarchy.labels[1:].max(axis=1) + 1).tolist()
-        differs = (
-            f"Asked for {self.settings['clusters']} clusters, and found {found}: a cluster must be "
-        )
-        reason = "connected, and must win some state."
-        return problem_lines(self.problems) + [differs + reason] * (
-            found != self.settings["clusters"]
-        )
+        notes, wanted = problem_lines(self.problems), self.settings["clusters"]
+        by_subject, too_little = self.settings["by_subject"], self._too_little_data()
+        if too_little:
+            whose = f"paths of {_named(too_little)}" if by_subject else "paths"
+            notes.append(
+                f"Too little data: the {whose} visit under half of the states, so those clusters "
+                "mostly follow the world's moves, and not experience."
+            )
+            if len(self.first_moves) and len(too_little) < len(self.coverage):
+                notes.append("The mean of the first moves leaves those subjects out.")
+        subjects_by_count: dict[str, list[str]] = {}
+        for subject, hierarchy in self.hierarchies.items():
+            found = (hierarchy.labels[1:].max(axis=1) + 1).tolist()
+            if found != wanted:
+                subjects_by_count.setdefault(str(found), []).append(subject)
+        for counts, subjects in subjects_by_count.items():
+            whose = f" for {_named(subjects)}" if by_subject else ""
+            notes.append(
+                f"Asked for {wanted} clusters, and found {counts}{whose}: a cluster must be "
+                "connected, and must win some state."
+            )
+        return notes
+
+    def _too_little_data(self) -> list[str]:
+        return [str(row.subject) for row in self.coverage.itertuples() if not row.enough]
 
     def plot(self) -> "Figure":
         from .figures.planning import draw_hierarchies
@@ -137,7 +169,9 @@ def discover(
         raise InputError(
             "columns, where and by_subject are about a file of paths. Give that file too."
         )
-    recorded = None if paths is None else read_paths(Path(paths), world, columns, where)
+    recorded = None
+    if paths is not None:
+        recorded = read_paths(Path(paths), world, columns, where, subjects_named=by_subject)
     goals, seed = [world.index(state, "reward") for state in rewards], whole("seed", seed)
     replays = Replays(
         graph=toward(world, goals) if goals else world.moves,
@@ -150,18 +184,23 @@ def discover(
     noise = positive("noise", noise, 10, zero=True)
     if any(trip.shortest == 0 for trip in probes):
         raise InputError("A probe's start and goal must differ.")
-    experience: dict[str, Any] = {"all": recorded.paths if recorded else None}
-    if by_subject and recorded:
-        experience = {}
-        for trial in (trial for trial in recorded.trials if trial.pieces):
-            experience.setdefault(trial.subject, []).extend(trial.pieces)
+    experience = _experience(recorded, by_subject) if recorded else {}
+    sources: dict[str, list[Ints] | None] = {"all": None}
+    if recorded:
+        sources = {subject: replayed for subject, replayed in experience.items() if replayed}
 
     hierarchies, tables, moves = {}, [], []
-    for number, (subject, own) in enumerate(experience.items()):
+    for number, (subject, replayed) in enumerate(sources.items()):
+        subject_seed = _subject_seed(seed, replayed) if by_subject and replayed else seed
         hierarchies[subject] = found = find_hierarchy(
-            world, counts, seed + number, backend, replace(replays, paths=own),
-            unequal=unequal, progress=part_of(progress, number, len(experience)),
-        )  # fmt: skip
+            world,
+            counts,
+            subject_seed,
+            backend,
+            replace(replays, paths=replayed),
+            unequal=unequal,
+            progress=part_of(progress, number, len(sources)),
+        )
         levels = {f"level_{n}": found.labels[n] for n in range(1, found.levels)}
         tables.append(
             pd.DataFrame(
@@ -169,7 +208,7 @@ def discover(
             )
         )
         moves += [
-            (subject, *row) for row in _first_moves(found, probes, noise, seed + number, backend)
+            (subject, *row) for row in _first_moves(found, probes, noise, subject_seed, backend)
         ]
     return Discovery(
         settings={
@@ -182,8 +221,36 @@ def discover(
         hierarchies=hierarchies,
         clusters=pd.concat(tables, ignore_index=True),
         first_moves=pd.DataFrame(moves, columns=["subject", "start", "goal", "first_move", "share"]),
+        coverage=_coverage(experience, world),
         problems=pd.DataFrame(recorded.problems if recorded else [], columns=["line", "problem"]),
     )  # fmt: skip
+
+
+def _experience(recorded: Recordings, by_subject: bool) -> dict[str, list[Ints]]:
+    """Return each subject's paths, or everyone's, in an order that the file's does not affect."""
+    experience: dict[str, list[Ints]] = {}
+    for trial in recorded.trials:
+        experience.setdefault(trial.subject if by_subject else "all", []).extend(trial.pieces)
+    return {subject: sorted(paths, key=np.ndarray.tolist) for subject, paths in experience.items()}
+
+
+def _subject_seed(seed: int, paths: list[Ints]) -> int:
+    """Return a seed that differs between subjects, and depends on neither their names nor order."""
+    return seed + zlib.crc32(np.concatenate(paths).astype("<i8").tobytes()) % 100_000
+
+
+def _coverage(experience: dict[str, list[Ints]], world: World) -> pd.DataFrame:
+    rows = []
+    for subject, paths in experience.items():
+        moves = sum(len(path) - 1 for path in paths)
+        visited = len(np.unique(np.concatenate(paths))) if paths else 0
+        rows.append((subject, moves, visited, visited >= LEAST_VISITED * len(world)))
+    return pd.DataFrame(rows, columns=["subject", "moves", "states_visited", "enough"])
+
+
+def _named(subjects: Sequence[str]) -> str:
+    more = f" and {len(subjects) - MOST_NAMED} more" if len(subjects) > MOST_NAMED else ""
+    return ", ".join(subjects[:MOST_NAMED]) + more
 
 
 def _first_moves(
