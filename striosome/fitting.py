@@ -102,9 +102,8 @@ def fit(
     else:
         conditions = read_conditions(path, by, columns, where, later)
 
-    estimates = {}
+    estimates, rng = {}, np.random.default_rng(seed)
     for number, (condition, data) in enumerate(conditions.items()):
-        rng = np.random.default_rng(seed)
         try:
             estimates[condition] = estimate(data, rng, part_of(progress, number, len(conditions)))
         except InputError as error:

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import striosome
 from striosome import InputError
+from striosome.tasks.subject_files import read_discounts
 
 SEEDS = st.integers(0, 2**32 - 1)
 DISCOUNTS = {"hyperbolic": lambda x: 1 / (1 + x), "exponential": lambda x: np.exp(-x)}
@@ -160,7 +161,7 @@ def test_five_adaptive_choices_are_no_coin_flips(fit):
     assert np.corrcoef(truth, subjects.ln_k)[0, 1] > 0.9
 
 
-def test_small_amounts_count_and_each_can_have_its_own_k(fit):
+def test_small_amounts_count_and_each_can_have_its_own_k(fit, tmp_path):
     rng = np.random.default_rng(6)
     truth, rows = simulated(rng, amounts=(10, 1_000_000), mean=-3, slope=-2)
     # The two amounts are 2 apart, and each should pull the common k about half way.
@@ -169,5 +170,7 @@ def test_small_amounts_count_and_each_can_have_its_own_k(fit):
     means = apart.subjects.query("model == 'hyperbolic'").groupby("condition").ln_k.mean()
     np.testing.assert_allclose(means[["10", "1000000"]] - truth.mean(), [0, -2], atol=0.25)
     assert apart.contrasts.condition.tolist() == ["10", "10", "1000000", "1000000"]
+    people = read_discounts(apart.save(tmp_path) / "subjects.csv", "1day")
+    assert [group for subject, group, _ in people if subject == "0"] == ["a 10", "a 1000000"]
     labels = [label.get_text() for label in apart.plot().axes[0].get_xticklabels()]
     assert sorted(labels) == ["a\n10", "a\n1000000", "b\n10", "b\n1000000"]

@@ -28,7 +28,7 @@ def draw_fit(subjects: pd.DataFrame, recovery: pd.DataFrame, limit: str) -> Figu
             axes[name].hlines(values.median(), n - 0.35, n + 0.35, "black", zorder=3)
         axes[name].set_xticks(range(len(largest)), largest, rotation=30 * (len(largest) > 5))
         axes[name].set(title=f"{model}, with medians{shown}", ylabel=f"ln k, per {unit}")
-    evidence = fitted.pivot(index=["subject", "group"], columns="model", values="log_evidence")
+    evidence = fitted.groupby(["subject", "model"]).log_evidence.sum().unstack()
     axes["c"].hist(evidence.hyperbolic - evidence.exponential, 40, color=COLOURS[6])
     axes["c"].axvline(0, color="black", linewidth=0.8)
     axes["c"].locator_params(axis="y", integer=True)

@@ -42,46 +42,48 @@ def read_discounts(
     mapping: Mapping[str, str] | None = None,
     where: Mapping[str, str] | None = None,
 ) -> list[tuple[str, str, float]]:
-    """Return each subject, their group, and their exponential discount rate for one step."""
+    """Return each subject, their group, and their exponential discount rate for one step.
+
+    After a fit by a column, a subject comes once for each condition, which joins the group's name.
+    """
     step = in_days(step_duration)
     table = read_table(
         path,
         ["subject", "model", "ln_k", "delay_unit"],
-        optional=["group"],
+        optional=["group", "condition"],
         mapping=mapping,
         where=where,
     )
-    groups = table.columns.get("group", ["all"] * len(table.lines))
-    columns = (
-        table.text("subject"),
-        groups,
-        table.text("model"),
-        table.text("delay_unit"),
-        table.numbers("ln_k", blanks=True),
-    )
-    people = {}
-    for row, (subject, group, model, unit, ln_k) in enumerate(zip(*columns, strict=True)):
-        if model.lower() not in ("exponential", "hyperbolic"):
-            raise table.error(row, f"the model is {model!r}, not exponential or hyperbolic.")
-        if model.lower() == "exponential" and np.isfinite(ln_k):
-            if (subject, group) in people:
-                raise table.error(row, f"'{subject}' has two exponential fits. Keep one.")
+    subjects = _unescaped(table.text("subject"))
+    groups = _unescaped(table.columns.get("group", ["all"] * len(subjects)))
+    if "condition" in table:
+        conditions = _unescaped(table.text("condition"))
+        groups = [" ".join(names) for names in zip(groups, conditions, strict=True)]
+    people = list(zip(subjects, groups, strict=True))
+    models, units = table.text("model"), table.text("delay_unit")
+    rates = {}
+    for row, ln_k in enumerate(table.numbers("ln_k", blanks=True)):
+        if models[row].lower() not in ("exponential", "hyperbolic"):
+            raise table.error(row, f"the model is {models[row]!r}, not exponential or hyperbolic.")
+        if models[row].lower() == "exponential" and np.isfinite(ln_k):
+            if people[row] in rates:
+                raise table.error(row, f"'{subjects[row]}' has two exponential fits. Keep one.")
             try:
-                days = DAYS[time_unit(unit)]
+                days = DAYS[time_unit(units[row])]
             except InputError as error:
                 raise table.error(row, str(error)) from None
-            people[subject, group] = float(np.exp(min(ln_k, 100))) * step / days
-    if not people:
+            rates[people[row]] = float(np.exp(min(ln_k, 100))) * step / days
+    if not rates:
         raise InputError(f"{path} has no exponential fit, which is the one that gives γ.")
-    if unfitted := [
-        s for s, group in dict.fromkeys(zip(*columns[:2], strict=True)) if (s, group) not in people
-    ]:
+    if unfitted := [person[0] for person in dict.fromkeys(people) if person not in rates]:
         logging.getLogger("striosome").warning(
             "%s has no exponential ln_k for %s, so they get no prediction.",
             path,
             ", ".join(unfitted),
         )
-    return [
-        (subject.removeprefix("'"), group.removeprefix("'"), rate)
-        for (subject, group), rate in people.items()
-    ]
+    return [(subject, group, rate) for (subject, group), rate in rates.items()]
+
+
+def _unescaped(cells: list[str]) -> list[str]:
+    """Drop the apostrophe with which `fit` keeps a name from being a spreadsheet's formula."""
+    return [cell.removeprefix("'") for cell in cells]
