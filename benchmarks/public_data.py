@@ -43,7 +43,7 @@ def mazes(folder):
 
 def discounting(folder):
     fitted = striosome.fit(folder / "haines2020_choices.csv", delay_unit="weeks")
-    print(fitted.summary(), fitted.contrasts, fitted.comparison, sep="\n")
+    print(fitted.summary(), fitted.contrasts, fitted.comparison, *fitted.notes(), sep="\n")
     subjects = fitted.save("results/haines") / "subjects.csv"
     print(
         striosome.learn(
@@ -103,22 +103,25 @@ def labyrinth(folder):
     ]
     for cut in (1, 2, 3):
         subtree = number[depth >= cut] >> (depth[depth >= cut] - cut)
-        options = {"clusters": 2**cut, "model": "tabular"}
-        found = {"random walks": striosome.discover(folder / "edges.csv", **options).hierarchy}
-        for name, columns, each in sources:
-            own = striosome.discover(
-                folder / "edges.csv",
-                paths=folder / name,
-                columns=columns,
-                by_subject=each,
-                **options,
+        scores = []
+        for seed in range(5):
+            options = {"clusters": 2**cut, "model": "tabular", "seed": seed}
+            found = {"random walks": striosome.discover(folder / "edges.csv", **options).hierarchy}
+            for name, columns, each in sources:
+                found |= striosome.discover(
+                    folder / "edges.csv",
+                    paths=folder / name,
+                    columns=columns,
+                    by_subject=each,
+                    **options,
+                ).hierarchies
+            scores.append(
+                {
+                    name: adjusted_rand_score(subtree, hierarchy.labels[1][:127][depth >= cut])
+                    for name, hierarchy in found.items()
+                }
             )
-            found |= own.hierarchies
-        scores = {
-            name: round(adjusted_rand_score(subtree, h.labels[1][:127][depth >= cut]), 2)
-            for name, h in found.items()
-        }
-        print(f"{2**cut} subtrees:", scores)
+        print(f"{2**cut} subtrees:", pd.DataFrame(scores).mean().round(2).to_dict())
 
 
 if __name__ == "__main__":
