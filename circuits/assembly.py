@@ -17,6 +17,7 @@ from striosome.model_files import Models
 from .diagnosis import diagnose
 from .pools import add_pools, renamed
 
+OPTIONAL_INPUTS = {"pulse", "dimming", "q_current", "z_current", "m_current", "drive"}
 FOREVER = 1e8 * brian2.second  # a world's limits and its patience end every run sooner
 
 # Brian2 warns of each object that dies unrun, as ours do after a faulty equation.
@@ -215,6 +216,11 @@ class Assembly:
             f"{name}.{variable}" for name, group in groups.items() for variable in group.equations
         ]
 
+    @property
+    def monitors(self) -> list[str]:
+        kinds = brian2.StateMonitor | brian2.EventMonitor
+        return [name for name, part in self.parts.items() if isinstance(part, kinds)]
+
     def record(self, name: str, variable: str, **options: Any) -> None:
         """Monitor a variable of every unit at the end of a tick, as "name_variable"."""
         options = options if "dt" in options else {"clock": self.clock, **options}
@@ -244,10 +250,28 @@ class Assembly:
                 values = group.state(result, use_units=False).get_item(slice(None), namespace={})
         return np.broadcast_to(values, int(np.prod(shape))).reshape(shape)
 
+    def check_inputs(self) -> None:
+        """Refuse an input that nothing feeds, which would stay at zero without a word."""
+        code = "\n".join(
+            self.models.text(*text.split(".")) for texts in self.texts.values() for text in texts
+        )
+        for name in self.populations:
+            fed = {source for source in self.parts if f"{source}_to_{name}" in self.parts}
+            for variable, equation in self.parts[name].equations.items():
+                is_input = equation.type == "parameter" and not equation.flags
+                written = re.search(rf"\b{variable}(_pre|_post)?\s*[-+*]?=(?!=)", code)
+                if is_input and not written and variable not in fed | OPTIONAL_INPUTS:
+                    area = self.texts[name][0].split(".")[0]
+                    raise InputError(
+                        f"{self.models.paths[area]}: nothing feeds the input '{variable}' of "
+                        f"'{name}'. A new projection needs a line in circuits/."
+                    )
+
     def network(self) -> brian2.Network:
         return brian2.Network(*self.parts.values())
 
     def ensemble(self, seeds: Sequence[int], simulator: Simulator, threads: int | None) -> Ensemble:
+        self.check_inputs()
         self.built = self.network()
         with self.explained():
             if simulator == "brian2":  # which would find a faulty equation only when it runs

@@ -6,7 +6,8 @@ import numpy as np
 
 from striosome.engine import Ensemble
 from striosome.errors import InputError
-from striosome.tasks import Conditions, Floats, Intervention, Tables, triggers
+from striosome.model_files import Models
+from striosome.tasks import TEACHING, Conditions, Floats, Intervention, Tables, triggers
 
 from .assembly import Assembly, by_state
 
@@ -25,6 +26,26 @@ def check_targets(circuit: Assembly, interventions: Sequence[Intervention]) -> N
             )
 
 
+def pulse_seconds(models: Models, pulse: Intervention) -> float:
+    """Return how long a pulse lasts in this circuit.
+
+    A duration is given at the rate form's pace. It stretches with the phase in which it starts,
+    so that a pulse covers as much of that phase, and teaches as much, in every model.
+    """
+    if pulse.event == "choice":
+        return pulse.duration * float(models["stimulation.slower_choice"])
+    return pulse.duration * float(models["world.teach_time"]) / TEACHING
+
+
+def overhang(models: Models, conditions: Conditions) -> float:
+    """Return how long each step waits for pulses that outlast its teaching: up to as long again."""
+    window = float(models["world.teach_time"])
+    lengths = [
+        pulse_seconds(models, pulse) for pulse in conditions.timed if pulse.event != "choice"
+    ]
+    return float(np.clip(max(lengths, default=0) - window, 0, window))
+
+
 def _contacts(circuit: Assembly, timed: Sequence[Intervention], target: str) -> np.ndarray:
     """Return the (protocol, unit) of each contact on `target`."""
     levels = circuit.levels[target]
@@ -38,9 +59,12 @@ def add_stimulator(circuit: Assembly, tables: Tables, timed: Sequence[Interventi
     )
     circuit.group("stimulator", len(timed), circuit.text("stimulator", "stimulation.STIMULATOR"))
     circuit.set(
-        "stimulator", protocol=np.arange(len(timed)), onset=-11, duration=[c.duration for c in timed],
-        at_choice=[c.event == "choice" for c in timed],
-    )  # fmt: skip
+        "stimulator",
+        protocol=np.arange(len(timed)),
+        onset=-circuit.models["world.never"],
+        duration=[pulse_seconds(circuit.models, pulse) for pulse in timed],
+        at_choice=[pulse.event == "choice" for pulse in timed],
+    )
     circuit.signal("stimulator", "stimulation.ON_STEP", ("move", "choice"))
     for target in dict.fromkeys(change.target for change in timed):
         protocol, unit = _contacts(circuit, timed, target)

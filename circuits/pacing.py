@@ -6,6 +6,8 @@ from scipy.special import nbdtrik
 
 from .assembly import Assembly
 
+FINEST_RESIDUAL = 1e-14  # of a step; below this, rounding outweighs what is left of a transient
+
 
 def whole_ticks(
     circuit: Assembly, stages: int, residual: ArrayLike, slowed: float = 1
@@ -16,5 +18,5 @@ def whole_ticks(
     is the chance of fewer than `stages` successes in n trials.
     """
     h = float(circuit.dt / circuit.tau) / slowed
-    failures = nbdtrik(1 - np.clip(residual, 1e-14, 0.99), stages, h)
+    failures = nbdtrik(1 - np.clip(residual, FINEST_RESIDUAL, 0.99), stages, h)
     return (stages + np.ceil(failures)).astype(int)

@@ -1,7 +1,6 @@
 """Gives a population its pools of spiking cells."""
 
 import re
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import brian2
@@ -82,18 +81,7 @@ def add_pools(circuit: "Assembly", name: str, rate: str, share: float) -> None:
 def _needs(circuit: "Assembly", size: int) -> brian2.TimedArray:
     """Return the current for each whole rate, measured on the cells as `models/` has them."""
     models = circuit.models
-    relevant = replace(
-        models, sources={area: models.sources[area] for area in ("spiking", "population")}
-    )
-    key = (
-        replace(
-            relevant,
-            overrides={
-                n: v for n, v in models.overrides.items() if n.split(".")[0] in relevant.sources
-            },
-        ).digest,
-        size,
-    )
+    key = models.only("spiking", "population").digest, size
     if key not in _curves:
         _curves[key] = _calibrate(type(circuit)(models), size)
     return _curves[key]

@@ -97,10 +97,13 @@ def _add_loops(circuit: Assembly, tables: Tables, extras: Extras) -> None:
         circuit.project(source, target, options, options)
     _compete(circuit, "premotor", level, channel)
 
+    source = "cortex" if tables.levels > 1 else "sensory"
+    if tables.levels == 1:
+        _add_population(circuit, source, "cortex.SENSORY", unit_level, unit=top_units)
     state, option = np.nonzero((tables.next_node >= 0) & tables.teaches[-1, :, None])
     ahead = tables.unit[-1, tables.next_node[state, option]]
     circuit.project(
-        "cortex", "cortex", tables.unit[0, state], ahead, "cortex.LOOK_AHEAD",
+        source, "cortex", tables.unit[0, state], ahead, "cortex.LOOK_AHEAD",
         name="look_ahead", channel=option,
     )  # fmt: skip
 

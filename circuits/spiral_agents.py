@@ -1,6 +1,8 @@
 """Runs agents of the spiral circuit, and reads their values and choices out of it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -8,12 +10,14 @@ from striosome.engine import Simulator
 from striosome.model_files import Models
 from striosome.tasks import Conditions, Experience, Floats, Steps, Tables
 
-from . import interventions, option_ofc, working_range
+from . import interventions, option_ofc, readout, working_range
 from .assembly import FOREVER, Assembly, single_signals
-from .pacing import whole_ticks
+from .pacing import FINEST_RESIDUAL, whole_ticks
 from .spiral import WATCHED, Extras, gain_sites, wire
 
 WEIGHTS = ("cortex_to_d1.w", "cortex_to_d2.w")
+STEP_VARIABLES = ("episode", "state", "action", "chosen", "control", "t")
+USUAL_STRAIN = 5  # the range of values over a payment, times the gains, as in the papers' tasks
 
 
 class SpiralAgents:
@@ -34,6 +38,7 @@ class SpiralAgents:
         extend: Callable[[Assembly], None] = lambda circuit: None,
     ) -> None:
         self.tables, self.seeds, self.engine = tables, seeds, (simulator, threads)
+        self.expected = expected
         changes = list(dict.fromkeys(change for c in expected for change in c.interventions))
         self.extras, self.timed = Extras.of(tables, expected), [c for c in changes if c.event]
         teach_ticks = max(round(float(models["world.teach_time"] / models["population.dt"])), 1)
@@ -47,6 +52,8 @@ class SpiralAgents:
         self.ensemble = self.circuit.ensemble(seeds, simulator, threads)
         self.range = np.zeros((len(seeds), 2))  # the lowest and highest value that can arise
         self.intervened = np.zeros(len(seeds), bool)
+        self.imprecise = np.zeros(len(seeds), bool)
+        self.conditions: Sequence[Conditions] = ()  # those in force
         self.ofc_gammas = np.zeros(len(seeds))  # for which OFC has learned its weights
 
     @property
@@ -57,21 +64,43 @@ class SpiralAgents:
 
     @property
     def values(self) -> Floats:
-        """Each agent's values in units of reward, shape (agent, unit, channel)."""
-        d1, d2 = (
-            self.ensemble[name] * float(self.models["cortex.active_rate"]) for name in WEIGHTS
-        )
-        values = np.zeros((self.ensemble.agents, *self.tables.entries.shape))
-        values[:, self.tables.entries] = (d1 - d2) / self.scale[:, None]
-        return values
+        """The values that each agent acts on, in units of reward, shape (agent, unit, channel)."""
+        reader = self
+        if self.models.spiking:
+            reader = self.rate_form
+            reader.intervene(self.conditions, self.scale)
+            for name in WEIGHTS:
+                reader.ensemble[name] = self.ensemble[name]
+        heard = readout.responses(reader.circuit, reader.ensemble, self.tables)
+        return heard / self.scale[:, None, None]
 
     @values.setter
     def values(self, values: Floats) -> None:
         self.widen_range(np.column_stack([values.min(axis=(1, 2)), values.max(axis=(1, 2))]))
-        naive, rate = (float(self.models[n]) for n in ("striatum.naive_rate", "cortex.active_rate"))
-        half = values[:, self.tables.entries] * self.scale[:, None] / 2
-        for name, sign in zip(WEIGHTS, (1, -1), strict=True):
-            self.ensemble[name] = (naive + sign * half) / rate
+        half = values[:, self.tables.entries] / 2
+        self.learned = np.stack([half, -half], axis=1)
+
+    @cached_property
+    def rate_form(self) -> "SpiralAgents":
+        """The same circuits without spikes, whose answer to the same weights has no noise."""
+        simulator, threads = self.engine
+        models = replace(self.models, spiking=False)
+        return SpiralAgents(
+            self.tables, self.seeds, models, self.expected, simulator=simulator, threads=threads
+        )
+
+    @property
+    def learned(self) -> Floats:
+        """How far the weights have moved, in units of reward, shape (agent, D1 or D2, entry)."""
+        weights = np.stack([self.ensemble[name] for name in WEIGHTS], axis=1)
+        rates = weights * float(self.models["cortex.active_rate"])
+        return (rates - float(self.models["striatum.naive_rate"])) / self.scale[:, None, None]
+
+    @learned.setter
+    def learned(self, learned: Floats) -> None:
+        rates = float(self.models["striatum.naive_rate"]) + learned * self.scale[:, None, None]
+        for number, name in enumerate(WEIGHTS):
+            self.ensemble[name] = rates[:, number] / float(self.models["cortex.active_rate"])
 
     def widen_range(self, bounds: Floats) -> None:
         """Make room for values within `bounds`. What has been learned keeps its worth."""
@@ -92,27 +121,32 @@ class SpiralAgents:
             "time": ensemble.time,
             "range": self.range,
             "intervened": self.intervened,
+            "learned": self.learned,
         }
 
     def restore(self, values: Floats, state: Mapping[str, np.ndarray]) -> None:
-        """Go on from a `state`. If the circuit is not the same, it takes only the `values`."""
-        own = self.state()
-        if any(
-            name not in state or state[name].shape != array.shape for name, array in own.items()
-        ):
-            self.values = values
+        """Go on from a `state`. Another circuit takes only its weights or, failing that, `values`."""
+        ensemble = self.ensemble
+        self.values = values
+        if "time" in state:  # so that no noise is drawn twice
+            ensemble.time = state["time"]
+            self.intervened = state["intervened"]
+        if "range" not in state:
             return
-        self.ensemble.time, self.range, self.intervened = (
-            state["time"],
-            state["range"],
-            state["intervened"],
-        )
-        for name in self.ensemble.changing_variables:
-            self.ensemble[name] = state[name]
-        if not np.allclose(
-            self.values, values, rtol=1e-9, atol=0, equal_nan=True
-        ):  # its parameters differ
-            self.values = values
+        learned = state.get("learned", self.learned)
+        self.range = state["range"]
+        variables = ensemble.changing_variables
+        if all(name in state and state[name].shape == ensemble[name].shape for name in variables):
+            for name in variables:
+                ensemble[name] = state[name]
+        # With other parameters, the same weights stand for other values.
+        tolerance = 1e-9 * np.ptp(self.range, axis=1)[:, None, None]
+        if (np.abs(self.learned - learned) > tolerance).any():
+            self.learned = learned
+
+    def intervene(self, conditions: Sequence[Conditions], scale: Floats) -> None:
+        if conditions:
+            interventions.apply(self.circuit, self.ensemble, self.timed, conditions, scale)
 
     def prepare(self, conditions: Sequence[Conditions]) -> None:
         """Set each agent's world, gains and pace, with rewards scaled into the working range."""
@@ -121,15 +155,13 @@ class SpiralAgents:
         def each(name: str) -> np.ndarray:
             return np.array([getattr(c, name) for c in conditions])
 
-        gains, (level, state, _) = (
-            working_range.gains(self.circuit, tables, conditions),
-            gain_sites(tables),
-        )
-        largest = np.array(
-            [gains[:, level == n].max(axis=1, initial=1) for n in range(tables.levels)]
-        )
+        self.conditions = conditions
+        gains = working_range.gains(self.circuit, tables, conditions)
+        largest = working_range.largest_gains(tables, gains)
+        pairs = zip(conditions, largest, strict=True)
+        self.widen_range(np.array([working_range.bounds(tables, *pair) for pair in pairs]))
         teach_time = float(models["world.teach_time"])
-        self.widen_range(working_range.bounds(tables, conditions, largest, teach_time))
+        state = gain_sites(tables)[1]
         scale, payments = self.scale, np.array([c.payments(tables) for c in conditions])
 
         # Where OFC supplies the gain, only the step from an intake to its punishment keeps its own.
@@ -166,17 +198,22 @@ class SpiralAgents:
             ensemble["acc.temperature"] = temperature
         if "ofc" in self.circuit.parts and (each("gamma") != self.ofc_gammas).any():
             self.train_ofc(each("gamma"))
-        interventions.apply(self.circuit, ensemble, self.timed, conditions, scale)
+        self.intervene(conditions, scale)
         self.intervened = self.intervened | [bool(c.interventions) for c in conditions]
 
         # A transient counts against the rewards and the temperature, however large the range.
         span, size = float(models["striatum.value_range"]) / scale, np.abs(payments).max(axis=1)
         if models.spiking:
             working_range.check_spiking(models, span, size, each("temperature"))
-        self.pace(
-            models["world.residual"] * np.where(size > 0, size / span, 1) / largest.max(axis=0),
-            models["world.leak"] * np.minimum(each("temperature") / span, 1),
-        )
+        share = np.where(size > 0, size / span, 1)
+        # The gains multiply whatever error a value has. Only far beyond the usual do all count.
+        strain = np.minimum(USUAL_STRAIN * share / largest.prod(axis=1), 1)
+        while_learning = models["world.residual"] * np.minimum(share / largest.max(axis=1), strain)
+        self.imprecise = self.imprecise | (while_learning < FINEST_RESIDUAL)
+        self.pace(while_learning, models["world.leak"] * np.minimum(each("temperature") / span, 1))
+        tail = whole_ticks(self.circuit, 1, models["world.leak"] * strain)
+        overhang = [interventions.overhang(models, present) for present in conditions]
+        ensemble["world.tail_time"] = tail * float(self.circuit.dt) + overhang
 
     def pace(self, while_learning: Floats, while_choosing: Floats) -> None:
         """Give each phase the time that its chain of populations needs to settle that far."""
@@ -241,7 +278,7 @@ class SpiralAgents:
         self, record: dict[str, np.ndarray], completed: int, fault: str, saturated: str
     ) -> Experience:
         tables, real = self.tables, record["episode"] >= 0
-        steps = Steps(*(record[n][real] for n in ("episode", "state", "action", "chosen", "t")))
+        steps = Steps(*(record[n][real] for n in STEP_VARIABLES))
         last = np.diff(steps.episode, append=completed) > 0
         level, step = np.nonzero(tables.teaches[:, steps.state])
         entry = tables.unit[level, steps.state[step]] * tables.channels + steps.channel[step]
@@ -256,6 +293,7 @@ class SpiralAgents:
         broken = {
             "a rate is not finite": ~np.isfinite(np.hstack([rates, weights])),
             "a decision never came": ensemble["world.stalled"],
+            "the values span more than the circuit's precision": self.imprecise[:, None],
         }
         allowed = float(models["population.shortfall"]) * ensemble.time[:, None]
         floors = {f"{name} saturated": ensemble[f"{name}.overload"] > allowed for name in WATCHED}

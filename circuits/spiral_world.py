@@ -6,7 +6,6 @@ import numpy as np
 from striosome.tasks import Floats, Ints, Tables
 
 from .assembly import Assembly, by_state
-from .pacing import whole_ticks
 
 
 def branching(circuit: Assembly, successors: Ints, chances: Floats) -> str:
@@ -26,7 +25,6 @@ def add_world(circuit: Assembly, tables: Tables, *, arbitrates: bool) -> None:
         "channels": tables.channels,
         "no_go": tables.channels - 1 if tables.task.no_go else -2,
         "top": tables.levels - 1,
-        "tail_time": circuit.dt * whole_ticks(circuit, 1, circuit.models["world.leak"]),
         "active_rate": circuit.models["cortex.active_rate"],
         "outcome_at": by_state(tables.outcome),
         "unit_at": by_state(np.pad(tables.unit.T, planner)),
@@ -50,7 +48,7 @@ def add_world(circuit: Assembly, tables: Tables, *, arbitrates: bool) -> None:
     never = circuit.models["world.never"]
     circuit.set("world", episode=-1, state=tables.start, go_at=never, teach_at=-never)
     circuit.parts["steps"] = brian2.EventMonitor(
-        world, "move", variables=["episode", "state", "action", "chosen"], name="steps"
+        world, "move", variables=["episode", "state", "action", "chosen", "control"], name="steps"
     )
 
     paying = np.flatnonzero(tables.outcome >= 0)

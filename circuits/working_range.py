@@ -3,13 +3,14 @@
 The bound only scales rewards into the striatum's range. No value is worked out here.
 """
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
 
 from striosome.errors import InputError
 from striosome.model_files import Models
-from striosome.tasks import Conditions, Floats, Tables
+from striosome.tasks import TEACHING, Conditions, Floats, Tables
 
 from .assembly import Assembly
 from .spiral import gain_sites
@@ -23,6 +24,11 @@ def gains(circuit: Assembly, tables: Tables, conditions: Sequence[Conditions]) -
     arrivals = {gamma: tables.arrival(gamma) for gamma in np.unique(gammas)}
     chance, steps = np.moveaxis(np.array([[arrivals[g] for g in row] for row in gammas]), 2, 0)
     level, state, channel = sites = gain_sites(tables)
+    # From an intake to its punishment both delays count from the start, where the outcome was
+    # chosen. That is the same to an exponential discount, and right for any other.
+    punishing = tables.above[sites] >= len(tables.task.world)
+    to_intake = steps[:, level, tables.start, channel]
+    shift = np.where(punishing, to_intake + tables.gamma_steps, 0)
     inputs = {"gamma_steps": np.array(tables.gamma_steps), "level": level}
     for suffix, n, anchor in [
         ("", level, tables.anchor[level, state]),
@@ -31,7 +37,7 @@ def gains(circuit: Assembly, tables: Tables, conditions: Sequence[Conditions]) -
         inputs |= {
             f"gamma{suffix}": gammas[:, n],
             f"span{suffix}": tables.spans[n],
-            f"nu{suffix}": steps[:, n, anchor, channel] / tables.spans[n],
+            f"nu{suffix}": (steps[:, n, anchor, channel] + shift) / tables.spans[n],
             f"chance{suffix}": chance[:, n, anchor, channel],
         }
     text = "GAIN" if tables.task.rule == "undiscount" else "NAIVE_GAIN"
@@ -44,34 +50,54 @@ def gains(circuit: Assembly, tables: Tables, conditions: Sequence[Conditions]) -
     return weights[which.ravel()]
 
 
-def bounds(
-    tables: Tables, conditions: Sequence[Conditions], largest: Floats, teach_time: float
-) -> Floats:
-    """Return each agent's lowest and highest possible value, shape (agent, 2).
+def largest_gains(tables: Tables, gains: Floats) -> Floats:
+    """Return each level's largest gain, or 1 if that is larger, shape (agent, level)."""
+    level = gain_sites(tables)[0]
+    largest = [np.abs(gains[:, level == n]).max(axis=1, initial=1) for n in range(tables.levels)]
+    return np.column_stack(largest)
+
+
+def bounds(tables: Tables, conditions: Conditions, largest: Floats) -> tuple[float, float]:
+    """Return an agent's lowest and highest possible value.
 
     A natural value lies within the payments. The drug adds its bias once for each top-level
     node on the way and once a level, as may a pulse of dopamine, and each level's `largest`
     gain may amplify what it inherits.
     """
-    rewards, punishments = (
-        np.array([getattr(c, n) for c in conditions]) for n in ("rewards", "punishments")
+    rewards = np.array(conditions.rewards)
+    bias = conditions.drug_bias * tables.biased.any()
+    pulses = sum(
+        abs(pulse.stimulation) * pulse.duration / TEACHING
+        for pulse in conditions.timed
+        if pulse.target == "dopamine"
     )
-    bias = np.array([c.drug_bias for c in conditions]) * tables.biased.any()
-    pulses = np.array([
-        sum(abs(t.stimulation) * t.duration / teach_time for t in c.timed if t.target == "dopamine")
-        for c in conditions
-    ])  # fmt: skip
-    added = np.where(
-        pulses > 0, _most_nodes(tables, tables.available), _most_nodes(tables, tables.biased)
-    )
+    added = float(_most_nodes(tables, counting_all=pulses > 0))
     for gain in largest[-2::-1]:
         added = added * gain + 1
-    low = (np.minimum(rewards, 0) + punishments).min(axis=1) + (
-        np.minimum(bias, 0) - pulses
-    ) * added
-    return np.column_stack(
-        [low, rewards.max(axis=1, initial=0) + (np.maximum(bias, 0) + pulses) * added]
-    )
+    low = (np.minimum(rewards, 0) + conditions.punishments).min() + (min(bias, 0) - pulses) * added
+    high = rewards.max(initial=0) + (max(bias, 0) + pulses) * added
+    margin = (_boost(tables, conditions) - 1) * (high - low)
+    return float(low - margin), float(high + margin)
+
+
+def _boost(tables: Tables, conditions: Conditions) -> float:
+    """Return by how much interventions with a scale above 1 may multiply a signal.
+
+    Without room for it the circuit would saturate, at a point that only our scaling decides.
+    """
+    if not conditions.interventions:
+        return 1.0
+
+    def above_one(*targets: str) -> Floats:
+        scales = [np.maximum(conditions.efficacy(target, tables.levels), 1) for target in targets]
+        return np.prod(scales, axis=0)
+
+    gain = above_one("relay", "relay_to_dopamine", "cortex_to_relay")
+    gain[-1] *= above_one("look_ahead", "hold", "hold_to_relay")[-1]
+    if tables.task.rule == "2023":
+        gain[-1] *= above_one("gpi")[-1]
+    gain[-1] **= _most_nodes(tables, counting_all=True)
+    return float(gain.prod() * above_one("dopamine", "gpi", "gpi_to_thalamus").max())
 
 
 def less_spike_noise(models: Models, asked: Floats) -> Floats:
@@ -102,8 +128,10 @@ def check_spiking(
         )
 
 
-def _most_nodes(tables: Tables, counted: np.ndarray) -> int:
-    """Return the most top-level nodes with a `counted` step that lie on one way to an outcome."""
+@functools.lru_cache(maxsize=4)
+def _most_nodes(tables: Tables, counting_all: bool) -> int:
+    """Return the most top-level nodes on one way to an outcome: all, or those with a bias."""
+    counted = tables.available if counting_all else tables.biased
     onward = tables.next_node != np.arange(len(tables.outcome))[:, None]  # no-go waits in place
     state, channel = np.nonzero(counted & onward & tables.teaches[-1, :, None])
     counts = np.zeros((len(tables.outcome) + 1, tables.channels), int)  # the last row is "none"

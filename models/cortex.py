@@ -12,6 +12,13 @@ look : 1 (linked)
 heading : integer
 """
 
+# With one level, looking ahead silences the unit that it starts from. These units stay active.
+SENSORY = """
+drive = active_rate * int(shown == unit) : Hz
+unit : integer (constant)
+shown : integer (linked)
+"""
+
 ON_ACTION = "heading_post = action_pre"
 
 # From a state's unit to the top level's next node, open for the option being executed.

@@ -57,6 +57,7 @@ OVERRIDES = {
     "world.teach_time": 200 * ms,  # chosen: an error needs this long to be counted in spikes
     "world.residual": 5e-3,  # chosen: less would drown in the noise
     "world.leak": 3e-2,  # chosen, likewise
+    "stimulation.slower_choice": 2.0,  # derived: tau is twice the rate form's
     "dopamine.tau_hold": 60 * ms,  # chosen: averages the value that is held
     "navigation.precision": 1e-2,  # chosen: less would drown in the noise
 }

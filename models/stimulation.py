@@ -11,8 +11,9 @@ stimulation : Hz (constant)
 resting : Hz (constant)
 """
 
+# A pulse that ends within a tick is on for that share of it.
 STIMULATOR = """
-on = int(t > onset and t < onset + duration) : 1 (constant over dt)
+on = int(t > onset) * clip((onset + duration - t) / dt + 0.5, 0, 1) : 1 (constant over dt)
 onset : second
 duration : second (constant)
 probability : 1 (constant)
@@ -34,3 +35,7 @@ dimming_post = on_pre * (1 - scale) : 1 (summed)
 amount : Hz (constant)
 scale : 1 (constant)
 """
+
+PARAMETERS = {
+    "slower_choice": 1.0,  # derived: pulses during a decision stretch with the time that it takes
+}

@@ -36,6 +36,7 @@ drug_bias : Hz (constant)
 sense_time : second (constant)
 look_time : second (constant)
 settle_time : second (constant)
+tail_time : second (constant)
 """
 
 CHOOSES = "t > go_at and (premotor_winners + acc_winners == 1 or t > go_at + patience)"

@@ -1,22 +1,122 @@
-"""Works out which agents `learn` trains, and divides them into batches."""
+"""Agents that train together, and how a sweep is divided into such cohorts."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from .archives import Arrays
 from .errors import InputError
-from .options import Backend, Progress, listed, whole
-from .recording import Recorded
-from .replay_clustering import checked_counts, find_hierarchy
-from .saved_agents import Cohort
-from .tasks import Conditions, Tables, Task, protocol, tabulate
-from .training import Batch
+from .options import listed, whole
+from .tasks import Floats, Intervention, Ints, Tables, Task
 
 MOST_AGENTS = 1_000_000
-LONGEST_STRETCH = 20_000  # episodes between which Ctrl-C is heard, and logs are emptied
-BATCH_STEPS = 3e6  # in the log of one batch of circuits, which bounds its memory
+
+Key = tuple[int, str, str]  # the level, state and option of a value
+
+
+@dataclass(frozen=True)
+class Agent:
+    """One animal. Its `settings` override the task's, and its `interventions` add to them."""
+
+    number: int
+    seed: int
+    settings: dict[str, Any] = field(default_factory=dict)
+    interventions: tuple[Intervention, ...] = ()
+    columns: dict[str, Any] = field(default_factory=dict)  # that only describe it
+
+    def own_task(self, task: Task) -> Task:
+        interventions = (*task.intervention, *self.interventions)
+        return task.changed(**self.settings, intervention=interventions)
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What agents have learned. `values` and each array of `state` have a row for each agent."""
+
+    keys: list[Key]
+    values: Floats
+    state: Arrays  # the model's own variables
+
+    @property
+    def chance(self) -> Arrays:
+        """The part of the state that fits any tables: where each agent is in its random numbers."""
+        names = ("random", "time", "intervened")
+        return {name: self.state[name] for name in names if name in self.state}
+
+    def rows(self, which: Ints | slice) -> "Memory":
+        state = {name: array[which] for name, array in self.state.items()}
+        return Memory(self.keys, self.values[which], state)
+
+    def laid_out(self, tables: Tables) -> tuple[Floats, Arrays]:
+        """Return the values, shape (agent, unit, channel), and the state that fits `tables`.
+
+        Entries that are new there start at zero.
+        """
+        wanted = entry_keys(tables)
+        column = {key: number for number, key in enumerate(wanted)}
+        if lost := [key for key in self.keys if key not in column]:
+            level, state, option = lost[0]
+            raise InputError(
+                f"The saved agents have a value for '{option}' at '{state}' on level {level}, which "
+                "this task lacks. Resume with the same world, start, levels and outcomes."
+            )
+        flat = np.zeros((len(self.values), len(wanted)))
+        flat[:, [column[key] for key in self.keys]] = self.values
+        values = np.zeros((len(self.values), *tables.entries.shape))
+        values[:, tables.entries] = flat
+        return values, self.state if wanted == self.keys else self.chance
+
+
+@dataclass(frozen=True)
+class EditedModels:
+    """A folder of the user's model files, and a hash of them. The files are never stored."""
+
+    folder: str
+    digest: str
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Agents that share a model, its equations and parameters, and a hierarchy."""
+
+    model: str
+    overrides: dict[str, str]
+    agents: list[Agent]
+    edited: EditedModels | None = None
+    states: list[str] | None = None
+    layout: dict[str, Any] | None = None
+    labels: Ints | None = None
+    memory: Memory | None = None
+
+    def part(self, rows: Sequence[int]) -> "Cohort":
+        memory = self.memory and self.memory.rows(np.array(rows))
+        return replace(self, agents=[self.agents[row] for row in rows], memory=memory)
+
+    def split(self, kind: Callable[[Agent], Hashable]) -> list["Cohort"]:
+        """Return a cohort for each `kind` of agent."""
+        rows: dict[Hashable, list[int]] = {}
+        for row, agent in enumerate(self.agents):
+            rows.setdefault(kind(agent), []).append(row)
+        return [self.part(alike) for alike in rows.values()]
+
+
+def entry_keys(tables: Tables) -> list[Key]:
+    level, anchor = tables.units
+    return [
+        (int(level[unit]), tables.state_names[anchor[unit]], tables.task.options[channel])
+        for unit, channel in np.argwhere(tables.entries)
+    ]
+
+
+def layout_of(task: Task) -> dict[str, Any]:
+    return {
+        "start": task.start,
+        "option_steps": task.option_steps and list(task.option_steps),
+        "clusters": None if task.cluster_counts is None else list(task.cluster_counts),
+        "discovery_seed": task.discovery_seed if task.cluster_counts else None,
+    }
 
 
 def seed_numbers(seeds: int | Sequence[int], first: int) -> list[int]:
@@ -28,97 +128,33 @@ def seed_numbers(seeds: int | Sequence[int], first: int) -> list[int]:
     return [whole("a seed", number) for number in listed(seeds)]
 
 
-def crossed(cohort: Cohort, cells: Sequence[Mapping[str, Any]]) -> Cohort:
-    """Return each of the cohort's agents once for each cell of options."""
-    agents = [
-        agent | {"options": agent["options"] | dict(cell)}
-        for cell in cells
+def check_count(agents: int) -> None:
+    if agents > MOST_AGENTS:
+        raise InputError(f"This sweep has more than the limit of {MOST_AGENTS:,} agents. Split it.")
+
+
+def crossed(cohorts: Sequence[Cohort], cells: Sequence[Mapping[str, Any]]) -> list[Cohort]:
+    """Return each agent once for each cell of settings, numbered by model, cell and agent."""
+    check_count(len(cells) * sum(len(cohort.agents) for cohort in cohorts))
+    variants = [(cohort.model, repr(cohort.overrides)) for cohort in cohorts]
+    places = sorted(
+        (variants.index(variant), cell, agent.number)
+        for cohort, variant in zip(cohorts, variants, strict=True)
+        for cell in range(len(cells))
         for agent in cohort.agents
-    ]
-    again = np.tile(np.arange(len(cohort.agents)), len(cells))
-    return replace(
-        cohort,
-        agents=agents,
-        values=None if cohort.values is None else cohort.values[again],
-        state={name: array[again] for name, array in (cohort.state or {}).items()},
     )
-
-
-def with_hierarchy(
-    task: Task, cohort: Cohort, backend: Backend, progress: Progress
-) -> tuple[Cohort, Tables]:
-    """Discover the task's levels, unless they are given or the cohort has them already."""
-    if cohort.states not in (None, list(task.world.states)):
-        raise InputError(f"The saved agents learned in another world than {task.world.name}.")
-    labels = cohort.labels
-    if task.cluster_counts is not None and labels is None:
-        tabulate(
-            task, np.zeros((1, len(task.world)), int)
-        )  # which finds a task that cannot be done
-        counts = checked_counts(task.world, task.cluster_counts, backend)
-        labels = find_hierarchy(
-            task.world, counts, task.discovery_seed, backend, progress=progress
-        ).labels
-    if labels is not None and len(labels) != task.levels:
-        raise InputError(
-            f"The saved agents have {len(labels)} levels, and this task has {task.levels}."
-        )
-    return replace(cohort, labels=labels, states=list(task.world.states)), tabulate(task, labels)
-
-
-def protocols(
-    task: Task, cohort: Cohort, recorded: Recorded
-) -> tuple[list[list[Conditions]], list[dict[str, Any]]]:
-    """Return each agent's protocol, and its settings for `agents.csv`."""
-    known: dict[str, tuple[list[Conditions], dict[str, Any]]] = {}
-    for options in (agent["options"] for agent in cohort.agents):
-        if repr(options) not in known:
-            own = task.changed(**options)
-            total = sum(phase.episodes or own.episodes for phase in own.phase) or own.episodes
-            if (late := max((i.first_episode for i in own.intervention), default=0)) > total:
-                raise InputError(
-                    f"An intervention starts at episode {late}, after the last, which is {total}."
-                )
-            stretches = protocol(
-                own, [recorded.first - 1, recorded.last, *range(0, total, LONGEST_STRETCH)]
+    numbers = {place: number for number, place in enumerate(places)}
+    result = []
+    for cohort, variant in zip(cohorts, variants, strict=True):
+        agents = [
+            replace(
+                agent,
+                number=numbers[variants.index(variant), number, agent.number],
+                settings=agent.settings | dict(cell),
             )
-            known[repr(options)] = stretches, {
-                "gamma": stretches[0].gamma,
-                "drug_bias": own.drug_bias,
-                "control": own.levels - 1 if own.control is None else own.control,
-                "episodes": sum(stretch.episodes for stretch in stretches),
-                "temperature": own.temperature,
-            }  # fmt: skip
-    found = [known[repr(agent["options"])] for agent in cohort.agents]
-    tags = {"model": cohort.model, **cohort.overrides}
-    rows = [
-        {"seed": a["seed"], **own, **tags, **a["columns"]}
-        for a, (_, own) in zip(cohort.agents, found, strict=True)
-    ]
-    return [stretches for stretches, _ in found], rows
-
-
-def batches(
-    tables: Tables,
-    cohort: Cohort,
-    plans: list[list[Conditions]],
-    backend: Backend,
-    recorded: Recorded,
-) -> Iterator[Batch]:
-    lengths = [route.length[tables.start] for route in tables.routes]
-    steps = 2 + max(length for length in lengths if np.isfinite(length))
-    episodes = max(stretch.episodes for plan in plans for stretch in plan)
-    size = (
-        int(np.clip(BATCH_STEPS / steps / episodes // 16 * 16, 16, 128)) if backend.models else 256
-    )
-    watched = sum(s.episodes for plan in plans for s in plan if recorded.covers(s))
-    if recorded.names and not watched:
-        raise InputError("record_episodes lies beyond the last episode.")
-    recorded, values = replace(recorded, steps=watched * steps), cohort.values_for(tables)
-    for first in range(0, len(plans), size):
-        part = slice(first, first + size)
-        yield Batch(
-            tables, [agent["seed"] for agent in cohort.agents[part]], plans[part], backend, recorded,
-            None if values is None else values[part],
-            {name: array[part] for name, array in (cohort.state or {}).items()},
-        )  # fmt: skip
+            for number, cell in enumerate(cells)
+            for agent in cohort.agents
+        ]
+        repeated = cohort.part(list(range(len(cohort.agents))) * len(cells))
+        result.append(replace(repeated, agents=agents))
+    return result

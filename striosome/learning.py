@@ -2,15 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from . import cohorts, learning_tables, recording, saved_agents
+from . import cohorts, learning_tables, recording, resuming, saved_agents
 from .archives import Arrays, under
+from .batching import Scheduling
+from .cohorts import Agent, Cohort, EditedModels, Memory
 from .errors import InputError
+from .model_files import folder_digest
 from .options import (
     Backend,
     Model,
@@ -29,9 +33,8 @@ from .options import (
 )
 from .recording import Recorded
 from .results import Result, fault_lines
-from .saved_agents import Cohort
 from .sweeps import Sweep
-from .tasks import Intervention, Task, TaskLike, conditions_of, load_task, tabulate
+from .tasks import Intervention, Task, TaskLike, load_task, tabulate_flat
 from .tasks.subject_files import read_discounts
 from .training import Batch, train
 
@@ -62,11 +65,19 @@ class Learning(Result):
 
     @property
     def predictions(self) -> pd.DataFrame:
-        """Each fitted person's mean drug share for each setting."""
+        """Each fitted person's mean drug share for each setting, and for each phase if several."""
         keys = list(
             dict.fromkeys(["subject", "group", "gamma", "drug_bias", "control", *self.swept])
         )
-        return self.agents.groupby(keys, sort=False).drug_share.mean().reset_index()
+        keys, table = self._by_phase(keys)
+        return table.groupby(keys, sort=False).drug_share.mean().reset_index()
+
+    def _by_phase(self, keys: list[str]) -> tuple[list[str], pd.DataFrame]:
+        """Return the shares with the columns `keys`, and with their phase if the task has several."""
+        if len(self.task.phase) < 2:
+            return keys, self.agents
+        shares = self.phases.drop(columns="episodes")
+        return [*keys, "phase"], shares.merge(self.agents[["agent", *keys]], on="agent")
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -75,12 +86,7 @@ class Learning(Result):
         )
 
     def summary(self) -> pd.DataFrame:
-        keys, table = list(self.swept or ["model"]), self.agents
-        if len(self.task.phase) > 1:
-            keys, table = (
-                [*keys, "phase"],
-                self.phases.drop(columns="episodes").merge(table[["agent", *keys]], on="agent"),
-            )
+        keys, table = self._by_phase(list(self.swept or ["model"]))
         cells = table.groupby(keys, sort=False)
         means = cells[
             ["drug_share", *(c for c in table if c.startswith("share_")), "capped"]
@@ -92,34 +98,15 @@ class Learning(Result):
         notes = [
             f"In {count} agents, under the intervention: {what}." for what, count in counts.items()
         ]
-        differ = "Each level has its own discount, so values no longer agree across levels."
-        assumed = "The drug bias and the level in control are assumed. Choices about money reveal neither."
-        return (
-            notes
-            + self._border_notes()
-            + [differ] * (len(set(self.task.level_gammas or ())) > 1)
-            + [assumed] * ("subject" in self.agents)
-        )
-
-    def _border_notes(self) -> list[str]:
-        """Say where the borders of clusters favour an outcome before anything is learned."""
-        if (labels := self.cohorts[0].labels) is None:
-            return []
-        from .tabular import outcome_probabilities
-
-        tables, notes = tabulate(self.task, labels), []
-        controls = {*self.agents.control, *(phase.control for phase in self.task.phase)}
-        for level in filter(controls.__contains__, range(1, tables.levels)):
-            naive = replace(conditions_of(self.task), control=level)
-            shares = outcome_probabilities(tables, naive, np.zeros(tables.entries.shape))
-            if np.ptp(shares[: len(self.task.outcome)]) > 0.05:
-                named = (
-                    f"{o.name} {s:.2f}" for o, s in zip(self.task.outcome, shares, strict=False)
-                )
-                notes.append(
-                    f"Level {level} chooses again at each border of its clusters, so an agent that has "
-                    f"learned nothing ends in {', '.join(named)}. Compare with those shares."
-                )
+        if len(set(self.task.level_gammas or ())) > 1:
+            notes.append(
+                "Each level has its own discount, so values no longer agree across levels."
+            )
+        if "subject" in self.agents:
+            notes.append(
+                "The drug bias and the level in control are assumed. "
+                "Choices about money reveal neither."
+            )
         return notes
 
     def failures(self) -> list[str]:
@@ -162,6 +149,8 @@ def learn(
     resume: "PathLike | Learning | None" = None,
     subjects: PathLike | None = None,
     step_duration: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    where: Mapping[str, str] | None = None,
     simulator: SimulatorName = "fused",
     set: Mapping[str, Any] | None = None,
     models: PathLike | None = None,
@@ -181,8 +170,8 @@ def learn(
     [8.1, 9.0, 8.1, 9.0, 8.1, 9.0]
     """
     task = load_task(task)
-    added = [*interventions, *map(Intervention.lesion, listed(lesion))]
-    task = task.changed(intervention=(*task.intervention, *added))
+    added = (*interventions, *map(Intervention.lesion, listed(lesion)))
+    task.changed(intervention=(*task.intervention, *added))  # which checks their levels
     recorded = _recorded(record, record_episodes, record_step)
     given = dict(zip(SETTINGS, (gamma, drug_bias, control, episodes, temperature), strict=True))
     if (subjects is None) != (step_duration is None) or (
@@ -191,126 +180,172 @@ def learn(
         raise InputError(
             "subjects and step_duration go together, and take the place of gamma and resume."
         )
+    if subjects is None and (columns or where):
+        raise InputError("columns and where are about a file of subjects. Give that file too.")
     if subjects is not None and control is None:
         given["control"] = list(range(task.levels))[::-1]
     cells = combinations(given)
 
-    groups: list[tuple[Cohort, Backend]] = []
+    waiting: list[Cohort] = []
+    runners: list[Backend] = []
     if resume is None:
         numbers = cohorts.seed_numbers(10 if seeds is None else seeds, seed)
-        people = (
-            [({}, {})] if subjects is None else _people(task, Path(subjects), str(step_duration))
-        )
+        people: list[tuple[dict[str, Any], dict[str, Any]]] = [({}, {})]
+        if subjects is not None:
+            people = _people(
+                task, read_discounts(Path(subjects), str(step_duration), columns, where)
+            )
         variants = backends(model or "rate", simulator, models, set, threads)
-        _check_count(len(variants) * len(cells) * len(people) * len(numbers))
-        fresh = [
-            {"seed": n, "options": options, "columns": columns}
-            for options, columns in people
-            for n in numbers
-        ]
-        groups = [(Cohort(tags.pop("model"), tags, fresh), backend) for backend, tags in variants]
+        cohorts.check_count(len(variants) * len(cells) * len(people) * len(numbers))
+        for backend, tags in variants:
+            first = sum(len(cohort.agents) for cohort in waiting)
+            agents = [
+                Agent(number, seed, settings, added, about)
+                for number, ((settings, about), seed) in enumerate(product(people, numbers), first)
+            ]
+            waiting.append(Cohort(tags.pop("model"), tags, agents, _edited(backend, models)))
+            runners.append(backend)
     elif seeds is not None or seed:
         raise InputError("Agents that resume keep their own seeds.")
     else:
-        saved = resume.cohorts if isinstance(resume, Learning) else saved_agents.load(Path(resume))
-        _check_count(len(cells) * sum(len(cohort.agents) for cohort in saved))
-        for cohort in saved:
-            name = model or cohort.model
-            changes = ({} if name == "tabular" else cohort.overrides) | dict(set or {})
-            found = backends(name, simulator, models, changes, threads)
+        saved = (
+            resume.cohorts
+            if isinstance(resume, Learning)
+            else saved_agents.load(Path(resume), task)
+        )
+        changed = [*cells[0], *(set or {})]
+        if model is not None:
+            changed += ["model", *(name for cohort in saved for name in cohort.overrides)]
+        for cohort in resuming.with_histories(saved, list(dict.fromkeys(changed))):
+            resuming.check_task(cohort, task)
+            name = listed(model or cohort.model)[0]
+            changes = resuming.kept_overrides(cohort, name) | dict(set or {})
+            folder = models
+            if models is None and name != "tabular":
+                folder = resuming.models_folder(cohort.edited)
+            found = backends(model or name, simulator, folder, changes, threads)
             backend, tags = only(found, "resume"), found[0][1]
-            groups.append((replace(cohort, model=tags.pop("model"), overrides=tags), backend))
+            agents = [
+                replace(
+                    agent,
+                    interventions=resuming.superseded(agent.interventions, added, task.levels),
+                )
+                for agent in cohort.agents
+            ]
+            edited = _edited(backend, folder)
+            waiting.append(
+                replace(
+                    cohort, model=tags.pop("model"), overrides=tags, agents=agents, edited=edited
+                )
+            )
+            runners.append(backend)
 
-    trained, tables, records = _train(
-        task, groups, cells, recorded, Sweep(scheduler, checkpoint, threads), progress
-    )
-    candidates = [
-        "group",
-        "model",
-        *SETTINGS[subjects is not None :],
-        *(n for c in trained for n in c.overrides),
-    ]
-    agents = tables["agents"]
+    waiting = cohorts.crossed(waiting, cells)
+    scheduling = Scheduling(task, recorded, progress)
+    sweep = Sweep(scheduler, checkpoint, threads)
+    trained, tables, records = _train(waiting, runners, scheduling, sweep)
+    candidates = ["group", "history", "model", *SETTINGS]
+    candidates += [name for cohort in trained for name in cohort.overrides]
+    table = tables["agents"]
+    if "subject" in table:
+        candidates.remove("gamma")
+    swept = [name for name in candidates if name in table and table[name].nunique() > 1]
+    everyone = [agent for cohort in waiting for agent in cohort.agents]
+    applied = dict.fromkeys(change for agent in everyone for change in agent.interventions)
+    task = task.changed(intervention=(*task.intervention, *applied))
     return Learning(
-        settings={
-            "task": {"world": task.world.name, **task.model_dump(exclude={"world"})},
-            "model": [cohort.model for cohort in trained], **given, "set": set, "simulator": simulator,
-            "seeds": sorted(agents.seed.unique().tolist()), "subjects": subjects,
-            "step_duration": step_duration, "resume": resume, "record": recorded.names,
+        settings=_what_ran(task, waiting) | {
+            "simulator": simulator, "subjects": subjects, "step_duration": step_duration,
+            "resume": resume, "record": recorded.names,
         },
-        equations=digest([(backend, {}) for _, backend in groups]),
+        equations=digest([(backend, {}) for backend in runners]),
         task=task,
-        swept=tuple(n for n in dict.fromkeys(candidates) if n in agents and agents[n].nunique() > 1),
-        recordings=recording.as_dataset(records) if recorded.names else None,
+        swept=tuple(dict.fromkeys(swept)),
+        recordings=recording.as_dataset(records).sortby("agent") if recorded.names else None,
         cohorts=trained,
         **tables,
     )  # fmt: skip
 
 
+def _edited(backend: Backend, folder: PathLike | None) -> EditedModels | None:
+    if folder is None or backend.models is None:
+        return None
+    return EditedModels(str(Path(folder).resolve()), folder_digest(folder))
+
+
+def _what_ran(task: Task, waiting: list[Cohort]) -> dict[str, Any]:
+    """Return the settings for `run.json`, as the agents had them, whether given or kept."""
+
+    def distinct(rows: list[dict[str, Any]]) -> dict[str, Any]:
+        names = dict.fromkeys(name for row in rows for name in row)
+        found = {name: list(dict.fromkeys(row.get(name) for row in rows)) for name in names}
+        return {name: values if len(values) > 1 else values[0] for name, values in found.items()}
+
+    agents = [agent for cohort in waiting for agent in cohort.agents]
+    settings = dict.fromkeys(SETTINGS) | distinct([agent.settings for agent in agents])
+    if "gamma_steps" not in settings:
+        settings["gamma_steps"] = tabulate_flat(task).gamma_steps
+    return {
+        "task": {"world": task.world.name, **task.model_dump(exclude={"world"})},
+        "model": list(dict.fromkeys(cohort.model for cohort in waiting)),
+        **settings,
+        "set": distinct([cohort.overrides for cohort in waiting]),
+        "models": next((cohort.edited.folder for cohort in waiting if cohort.edited), None),
+        "seeds": sorted({agent.seed for agent in agents}),
+    }
+
+
 def _train(
-    task: Task,
-    groups: list[tuple[Cohort, Backend]],
-    cells: list[dict[str, Any]],
-    recorded: Recorded,
-    sweep: Sweep,
-    progress: Progress,
+    waiting: list[Cohort], runners: list[Backend], scheduling: Scheduling, sweep: Sweep
 ) -> tuple[list[Cohort], dict[str, pd.DataFrame], list[Arrays]]:
     """Return the trained cohorts, their tables, and each batch's recordings."""
     ready: list[tuple[Cohort, range]] = []
     batches: list[Batch] = []
     rows: list[dict[str, Any]] = []
-    # Borders shape choice, so all models learn on the same levels: the first circuit's, if any.
-    finder = next((backend for _, backend in groups if backend.models), groups[0][1])
-    for waiting, backend in groups:
-        cohort = cohorts.crossed(waiting, cells)
-        plans, own = cohorts.protocols(task, cohort, recorded)
-        if ready and cohort.labels is None:
-            cohort = replace(cohort, labels=ready[0][0].labels)
-        cohort, tables = cohorts.with_hierarchy(task, cohort, finder, progress)
-        first = len(batches)
-        batches += cohorts.batches(tables, cohort, plans, backend, recorded)
-        rows += own
-        ready.append(
-            (replace(cohort, keys=saved_agents.entry_keys(tables)), range(first, len(batches)))
-        )
+    parted = [scheduling.split(cohort) for cohort in waiting]
+    for parts, backend in zip(parted, runners, strict=True):
+        for part in parts:
+            cohort, tables = scheduling.with_levels(part, backend)
+            first = len(batches)
+            batches += scheduling.batches(cohort, tables, backend)
+            ready.append((cohort, range(first, len(batches))))
+            tags = {"model": cohort.model, **cohort.overrides}
+            for agent in cohort.agents:
+                settings = scheduling.plan(agent).columns
+                rows.append(
+                    {"agent": agent.number, "seed": agent.seed, **settings, **tags, **agent.columns}
+                )
 
     starts = np.cumsum([0, *(len(batch.seeds) for batch in batches)])
-    frames, kept = {}, {}
-    for n, result in sweep.run(train, batches, progress):
-        numbers = np.arange(starts[n], starts[n + 1])
-        frames[n] = learning_tables.rows(
-            batches[n], result, [{"agent": a, **rows[a]} for a in numbers]
-        )
-        kept[n] = {name: array for name, array in result.items() if "/" in name}
-        kept[n] |= {
-            "values": result["values"][:, batches[n].tables.entries],
-            "record/agent": numbers,
-        }
+    frames, values, states, records = {}, {}, {}, {}
+    for n, result in sweep.run(train, batches, scheduling.progress):
+        described = rows[starts[n] : starts[n + 1]]
+        frames[n] = learning_tables.rows(batches[n], result, described)
+        values[n] = result["values"][:, batches[n].tables.entries]
+        states[n] = under("state/", result)
+        numbers = np.array([row["agent"] for row in described])
+        records[n] = under("record/", result) | {"agent": numbers}
 
-    def joined(parts: range, prefix: str) -> Arrays:
-        return {
-            name: np.concatenate([kept[n][prefix + name] for n in parts])
-            for name in under(prefix, kept[parts[0]])
-        }
-
-    return (
-        [
-            replace(cohort, values=joined(parts, "values")[""], state=joined(parts, "state/"))
-            for cohort, parts in ready
-        ],
-        {
-            name: pd.concat([frames[n][name] for n in sorted(frames)], ignore_index=True)
-            for name in Learning.TABLES
-        },
-        [under("record/", kept[n]) for n in sorted(kept)],
-    )
-
-
-def _check_count(agents: int) -> None:
-    if agents > cohorts.MOST_AGENTS:
-        raise InputError(
-            f"This sweep has more than the limit of {cohorts.MOST_AGENTS:,} agents. Split it."
-        )
+    trained = []
+    for cohort, span in ready:
+        state = {name: np.concatenate([states[n][name] for n in span]) for name in states[span[0]]}
+        keys = cohorts.entry_keys(batches[span[0]].tables)
+        memory = Memory(keys, np.concatenate([values[n] for n in span]), state)
+        agents = [
+            replace(
+                agent,
+                interventions=resuming.still_in_force(
+                    agent.interventions, scheduling.plan(agent).episodes
+                ),
+            )
+            for agent in cohort.agents
+        ]
+        trained.append(replace(cohort, agents=agents, memory=memory))
+    joined = {}
+    for name in Learning.TABLES:
+        table = pd.concat([frames[n][name] for n in sorted(frames)], ignore_index=True)
+        joined[name] = table.sort_values("agent", kind="stable", ignore_index=True)
+    return trained, joined, [records[n] for n in sorted(records)]
 
 
 def _recorded(
@@ -333,14 +368,14 @@ def _recorded(
 
 
 def _people(
-    task: Task, path: Path, step_duration: str
+    task: Task, discounts: list[tuple[str, str, float]]
 ) -> list[tuple[dict[str, Any], dict[str, Any]]]:
     """Return each fitted person's γ as an option, and who they are as columns."""
-    gamma_steps = tabulate(task, np.zeros((1, len(task.world)), int)).gamma_steps
+    gamma_steps = tabulate_flat(task).gamma_steps
     return [
         (
             {"gamma": max(float(np.exp(-rate * gamma_steps)), 1e-12)},
             {"subject": subject, "group": group},
         )
-        for subject, group, rate in read_discounts(path, step_duration)
+        for subject, group, rate in discounts
     ]

@@ -1,15 +1,24 @@
 """Turns a trained batch into the rows of `learn`'s tables."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from .archives import Arrays
 from .tasks import Task
 from .training import Batch
 
 CURVE_POINTS = 30
+
+
+def _counts(outcomes: np.ndarray, edges: ArrayLike, task: Task) -> np.ndarray:
+    """Count the episodes between each two `edges`: those without an outcome, then each outcome's."""
+    kinds = len(task.outcome) + 1
+    blocks = pairwise(np.asarray(edges))
+    return np.array([np.bincount(outcomes[a:b] + 1, minlength=kinds) for a, b in blocks])
 
 
 def _shares(counts: np.ndarray, episodes: np.ndarray, task: Task) -> dict[str, np.ndarray]:
@@ -30,22 +39,18 @@ def rows(batch: Batch, trained: Arrays, agents: list[dict[str, Any]]) -> dict[st
     for row, (protocol, outcomes) in enumerate(
         zip(batch.protocols, trained["outcomes"], strict=True)
     ):
-        running = np.cumsum(outcomes[:, None] == np.arange(-1, len(task.outcome)), axis=0)
-        running = np.vstack([np.zeros_like(running[:1], shape=(1, running.shape[1])), running])
         total = protocol[-1].first + protocol[-1].episodes
-        totals.append(running[-1])
+        totals.append(_counts(outcomes, [0, total], task)[0])
         if trained["fault"][row]:
             continue
         starts = [c for n, c in enumerate(protocol) if n == 0 or c.phase != protocol[n - 1].phase]
         edges = np.array([*(c.first for c in starts), total])
         phases += [
             (row, c.phase, *rest)
-            for c, *rest in zip(
-                starts, np.diff(edges), np.diff(running[edges], axis=0), strict=True
-            )
+            for c, *rest in zip(starts, np.diff(edges), _counts(outcomes, edges, task), strict=True)
         ]
         edges = np.unique(np.linspace(0, total, CURVE_POINTS + 1).astype(int))
-        blocks = np.diff(running[edges], axis=0) / np.diff(edges)[:, None]
+        blocks = _counts(outcomes, edges, task) / np.diff(edges)[:, None]
         curves.append(
             np.column_stack([np.full(len(blocks), table.agent[row]), edges[1:], blocks[:, 1:]])
         )

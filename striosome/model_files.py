@@ -22,6 +22,15 @@ def _areas(folder: Path) -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("[!_.]*.py"))}
 
 
+AREAS = list(_areas(SHIPPED))
+
+
+def folder_digest(folder: str | os.PathLike[str]) -> str:
+    """Return a hash of the model files in a folder."""
+    texts = {area: path.read_bytes() for area, path in _areas(Path(folder)).items()}
+    return hashlib.sha256(repr(texts).encode()).hexdigest()[:16]
+
+
 def copy_models(folder: str | os.PathLike[str]) -> Path:
     """Copy the equations into `folder`, to edit them and pass as `models`. Nothing is replaced."""
     target = Path(folder)
@@ -52,7 +61,11 @@ class Models:
         """Read the shipped files, with those in `folder` in place of their namesakes."""
         paths = _areas(SHIPPED)
         if folder is not None:
-            own = {area: path for area, path in _areas(Path(folder)).items() if area in paths}
+            own = _areas(Path(folder))
+            if unused := sorted(own.keys() - AREAS):
+                raise InputError(
+                    f"No circuit uses {own[unused[0]]}. The model files are {', '.join(AREAS)}."
+                )
             if not own:
                 raise InputError(
                     f"{folder} has no model files. Make some: striosome models {folder}"
@@ -107,6 +120,14 @@ class Models:
         """Return these models with other values: numbers, quantities, or text such as "2*ms"."""
         values = {name: _quantity(name, value, self[name]) for name, value in overrides.items()}
         return replace(self, overrides=self.overrides | values)
+
+    def only(self, *areas: str) -> "Models":
+        """Return some of the files, whose digest then tells whether those have changed."""
+        overrides = {
+            name: value for name, value in self.overrides.items() if name.split(".")[0] in areas
+        }
+        sources = {area: self.sources[area] for area in areas}
+        return replace(self, sources=sources, overrides=overrides)
 
     def as_spiking(self) -> "Models":
         """Return the spiking form, with the parameter values that `spiking.py` gives it."""

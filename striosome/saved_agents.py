@@ -1,7 +1,7 @@
 """`agents.npz`: trained agents, ready to go on. `docs/commands.md` describes the format."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,89 +9,136 @@ import numpy as np
 
 from . import archives
 from .archives import Arrays
+from .cohorts import Agent, Cohort, EditedModels, Memory
 from .errors import InputError
-from .tasks import Floats, Ints, Tables
+from .tasks import Intervention, Task, tabulate_flat
 
-FORMAT = 1
+FORMAT = 2
 FILE = "agents.npz"
 
 
-@dataclass(frozen=True)
-class Cohort:
-    """Agents that share a model, its parameters and a hierarchy.
-
-    `keys` has the (level, state, option) of each column of `values`. Each of `agents` has its
-    seed, the options that overrode its task, and any further columns of its row.
-    """
-
-    model: str
-    overrides: dict[str, str]
-    agents: list[dict[str, Any]]
-    labels: Ints | None = None
-    states: list[str] | None = None
-    keys: list[list[Any]] | None = None
-    values: Floats | None = None
-    state: Arrays | None = None
-
-    def values_for(self, tables: Tables) -> Floats | None:
-        """Return the values laid out for `tables`. Entries that are new there start at zero."""
-        if self.keys is None or self.values is None:
-            return None
-        where = {tuple(key): n for n, key in enumerate(entry_keys(tables))}
-        for level, state, option in (key for key in self.keys if tuple(key) not in where):
-            raise InputError(
-                f"The saved agents have a value for '{option}' at '{state}' on level {level}, which this "
-                "task lacks. Resume with the same world, start, levels and outcomes."
-            )
-        flat = np.zeros((len(self.agents), len(where)))
-        flat[:, [where[tuple(key)] for key in self.keys]] = self.values
-        values = np.zeros((len(self.agents), *tables.entries.shape))
-        values[:, tables.entries] = flat
-        return values
-
-
-def entry_keys(tables: Tables) -> list[list[Any]]:
-    (level, anchor), options = tables.units, tables.task.options
-    return [
-        [int(level[u]), tables.state_names[anchor[u]], options[k]]
-        for u, k in np.argwhere(tables.entries)
-    ]
-
-
 def as_bytes(cohorts: list[Cohort]) -> bytes:
-    described = [
-        {n: getattr(c, n) for n in ("model", "overrides", "agents", "states", "keys")}
-        for c in cohorts
-    ]
-    header = json.dumps({"format": FORMAT, "cohorts": described}).encode()
-    arrays = {"header": np.frombuffer(header, np.uint8)}
+    described = []
+    arrays: Arrays = {}
     for number, cohort in enumerate(cohorts):
-        own: dict[str, Any] = {"values": cohort.values, "labels": cohort.labels}
-        own |= {f"state/{name}": array for name, array in (cohort.state or {}).items()}
-        arrays |= {f"{number}/{name}": array for name, array in own.items() if array is not None}
-    return archives.pack(arrays)
+        assert cohort.memory is not None
+        described.append(
+            {
+                "model": cohort.model,
+                "overrides": cohort.overrides,
+                "edited": cohort.edited and asdict(cohort.edited),
+                "states": cohort.states,
+                "layout": cohort.layout,
+                "keys": cohort.memory.keys,
+                "agents": [_described(agent) for agent in cohort.agents],
+            }
+        )
+        arrays[f"{number}/values"] = cohort.memory.values
+        if cohort.labels is not None:
+            arrays[f"{number}/labels"] = cohort.labels
+        for name, array in cohort.memory.state.items():
+            arrays[f"{number}/state/{name}"] = array
+    header = json.dumps({"format": FORMAT, "cohorts": described}).encode()
+    return archives.pack({"header": np.frombuffer(header, np.uint8), **arrays})
 
 
-def load(source: Path) -> list[Cohort]:
-    """Read the file, or the one in a folder of results."""
+def _described(agent: Agent) -> dict[str, Any]:
+    changes = [change.model_dump(exclude_unset=True) for change in agent.interventions]
+    return vars(agent) | {"interventions": changes}
+
+
+def load(source: Path, task: Task) -> list[Cohort]:
+    """Read the file, or the one in a folder of results, for agents that go on with `task`."""
     path = source / FILE if source.is_dir() else source
     try:
         arrays = archives.unpack(path)
         header = json.loads(arrays["header"].tobytes())
-        if header["format"] <= FORMAT:
-            return [
-                Cohort(
-                    **own,
-                    labels=arrays.get(f"{n}/labels"),
-                    values=arrays[f"{n}/values"],
-                    state=archives.under(f"{n}/state/", arrays),
-                )
-                for n, own in enumerate(header["cohorts"])
-            ]
+        version = header["format"]
+        if version > FORMAT:
+            raise InputError(
+                f"{path} has format {version}, from a later Striosome. Upgrade to read it."
+            )
+        described = header["cohorts"] if version > 1 else _header_from_1(header["cohorts"], path)
+        cohorts = [
+            _cohort(entry, archives.under(f"{number}/", arrays))
+            for number, entry in enumerate(described)
+        ]
+    except InputError:
+        raise
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     except (TypeError, *archives.DAMAGE):
         raise InputError(f"{path} is damaged, or is not the {FILE} that `learn` writes.") from None
-    raise InputError(
-        f"{path} has format {header['format']}, from a later Striosome. Upgrade to read it."
+    return cohorts if version > 1 else [_maze_from_1(cohort, task) for cohort in cohorts]
+
+
+def _cohort(entry: dict[str, Any], arrays: Arrays) -> Cohort:
+    agents = []
+    for agent in entry["agents"]:
+        changes = tuple(Intervention(**change) for change in agent["interventions"])
+        agents.append(Agent(**(agent | {"interventions": changes})))
+    keys = [tuple(key) for key in entry["keys"]]
+    return Cohort(
+        model=entry["model"],
+        overrides=entry["overrides"],
+        agents=agents,
+        edited=entry["edited"] and EditedModels(**entry["edited"]),
+        states=entry["states"],
+        layout=entry["layout"],
+        labels=arrays.get("labels"),
+        memory=Memory(keys, arrays["values"], archives.under("state/", arrays)),
     )
+
+
+def _header_from_1(entries: list[dict[str, Any]], path: Path) -> list[dict[str, Any]]:
+    """Format 1 has no lesions and no models folder. Only `run.json` has its task's layout."""
+    layout = {}
+    if (record := path.with_name("run.json")).is_file():
+        task = json.loads(record.read_bytes())["settings"].get("task", {})
+        layout = {name: task[name] for name in ("option_steps", "clusters") if task.get(name)}
+    upgraded, first = [], 0
+    for entry in entries:
+        agents = [
+            {
+                "number": number,
+                "seed": agent["seed"],
+                "settings": agent["options"],
+                "interventions": [],
+                "columns": agent["columns"],
+            }
+            for number, agent in enumerate(entry["agents"], first)
+        ]
+        first += len(agents)
+        upgraded.append(entry | {"agents": agents, "edited": None, "layout": layout})
+    return upgraded
+
+
+def _maze_from_1(cohort: Cohort, task: Task) -> Cohort:
+    """In format 1 a maze has no level above its clusters, and γ spans the way to the nearest outcome.
+
+    The new level starts from the old top's values: from zero, it would teach the others to forget.
+    The level in control and `gamma_steps` stay as they were.
+    """
+    memory = cohort.memory
+    if cohort.labels is None or memory is None or cohort.states != list(task.world.states):
+        return cohort
+    tables, old_top = tabulate_flat(task), len(cohort.labels) - 1
+    kept: dict[str, Any] = {}
+    if task.gamma_steps is None:
+        routes = tables.routes[: len(task.outcome)]
+        kept["gamma_steps"] = min(float(route.length[tables.start]) for route in routes)
+    if old_top > 0:
+        if task.control is None and not task.every_phase_sets("control"):
+            kept["control"] = old_top
+        endings = np.flatnonzero(tables.outcome >= 0)
+        nodes = {task.start, *(tables.state_names[state] for state in endings)}
+        copied = [
+            column
+            for column, (level, state, _) in enumerate(memory.keys)
+            if level == old_top and state in nodes
+        ]
+        keys = memory.keys + [(old_top + 1, *memory.keys[column][1:]) for column in copied]
+        values = np.hstack([memory.values, memory.values[:, copied]])
+        memory = Memory(keys, values, memory.chance)
+    agents = [replace(agent, settings=kept | agent.settings) for agent in cohort.agents]
+    return replace(cohort, agents=agents, memory=memory)

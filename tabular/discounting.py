@@ -28,7 +28,11 @@ def gains(tables: Tables, conditions: Conditions, learned: Floats | None = None)
     gain = Γ(s) / Γ(parent)                (with Γ `learned` by OFC, shape (state, channel))
     gain = γ                               (eq. 2, the naive rule)
     """
-    intact = transmission(conditions, tables.levels).gain[:, None, None]
+    left = transmission(conditions, tables.levels)
+    given = (tables.outcome >= 0) | (learned is None)
+    intact = (left.gain[:, None] * np.where(given, left.given_gain[:, None], 1))[..., None]
+    if tables.task.rule == "2023":
+        intact[-1] *= left.best[-1]
     if tables.task.rule != "undiscount":
         return np.where(tables.above >= 0, conditions.gamma, 0.0) * intact
     gammas = conditions.gammas(tables.levels)
@@ -68,8 +72,8 @@ def targets(tables: Tables, conditions: Conditions, gain: Floats) -> tuple[np.nd
 
 def fixed_point(tables: Tables, conditions: Conditions) -> Floats:
     """Return the values at which no level has an error at its anchors, shape (unit, channel)."""
-    if tables.task.rule == "2023" or tables.task.no_go:
-        raise InputError("There is no closed form for the rule '2023', or for a task with no-go.")
+    if tables.task.rule == "2023":
+        raise InputError("There is no closed form for the rule '2023'.")
     gain = gains(tables, conditions)
     source, offset = targets(tables, conditions, gain)
     at_anchors = tables.units
@@ -86,7 +90,7 @@ def fixed_point(tables: Tables, conditions: Conditions) -> Floats:
 def outcome_probabilities(tables: Tables, conditions: Conditions, values: Floats) -> Floats:
     """Return the exact chance of each outcome for an agent with fixed `values` and no cap.
 
-    This is not the softmax at the start: an agent may turn back at any later decision.
+    In a corridor, or at level 0, this is not the softmax at the start: an agent may turn back.
     """
     size, channels = tables.available.shape
     if not isinstance(level := conditions.control, int):
@@ -97,20 +101,15 @@ def outcome_probabilities(tables: Tables, conditions: Conditions, values: Floats
     )
     policy = np.exp(preference - preference.max(axis=1, keepdims=True))
     policy /= policy.sum(axis=1, keepdims=True)
-    if (
-        tables.chances.min(where=tables.chances > 0, initial=1) < 1
-        and not tables.decides[level][tables.outcome < 0].all()
-    ):
-        raise InputError(
-            "The exact choice between anchors is known only for moves that never slip."
-        )
+    if level > 0 and tables.chances.min(where=tables.chances > 0, initial=1) < 1:
+        raise InputError("Above level 0, the exact choice is known only if moves never slip.")
 
     # A Markov chain over (state, channel being executed).
     moving = (tables.outcome < 0)[:, None, None] & tables.available[..., None]
     state, channel, _ = where = np.nonzero(moving & (tables.successors >= 0))
     following = tables.successors[where]
-    renewed = (unit[following] != unit[state]) | (tables.task.option_steps is not None)
-    decides = (tables.decides[level, following] & renewed) | ~tables.available[following, channel]
+    renewed = tables.decides[level, following] & (following != state)
+    decides = renewed | ~tables.available[following, channel]
     taken = np.where(decides[:, None], policy[following], np.eye(channels)[channel])
     rows = np.repeat(state * channels + channel, channels)
     columns = (following[:, None] * channels + np.arange(channels)).ravel()

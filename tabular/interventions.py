@@ -6,22 +6,24 @@ from typing import NamedTuple
 import numpy as np
 
 from striosome.errors import InputError
-from striosome.tasks import Bools, Conditions, Floats, Intervention, Tables, triggers
+from striosome.tasks import TEACHING, Bools, Conditions, Floats, Intervention, Tables, triggers
 
-GAIN = ("relay", "relay_to_dopamine", "cortex_to_relay")
+GAIN = ("relay", "relay_to_dopamine")
+GIVEN_GAIN = ("cortex_to_relay",)  # not a gain that OFC has learned
 NEXT_VALUE = ("look_ahead", "hold", "hold_to_relay")  # the top level's gain alone
 ERROR = ("dopamine", "dopamine_to_d1", "dopamine_to_d2")
 CHOICE = ("gpi", "gpi_to_thalamus")
-TEACHING = 0.02  # seconds of dopamine that count as one error, as in the circuit
-TARGETS = (*GAIN, *NEXT_VALUE, *ERROR, *CHOICE)
+TARGETS = (*GAIN, *GIVEN_GAIN, *NEXT_VALUE, *ERROR, *CHOICE)
 
 
 class Transmission(NamedTuple):
-    """For each level, how much is left of the gain, of the error, and of values in choice."""
+    """How much is left of each quantity, for each level."""
 
     gain: Floats
+    given_gain: Floats
     error: Floats
-    choice: Floats
+    choice: Floats  # of the values among which an option is chosen
+    best: Floats  # of the best value, which soft control and the rule of 2023 read
 
 
 def check_targets(interventions: Iterable[Intervention]) -> None:
@@ -60,7 +62,7 @@ def pulses(tables: Tables, conditions: Conditions) -> tuple[Bools, Floats, Float
 def transmission(conditions: Conditions, levels: int) -> Transmission:
     check_targets(conditions.interventions)
     if not conditions.interventions:
-        return Transmission(*np.ones((3, levels)))
+        return Transmission(*np.ones((len(Transmission._fields), levels)))
 
     def left(*targets: str) -> Floats:
         return np.prod([conditions.efficacy(target, levels) for target in targets], axis=0)
@@ -69,4 +71,4 @@ def transmission(conditions: Conditions, levels: int) -> Transmission:
     gain[-1] *= left(*NEXT_VALUE)[-1]
     # D1 and D2 each carry half of a change in value.
     error = left("dopamine") * (left("dopamine_to_d1") + left("dopamine_to_d2")) / 2
-    return Transmission(gain, error, left(*CHOICE))
+    return Transmission(gain, left(*GIVEN_GAIN), error, left(*CHOICE), left("gpi"))

@@ -1,53 +1,20 @@
 """The spiral learner: each level learns from the value of the level above."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
-from striosome.tasks import Bools, Conditions, Experience, Floats, Ints, Steps, Tables
+from striosome.tasks import Conditions, Experience, Floats, Steps, Tables
 
-from .compiled import Stream, compiled_in_place, draw, inlined, stream, uniform
+from .compiled import Stream, stream
 from .discounting import gains, targets
+from .episodes import SOFT, Log, Maze, Policy, Rule, Scratch, Script, run_episodes
 from .interventions import pulses, transmission
 from .option_values import learned_discounts
 
 Order = Literal["step", "option"]
-SOFT = -1  # as a level in control; the planner counts as the level above the top
-
-
-class _Maze(NamedTuple):
-    start: int
-    cap: int
-    spans: Floats
-    unit: Ints
-    decides: Bools
-    teaches: Bools
-    outcome: Ints
-    available: Bools
-    successors: Ints
-    chances: Floats
-
-
-class _Choice(NamedTuple):
-    control: int
-    offered: Bools
-    sharpness: Floats  # of each level's choices: 1 / temperature
-    selectivity: float
-    prospects: Floats  # the planner's value of each outcome, over the temperature
-    no_go: int  # its channel, or −1
-
-
-class _Rule(NamedTuple):
-    source: Ints
-    gain: Floats
-    offset: Floats
-    alpha: Floats  # of each level
-    best_next: bool  # whether the top level looks at its next node's best option
-    waits: bool  # for the option to end before it learns
-    pulse_at: Bools
-    pulse_chance: Floats
-    pulse_size: Floats
+UNSCRIPTED = np.zeros(0, np.int64)
 
 
 class Learner:
@@ -77,181 +44,76 @@ class Learner:
 
         With `trace`, the experience includes every step and its errors.
         """
-        tables = self.tables
-        maze = _Maze(*(getattr(tables, field) for field in _Maze._fields))
-        choice, rule = self._choice(conditions), self._rule(conditions)
-        outcomes = np.empty(conditions.episodes, np.int64)
-        updates = np.zeros(self.values.shape, np.int64)
-        log = np.zeros((conditions.episodes * (tables.cap + 2) * trace, 4 + tables.levels))
-        used, taken = _episodes(
-            maze,
-            choice,
-            rule,
-            self.values,
-            updates,
-            outcomes,
-            self.random,
-            np.array(script, np.int64),
-            log,
-            (
-                np.empty(tables.channels),
-                np.empty(tables.levels),
-                np.empty(tables.cap + 2, np.int64),
-            ),
-        )
-        if len(script) not in (0, used):
-            raise ValueError(f"The script has {len(script)} choices, but {used} were needed.")
-        fault = "" if np.isfinite(self.values).all() else "a value is not finite"
-        episode, state, channel, chosen = log[:taken, :4].astype(int).T
-        steps = Steps(episode, state, channel, chosen > 0, errors=log[:taken, 4:].copy())
-        return Experience(outcomes, updates, fault, steps if trace else None)
+        channels = np.array(script, np.int64)
+        return self._experience(conditions, Script(channels, UNSCRIPTED, UNSCRIPTED), trace)
 
-    def _choice(self, conditions: Conditions) -> _Choice:
-        tables, control = self.tables, conditions.control
+    def replay(self, conditions: Conditions, steps: Steps) -> Experience:
+        """Run the episodes with another agent's choices, and its luck wherever a move may slip."""
+        same_episode = np.diff(steps.episode) == 0
+        following = np.append(np.where(same_episode, steps.state[1:], -1), -1)
+        parts = (steps.channel[steps.chosen], steps.control[steps.chosen], following)
+        script = Script(*(part.astype(np.int64) for part in parts))
+        return self._experience(conditions, script, trace=True)
+
+    def _experience(self, conditions: Conditions, script: Script, trace: bool) -> Experience:
+        tables = self.tables
+        maze = Maze(*(getattr(tables, field) for field in Maze._fields))
+        policy = self._policy(conditions)
+        rule = self._rule(conditions)
+        scratch = Scratch(
+            scores=np.empty(tables.channels),
+            claims=np.empty(tables.levels),
+            left_behind=np.empty(tables.cap + 2 if rule.waits else 1, np.int64),
+        )
+
+        def run(values: Floats, random: Stream, rows: int) -> tuple[Log, int]:
+            log = Log(
+                outcomes=np.empty(conditions.episodes, np.int64),
+                updates=np.zeros(values.shape, np.int64),
+                steps=np.zeros((rows, 5), np.int64),
+                errors=np.zeros((rows, tables.levels)),
+            )
+            decisions, steps = run_episodes(
+                maze, policy, rule, script, values, random, scratch, log
+            )
+            if len(script.channels) not in (0, decisions):
+                raise ValueError(
+                    f"The script has {len(script.channels)} choices, but {decisions} were needed."
+                )
+            return log, steps
+
+        # A rehearsal counts the steps, so that the log is as long as the run and not as the cap.
+        rows = run(self.values.copy(), self.random.copy(), 0)[1] if trace else 0
+        log, _ = run(self.values, self.random, rows)
+        episode, state, channel, chosen, control = log.steps.T
+        steps = Steps(episode, state, channel, chosen > 0, control, errors=log.errors)
+        fault = "" if np.isfinite(self.values).all() else "a value is not finite"
+        return Experience(log.outcomes, log.updates, fault, steps if trace else None)
+
+    def _policy(self, conditions: Conditions) -> Policy:
+        tables = self.tables
         prospects = np.zeros(tables.channels)
-        if control == "planner":  # r·Γ, with the punishment and without the drug's bias
+        if conditions.control == "planner":  # r·Γ, with the punishment and without the drug's bias
             delay = conditions.gamma if tables.task.punishment_timing == "later" else 1
             worth = np.array(conditions.rewards) + delay * np.array(conditions.punishments)
             prospects[: len(worth)] = worth * self.ofc(conditions.gamma)[tables.start, : len(worth)]
-        return _Choice(
-            control if isinstance(control, int) else SOFT if control == "soft" else tables.levels,
-            np.array(conditions.offered),
-            transmission(conditions, tables.levels).choice / conditions.temperature,
-            float(conditions.selectivity),
-            prospects / conditions.temperature,
-            tables.channels - 1 if tables.task.no_go else -1,
+        control = {"soft": SOFT, "planner": tables.levels}.get(str(conditions.control))
+        left = transmission(conditions, tables.levels)
+        return Policy(
+            control=int(conditions.control) if control is None else control,
+            offered=np.array(conditions.offered),
+            sharpness=left.choice / conditions.temperature,
+            selectivity=left.best * conditions.selectivity,
+            prospects=prospects / conditions.temperature,
+            no_go=tables.channels - 1 if tables.task.no_go else -1,
         )
 
-    def _rule(self, conditions: Conditions) -> _Rule:
+    def _rule(self, conditions: Conditions) -> Rule:
         tables = self.tables
-        gain = gains(
-            tables, conditions, None if tables.task.gains == "task" else self.ofc(conditions.gamma)
-        )
+        learned = None if tables.task.gains == "task" else self.ofc(conditions.gamma)
+        gain = gains(tables, conditions, learned)
         source, offset = targets(tables, conditions, gain)
         alpha = conditions.learning_rate * transmission(conditions, tables.levels).error
-        return _Rule(
-            source,
-            gain,
-            offset,
-            alpha,
-            tables.task.rule == "2023",
-            self.order == "option",
-            *pulses(tables, conditions),
-        )
-
-
-@inlined
-def _softmax_draw(scores: Floats, random: Stream) -> int:
-    """Return k with chance in proportion to exp(scores[k]), which it overwrites."""
-    best = -np.inf
-    for k in range(len(scores)):
-        best = max(best, scores[k])
-    for k in range(len(scores)):
-        scores[k] = 1.0 if scores[k] == best else np.exp(scores[k] - best)
-    return draw(scores, random)
-
-
-@inlined
-def _best(q: Floats, node: int, among: Bools, state: int) -> float:
-    """Return the node's best value among the options that `state` has."""
-    best = -np.inf
-    for k in range(q.shape[1]):
-        best = max(best, q[node, k]) if among[state, k] else best
-    return best
-
-
-@compiled_in_place
-def _episodes(
-    maze: _Maze,
-    choice: _Choice,
-    rule: _Rule,
-    q: Floats,
-    updates: Ints,
-    outcomes: Ints,
-    streams: Stream,
-    script: Ints,
-    log: Floats,
-    scratch: tuple[Floats, Floats, Ints],
-) -> tuple[int, int]:
-    """Fill in `outcomes`, and `log` unless it is empty. Count the decisions and the steps."""
-    unit, available, outcome = maze.unit, maze.available, maze.outcome
-    levels, channels, random, other_random = len(unit), q.shape[1], streams[:1], streams[1:]
-    scores, claims, left_behind = scratch
-    decisions = taken = 0
-    for episode in range(len(outcomes)):
-        state, channel, moves, pending, waited = maze.start, 0, 0, 0, 0
-        deciding, decided_in, level = True, -1, choice.control
-        while True:
-            if deciding:
-                if choice.control == SOFT:  # P(n) ∝ exp(selectivity · max_k Q(n, k))
-                    for n in range(levels):
-                        best = _best(q, unit[n, state], available, state)
-                        claims[n] = choice.selectivity * best if maze.decides[n, state] else -np.inf
-                    level = _softmax_draw(claims, random)
-                decided_in, waited = unit[level, state] if level < levels else -1, 0
-                for k in range(channels):  # P(k) ∝ exp(Q(node, k) / temperature)
-                    score = (
-                        q[decided_in, k] * choice.sharpness[level]
-                        if level < levels
-                        else choice.prospects[k]
-                    )
-                    scores[k] = (
-                        (score if choice.offered[k] else -1e300) if available[state, k] else -np.inf
-                    )
-                channel = (
-                    script[decisions % len(script)]
-                    if len(script)
-                    else _softmax_draw(scores, random)
-                )
-                decisions += 1
-            elif outcome[state] >= 0:
-                channel = outcome[state]
-            if len(log):
-                log[taken, 0], log[taken, 1] = episode, state
-                log[taken, 2], log[taken, 3] = channel, deciding
-            taken += 1
-
-            slips = maze.chances[state, channel, 0] < 1
-            following = maze.successors[
-                state, channel, draw(maze.chances[state, channel], random) if slips else 0
-            ]
-            moves += outcome[state] < 0
-            waited += following == state and channel == choice.no_go
-            walking = following >= 0 and outcome[following] < 0
-            over = following < 0 or (walking and moves >= maze.cap)
-            deciding = walking and not available[following, channel]
-            if level < levels and not over:  # has the option reached its next node, or waited?
-                deciding |= maze.decides[level, following] and unit[level, following] != decided_in
-                deciding |= waited >= maze.spans[level]
-
-            left_behind[pending] = state
-            pending += 1
-            if over or deciding or not (walking and rule.waits):
-                for n in range(levels):  # Q ← Q + α (target − Q)    (eq. 8)
-                    for step in range(pending):
-                        x = left_behind[step]
-                        if maze.teaches[n, x]:
-                            source = rule.source[n, x, channel]
-                            above = q[source, channel]
-                            if rule.best_next and n == levels - 1:
-                                for k in range(channels):
-                                    above = max(above, q[source, k])
-                            target = rule.gain[n, x, channel] * above + rule.offset[n, x, channel]
-                            error = target - q[unit[n, x], channel]
-                            q[unit[n, x], channel] += rule.alpha[n] * error
-                            updates[unit[n, x], channel] += 1
-                            if len(log):
-                                log[taken - pending + step, 4 + n] = error
-                pending = 0
-            for pulse in range(len(rule.pulse_chance)):
-                if (
-                    rule.pulse_at[pulse, state, channel]
-                    and uniform(other_random) < rule.pulse_chance[pulse]
-                ):
-                    for n in range(levels):
-                        q[unit[n, state], channel] += rule.alpha[n] * rule.pulse_size[pulse, n]
-            if over:
-                outcomes[episode] = outcome[state]
-                break
-            state = following
-    return decisions, taken
+        best_next = tables.task.rule == "2023"
+        waits = self.order == "option"
+        return Rule(source, gain, offset, alpha, best_next, waits, *pulses(tables, conditions))

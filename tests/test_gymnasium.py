@@ -48,7 +48,7 @@ def test_a_transition_table_is_a_world():
         gamma_steps=13,
     )
     values = striosome.learn(task, model="tabular", seeds=1).values
-    assert values[values.state == "36"].value.tolist() == pytest.approx([0.5, 0.5])
+    assert values[values.state == "36"].value.tolist() == pytest.approx([0.5] * 3)
 
 
 @pytest.mark.parametrize("model", ["tabular", "rate"])

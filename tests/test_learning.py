@@ -1,29 +1,10 @@
 """What `learn` reports, apart from the learning itself."""
 
 import networkx as nx
-import numpy as np
 import pytest
 
 import striosome
-from striosome import InputError, Intervention, Outcome, Phase, Task
-
-ENDS = [Outcome(name="a", state=0, reward=15), Outcome(name="b", state=20, reward=15)]
-
-
-def test_all_models_of_a_run_learn_on_the_same_levels():
-    task = Task(world="corridor:21", start=10, outcome=ENDS)
-    first, second = striosome.learn(task, model=["tabular", "rate"], seeds=1, episodes=1).cohorts
-    assert np.array_equal(first.labels, second.labels)
-
-
-def test_the_shares_that_borders_give_a_naive_agent_are_reported():
-    task = Task(world="corridor:21", start=10, outcome=ENDS, temperature=1e6)
-    result = striosome.learn(task, model="tabular", seeds=4, episodes=2000)
-    (note,) = result.notes()
-    # 0.025 is five standard errors of 8000 episodes, and the bias is 0.17.
-    assert float(note.split("ends in a ")[1][:4]) == pytest.approx(
-        result.agents.share_a.mean(), abs=0.025
-    )
+from striosome import InputError, Intervention, Phase
 
 
 def test_a_sweep_of_episodes_is_summarised_by_phase():

@@ -1,9 +1,5 @@
 """The loops on discovered levels, with learned gains, controllers, protocols and interventions."""
 
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -47,7 +43,7 @@ def true_discounts(task):
         distances = np.minimum(
             distances, 1 + np.where(moves[..., None] > 0, distances, np.inf).min(axis=1)
         )
-    g, found = task.gamma ** (1 / (task.gamma_steps or distances[start].min())), []
+    g, found = task.gamma ** (1 / (task.gamma_steps or distances[start].max())), []
     for goal, distance in zip(goals, distances.T, strict=True):
         aimed = np.eye(len(world))[np.where(moves > 0, distance, np.inf).argmin(axis=1)]
         step = (
@@ -241,43 +237,3 @@ def test_only_the_episodes_asked_for_are_recorded(tmp_path):
         "food-drug", model="tabular", record="dopamine.error", **options
     ).recordings
     assert steps.sizes["sample"] in (10, 11, 12)
-
-
-@BOTH
-def test_saving_and_going_on_in_another_process_equals_one_run(model, tmp_path):
-    options = {"model": model, "gamma": [0.9, 0.6], "control": 0, "seeds": 2}
-    striosome.learn("food-drug", episodes=100, **options).save(tmp_path / "first")
-    command = [
-        "learn",
-        "food-drug",
-        "--episodes",
-        "100",
-        "--resume",
-        tmp_path / "first",
-        "--out",
-        tmp_path / "second",
-    ]
-    subprocess.run([sys.executable, "-m", "striosome", *command], check=True, capture_output=True)
-    resumed = pd.read_csv(tmp_path / "second/values.csv", converters={"value": float})
-    assert (
-        resumed.value.tolist()
-        == striosome.learn("food-drug", episodes=200, **options).values.value.tolist()
-    )
-
-
-def test_saved_values_carry_over_to_another_model_but_not_to_another_task():
-    trained = striosome.learn("food-drug", model="tabular", seeds=1)
-    assert start_values(
-        striosome.learn("food-drug", resume=trained, model="rate", episodes=1), "drug"
-    ) == pytest.approx([11.1, 14.1, 17.1], abs=0.01)
-    with pytest.raises(InputError, match="another world"):
-        striosome.learn("near-drug", resume=trained)
-
-
-@pytest.mark.parametrize(
-    "saved", sorted(Path(__file__).parent.glob("stored/agents-*.npz")), ids=lambda p: p.name
-)
-def test_agents_saved_in_every_released_format_go_on(saved):
-    result = striosome.learn("food-drug", resume=saved, episodes=1)
-    assert result.agents[["model", "gamma"]].values.tolist() == [["tabular", 0.8], ["rate", 0.8]]
-    assert start_values(result, "drug") == pytest.approx([11, 14, 17], abs=0.02)

@@ -18,7 +18,6 @@ from striosome.tasks import load_task
 REFERENCE = Setup("tabular", {}, 0, True)
 SOURCES = sorted(Path(fig4.__file__).parent.glob("*.py"))
 ARGUMENTS = {"near": 6, "at_least": 5, "at_most": 5, "share_checks": 2}  # with the control
-AWAITING_CONTROLS = {"maze.py", "go_no_go.py"}
 
 
 def lines_without_a_control(source):
@@ -38,9 +37,7 @@ def edited(monkeypatch, **settings):
     monkeypatch.setattr(drug_seeking, "load_task", lambda name: load_task(name).changed(**settings))
 
 
-@pytest.mark.parametrize(
-    "path", [p for p in SOURCES if p.name not in AWAITING_CONTROLS], ids=lambda p: p.name
-)
+@pytest.mark.parametrize("path", SOURCES, ids=lambda p: p.name)
 def test_no_claim_lacks_a_control(path):
     source = path.read_text(encoding="utf-8")
     assert lines_without_a_control(source) == []

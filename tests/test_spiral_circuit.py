@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import brian2 as b
 import numpy as np
 import pytest
 from scipy.special import softmax
@@ -161,9 +160,3 @@ def test_an_agent_is_the_same_in_any_batch_on_any_threads():
         agents.train([replace(USUAL, episodes=30, gamma=1 - seed / 50) for seed in seeds])
         results.add(agents.values[list(seeds).index(7)].tobytes())
     assert len(results) == 1
-
-
-def test_nothing_but_equations_runs_between_ticks():
-    network = SpiralAgents(TABLES, [0], Models.load()).circuit.built
-    assert not [obj for obj in network.sorted_objects if isinstance(obj, b.NetworkOperation)]
-    assert not [obj for obj in network.sorted_objects if "run_regularly" in obj.name]

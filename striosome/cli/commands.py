@@ -141,6 +141,8 @@ def learn(
     step_duration: Annotated[
         str | None, option("Of one step, for --subjects: 1day.", "TIME")
     ] = None,
+    columns: ColumnsOption = None,
+    where: WhereOption = None,
     model: Annotated[
         str | None, option(f"{MODELS} By default rate, or the saved agents'.", "NAME")
     ] = None,
@@ -168,6 +170,8 @@ def learn(
         "resume": resume,
         "subjects": subjects,
         "step_duration": step_duration,
+        "columns": mapping("columns", columns),
+        "where": mapping("where", where),
         "seed": seed,
         "threads": threads,
         "scheduler": scheduler,
@@ -234,6 +238,8 @@ def plan(
     clusters: ClustersOption = None,
     noise: Annotated[str, option("The SD with which values are read.", "X,...")] = "0.01",
     pairs: Annotated[Path | None, option("Starts and goals: a table or a .scen.", "FILE")] = None,
+    columns: ColumnsOption = None,
+    where: WhereOption = None,
     trips: Annotated[int | None, option("How many random pairs; by default 20.", "N")] = None,
     gamma: Annotated[str, option("The discount for one step.", "X,...")] = "0.95",
     budget: Annotated[str, option("Steps allowed, in shortest routes.", "X,...")] = "3",
@@ -261,6 +267,8 @@ def plan(
         "clusters": values("clusters", clusters, int),
         "noise": values("noise", noise),
         "pairs": pairs,
+        "columns": mapping("columns", columns),
+        "where": mapping("where", where),
         "trips": trips,
         "gamma": values("gamma", gamma),
         "budget": values("budget", budget),

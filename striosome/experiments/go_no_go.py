@@ -6,15 +6,15 @@ from striosome.figures.style import grouped_bars, panels
 from striosome.figures.worlds import draw_task
 from striosome.tasks import load_task
 
-from .checks import Finding, Setup, Tables, at_least, at_most
+from .checks import Control, Finding, Setup, Tables, at_least, at_most
+from .drug_seeking import in_words
 from .spiral_protocol import draw_published, legend_below, phase_shares
 
 TITLE = "2023: go or no-go"
 CLAIM = "Under motor control the agent keeps going for a punished drug, but not for punished food."
 NOTE = (
-    "The pattern holds, but the authors' numbers are matched only in part: under top-level control "
-    "our agents give up the drug sooner than in their code (black marks, four seeds). Their code "
-    "also treats the cap as an outcome worth 0, which we do not. No check compares with it."
+    "The black marks are four seeds of the authors' code. It treats the cap as an outcome worth 0, "
+    "which we do not, so its shares differ somewhat from ours and no check compares with them."
 )
 NOT_SPIKING = "spiking loops cannot choose at so low a temperature"
 PUBLISHED = {
@@ -29,19 +29,21 @@ def run(setup: Setup) -> Finding:
         for name in PUBLISHED
         for n in (2, 1, 0)
     }
-    shares, checks = phase_shares(setup, load_task("go-no-go"), cells), []
-    for model, own in shares.groupby("model", sort=False):
-        means = own.groupby(["panel", "x"]).drug_share.mean()
-        checks += [
-            at_least(
-                "Going for the drug at level 0, less at level 2",
-                str(model),
-                0.5,
-                means["drug", 0] - means["drug", 2],
-            ),
-            at_most("Going for food, at any level", str(model), 0.3, means["food"].max()),
-        ]
-    return Finding({"shares": shares}, checks)
+    shares = phase_shares(setup, load_task("go-no-go"), cells)
+    checks = []
+    for model in setup.compared:
+        means = shares[shares.model == model].groupby(["panel", "x"]).drug_share.mean()
+        drug, food = means["drug"], means["food"]
+        claim = "Going for the drug: level 0's share minus level 2's"
+        unbiased = Control("D = 0", food[0] - food[2])
+        checks.append(at_least(claim, model, 0.5, drug[0] - drug[2], unbiased))
+        biased = Control("the drug in its place", drug.max())
+        checks.append(at_most("Going for food, at any level", model, 0.3, food.max(), biased))
+    note = (
+        f"After punishment, the {setup.model} model goes for the drug in {in_words(drug[::-1])} "
+        "of episodes, from level 2 down."
+    )
+    return Finding({"shares": shares}, checks, note)
 
 
 def draw(tables: Tables) -> Figure:

@@ -1,5 +1,7 @@
 """The whole story in four rooms: discovered levels, learned gains, a planner and habits."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -10,18 +12,27 @@ from striosome.figures.worlds import draw_task
 from striosome.replay_clustering import find_hierarchy
 from striosome.tasks import load_task, tabulate
 
-from .checks import Finding, Setup, Tables, at_least, at_most
-from .spiral_protocol import legend_below, share_checks, study
+from .checks import Control, Finding, Setup, Tables, at_least, at_most
+from .drug_seeking import LEAST_RISE, NO_BIAS, NO_LEARNING, in_words
+from .spiral_protocol import control_study, legend_below, share_checks, study
 
 TITLE = "One animal in a maze"
-CLAIM = "The planner prefers food while the habit loops seek the drug, the more so with steeper discounting."
-NOTE = (
-    "Replay finds the rooms, and OFC learns the spiral's gains. The last part holds only in part: "
-    "level 0 is locked on the drug at every γ, and level 1 is indifferent at γ = 1. "
-    "The planner, too, takes the drug more often as "
-    "discounting shrinks the punishment and the stakes. Neither paper has this experiment."
+CLAIM = (
+    "The planner prefers food, and each level down seeks the drug more, "
+    "with rooms found by replay and gains learned by OFC."
 )
-GAMMAS, CONTROLS, EPISODES = (1.0, 0.6), ("planner", 1, 0), 300
+NOTE = (
+    "Neither paper has this experiment. The planner, too, takes the drug more often as "
+    "discounting shrinks the punishment and the stakes."
+)
+GAMMAS, CONTROLS, EPISODES = (1.0, 0.6), ("planner", 2, 1, 0), 300
+UNPUNISHED = "no punishment"
+
+
+def mean_shares(agents: pd.DataFrame) -> pd.DataFrame:
+    """Return the mean drug share, with a row for each γ and a column for each controller."""
+    means = agents.groupby(["gamma", "control"], sort=False).drug_share.mean()
+    return means.unstack().reindex(index=GAMMAS, columns=CONTROLS)
 
 
 def run(setup: Setup) -> Finding:
@@ -31,29 +42,49 @@ def run(setup: Setup) -> Finding:
         f"γ = {g:g}, control {c}": {"gamma": g, "control": c} for g in GAMMAS for c in CONTROLS
     }
     found = study(setup, tabulate(task, labels), cells)
-    checks = [*found.checks, *share_checks(found.agents)]
-    for model, own in found.agents.groupby("model", sort=False):
-        shares = own.groupby(["control", "gamma"], sort=False).drug_share.mean()
-        checks += [
-            at_most("The planner's largest drug share", str(model), 0.5, shares["planner"].max()),
-            at_least(
-                "The loops' smallest drug share at γ = 0.6",
-                str(model),
-                0.5,
-                np.min([shares[n][0.6] for n in (1, 0)]),
-            ),
-            at_least(
-                "Level 1 less the planner, at γ = 1",
-                str(model),
-                0.1,
-                shares[1][1.0] - shares["planner"][1.0],
-            ),
-            at_least(
-                "Rise at level 1 from γ = 1 to 0.6", str(model), 0, shares[1][0.6] - shares[1][1.0]
-            ),
-        ]
+    harmless = [outcome.model_copy(update={"punishment": 0}) for outcome in task.outcome]
+    changes: dict[str, dict[str, object]] = {
+        NO_BIAS: {"drug_bias": 0},
+        NO_LEARNING: {"learning_rate": 0},
+        UNPUNISHED: {"outcome": harmless},
+    }
+    controls = {
+        name: control_study(name, setup, tabulate(task.changed(**settings), labels), cells)
+        for name, settings in changes.items()
+    }
+    planned = found.agents.control == "planner"
+    checks = [
+        *found.checks,
+        *share_checks(found.agents[~planned], controls[NO_BIAS]),
+        *share_checks(found.agents[planned], controls[UNPUNISHED]),
+    ]
+
+    def planner(shares: pd.DataFrame) -> float:
+        return shares["planner"][1.0]
+
+    def rise(shares: pd.DataFrame) -> float:
+        return np.diff(shares, axis=1).min()
+
+    def habit(shares: pd.DataFrame) -> float:
+        return shares[0].min()
+
+    def under(name: str, measure: Callable[[pd.DataFrame], float]) -> Control:
+        return Control(name, measure(mean_shares(controls[name].agents)))
+
+    for model in setup.compared:
+        shares = mean_shares(found.agents[found.agents.model == model])
+        claim = "The planner's drug share at γ = 1"
+        checks.append(at_most(claim, model, 0.4, planner(shares), under(UNPUNISHED, planner)))
+        claim = "Smallest rise from the planner to level 2, and from each level to the one below"
+        checks.append(at_least(claim, model, LEAST_RISE, rise(shares), under(NO_BIAS, rise)))
+        claim = "Level 0's smallest drug share"
+        checks.append(at_least(claim, model, 0.75, habit(shares), under(NO_LEARNING, habit)))
+    note = (
+        f"At γ = 1 the {setup.model} model's shares are {in_words(shares.loc[1.0])}, "
+        "from the planner down to level 0."
+    )
     clusters = pd.DataFrame({"state": task.world.states, "cluster": labels[1]})
-    return Finding({"agents": found.agents, "clusters": clusters}, checks)
+    return Finding({"agents": found.agents, "clusters": clusters}, checks, note)
 
 
 def draw(tables: Tables) -> Figure:

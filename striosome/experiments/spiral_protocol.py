@@ -53,8 +53,8 @@ def replay(
 ) -> tuple[Experience, Floats]:
     """Give the reference a circuit's own choices, and return its experience and values."""
     assert experience.steps is not None
-    learner, script = Learner(tables, seed=0), experience.steps.channel[experience.steps.chosen]
-    return learner.train(conditions, script.tolist(), trace=True), learner.values
+    learner = Learner(tables, seed=0)
+    return learner.replay(conditions, experience.steps), learner.values
 
 
 def study(
@@ -103,7 +103,7 @@ def study(
                 for n, unit in reversed(list(enumerate(start)))
                 for k, o in enumerate(outcomes)
             ]
-            if model != "tabular" and tables.task.slip == 0:
+            if model != "tabular":
                 replays.append(replay_gaps(tables, own, experience, q, seed))
         faulty = sum(bool(experience.fault) for experience in experiences)
         checks += faults("Agents that stalled or saturated", model, faulty)
@@ -209,7 +209,7 @@ def value_checks(values: pd.DataFrame, control: Study) -> list[Check]:
     return checks
 
 
-def share_checks(agents: pd.DataFrame, control: Study | None = None) -> list[Check]:
+def share_checks(agents: pd.DataFrame, control: Study) -> list[Check]:
     """Check the circuit's drug share within 4 standard errors of the reference's, or 0.005."""
     stats = agents.groupby(["model", "cell"], sort=False).drug_share.agg(["mean", "std", "count"])
     checks = []
@@ -218,11 +218,8 @@ def share_checks(agents: pd.DataFrame, control: Study | None = None) -> list[Che
         tolerance = (
             max(0.005, 4 * reference["std"] / np.sqrt(circuit["count"])) + SHARE_ALLOWANCE[model]
         )
-        controlled = None
-        if control is not None:
-            controlled = Control(
-                control.name, control.agents[control.agents.cell == cell].drug_share.mean()
-            )
+        under_control = control.agents[control.agents.cell == cell].drug_share.mean()
+        controlled = Control(control.name, under_control)
         checks.append(
             near(
                 f"{cell}: drug share",

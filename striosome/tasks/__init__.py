@@ -4,8 +4,8 @@ from .hierarchy import Hierarchy, between, default_counts, merged, repaired, wit
 from .option_replay import OptionReplays, option_replays
 from .protocol import Conditions, Experience, Steps, conditions_of, protocol, triggers
 from .replay import Replays
-from .sections import Intervention, Outcome, Phase
-from .tables import Tables, tabulate
+from .sections import TEACHING, Intervention, Outcome, Phase
+from .tables import Tables, tabulate, tabulate_flat
 from .task import BUILT_IN_TASKS, Task, TaskLike, load_task
 from .trips import USUAL_BETA, Journey, Planning, Trip, make_trips, random_pairs
 from .world import Bools, Floats, Ints, World
@@ -13,6 +13,7 @@ from .world_files import WorldLike, load_world
 
 __all__ = [
     "BUILT_IN_TASKS",
+    "TEACHING",
     "USUAL_BETA",
     "Bools",
     "Conditions",
@@ -46,6 +47,7 @@ __all__ = [
     "random_pairs",
     "repaired",
     "tabulate",
+    "tabulate_flat",
     "triggers",
     "within",
 ]

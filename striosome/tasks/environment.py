@@ -7,7 +7,7 @@ import numpy as np
 from striosome.errors import InputError
 
 from .gym_worlds import MISSING
-from .tables import tabulate
+from .tables import tabulate_flat
 from .task import TaskLike, load_task
 
 try:
@@ -30,7 +30,7 @@ class TaskEnv(gymnasium.Env[Any, Any]):
     def __init__(self, task: TaskLike) -> None:
         self.task = task = load_task(task)
         world = task.world
-        self.tables = tabulate(task, np.zeros((task.levels, len(world)), int))
+        self.tables = tabulate_flat(task)
         amounts = np.array([(outcome.reward, outcome.punishment) for outcome in task.outcome])
         self.payments = self.tables.payments(amounts[:, 0], amounts[:, 1])
         ways = 4 if world.grid else np.diff(world.moves.indptr).max()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .routes import shortest_route, stopping_at
+from .routes import shortest_routes, stopping_at
 from .tables import Tables, branches
 from .world import Bools, Floats, Ints
 
@@ -37,7 +37,7 @@ def option_replays(tables: Tables) -> OptionReplays:
     moves = stopping_at(world, goals[: len(tables.task.outcome)])
     successors, chances = tables.successors, tables.chances
     if tables.task.gains == "ofc-random-walk":
-        walks = [shortest_route(moves, goal, slip=1).transitions for goal in goals]
+        walks = [route.transitions for route in shortest_routes(moves, goals, slip=1)]
         successors, chances = branches(walks, tables.teaches[0])
     duration = np.where(walking, tables.arrival(1)[1], 0)
     longest = int(4 * duration.max())

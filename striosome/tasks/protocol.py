@@ -130,6 +130,7 @@ class Steps:
     state: Ints
     channel: Ints
     chosen: Bools
+    control: Ints  # the level that chose it; the planner is the one above the top
     time: Floats | None = None  # of a circuit: seconds, at the step's end
     errors: Floats | None = None  # of the reference: δ, shape (step, level); 0 if not taught
 

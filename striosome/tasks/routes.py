@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
-from .world import Floats, Ints, World
+from .world import Bools, Floats, Ints, World
 
 
 @dataclass(frozen=True)
@@ -51,25 +51,45 @@ def stopping_at(world: World, ends: Ints) -> sparse.csr_array:
     return moves
 
 
-def _aimed(moves: sparse.csr_array, goal: int) -> tuple[Floats, Ints]:
-    """Return each state's distance to `goal`, and its first neighbour that is nearer."""
+def _walk_values(moves: sparse.csr_array, goals: Ints) -> Floats:
+    """Return a random walk's slightly discounted chance to end at each goal, shape (goal, state)."""
+    size = moves.shape[0]
+    step = sparse.diags_array((1 - 1 / size) / np.maximum(moves.sum(axis=1), 1)) @ moves
+    solve = linalg.splu((sparse.eye_array(size) - step).tocsc()).solve
+    return np.array([solve(1.0 * (np.arange(size) == goal)) for goal in goals])
+
+
+def _aimed(moves: sparse.csr_array, goal: int, preference: Floats) -> tuple[Floats, Ints]:
+    """Return each state's distance to `goal`, and the nearer neighbour of highest `preference`."""
     length = csgraph.dijkstra(moves.T, indices=goal, unweighted=True)
     source, target = moves.nonzero()
-    nearer, ahead = length[target] < length[source], np.full(len(length), -1)
-    ahead[source[nearer][::-1]] = target[nearer][::-1]
+    nearer = length[target] < length[source]
+    source, target = source[nearer], target[nearer]
+    # Rounding keeps the states that mirror each other tied, whatever the solver's last bits.
+    rank = np.log(np.maximum(preference[target], 1e-300)).round(9)
+    best_last = np.lexsort((-target, rank))
+    ahead = np.full(len(length), -1)
+    ahead[source[best_last]] = target[best_last]
     return length, ahead
 
 
-def shortest_route(moves: sparse.csr_array, goal: int, slip: float) -> Route:
-    """Return a shortest route. A move that slips goes to any neighbour with equal chance."""
-    length, ahead = _aimed(moves, goal)
+def shortest_routes(moves: sparse.csr_array, goals: Ints, slip: float) -> list[Route]:
+    """Return a shortest route to each goal. A move that slips goes to any neighbour alike.
+
+    Of equally short moves, a route takes the one from which a random walk is likeliest to end at
+    its goal. So it depends on the world's shape, and not on the names or the order of its states.
+    """
     source, target = moves.nonzero()
-    chance = slip / np.diff(moves.indptr)[source] + (1 - slip) * (target == ahead[source])
-    transitions = sparse.csr_array(
-        (chance * (ahead[source] >= 0), (source, target)), shape=moves.shape
-    )
-    transitions.eliminate_zeros()
-    return Route(goal, length, ahead, transitions)
+    routes = []
+    for goal, preference in zip(goals, _walk_values(moves, goals), strict=True):
+        length, ahead = _aimed(moves, goal, preference)
+        chance = slip / np.diff(moves.indptr)[source] + (1 - slip) * (target == ahead[source])
+        transitions = sparse.csr_array(
+            (chance * (ahead[source] >= 0), (source, target)), shape=moves.shape
+        )
+        transitions.eliminate_zeros()
+        routes.append(Route(int(goal), length, ahead, transitions))
+    return routes
 
 
 def safest_route(actions: sparse.csr_array, ends: Ints, goal: int) -> Route:
@@ -83,11 +103,19 @@ def safest_route(actions: sparse.csr_array, ends: Ints, goal: int) -> Route:
     best = np.arange(size) * by_action.shape[1] + by_action.argmax(axis=1)
     transitions = (sparse.diags_array(1.0 * (going_on & (value > 0))) @ actions[best]).tocsr()
     transitions.eliminate_zeros()
-    return Route(goal, *_aimed(transitions, goal), transitions)
+    return Route(goal, *_aimed(transitions, goal, value), transitions)
 
 
-def route_to(world: World, ends: Ints, goal: int, slip: float) -> Route:
-    """Return the option that heads for `goal` and avoids the other `ends`."""
+def routes_to(world: World, ends: Ints, goals: Ints, slip: float) -> list[Route]:
+    """Return, for each goal, the option that heads for it and avoids the other `ends`."""
     if world.actions is None:
-        return shortest_route(stopping_at(world, ends), goal, slip)
-    return safest_route(world.actions, ends, goal)
+        return shortest_routes(stopping_at(world, ends), goals, slip)
+    return [safest_route(world.actions, ends, int(goal)) for goal in goals]
+
+
+def giving_up(start: int, where: Bools) -> Route:
+    """Return the option that ends the episode at once, from any state `where` it is offered."""
+    size = len(where)
+    return Route(
+        start, np.where(where, 0, np.inf), np.full(size, -1), sparse.csr_array((size, size))
+    )

@@ -29,6 +29,9 @@ Count = Annotated[int, Field(gt=0, le=10**7)]
 Temperature = Annotated[float, Field(ge=1e-12, le=1e15)]
 Control = Annotated[int | str, BeforeValidator(_control)]
 OneOrMore = BeforeValidator(_listed)
+TEACHING = (
+    0.02  # seconds for which a step teaches; a pulse of dopamine that long counts as one error
+)
 Event = Literal["start", "choice", "step", "outcome", "punishment"]
 
 
@@ -109,7 +112,7 @@ class Intervention(Section):
     last_episode: Count | None = None
     event: Event | None = None
     option: str | None = None
-    duration: Annotated[float, Field(gt=0, le=10)] = 0.02
+    duration: Annotated[float, Field(gt=0, le=10)] = TEACHING
     probability: Annotated[float, Field(ge=0, le=1)] = 1
 
     @model_validator(mode="after")

@@ -13,8 +13,8 @@ from scipy.sparse import csgraph
 
 from striosome.errors import InputError
 
-from .levels import cluster_levels, corridor_levels
-from .routes import Route, route_to, stopping_at
+from .levels import Levels, corridor_levels, maze_levels
+from .routes import Route, giving_up, routes_to, stopping_at
 from .task import Task
 from .world import Bools, Floats, Ints
 
@@ -41,7 +41,7 @@ class Tables:
     available: Bools  # (state, channel)
     successors: Ints  # (state, channel, branch), or −1 where the episode ends
     chances: Floats  # (state, channel, branch)
-    next_node: Ints  # (state, channel) the anchor of the top level's next node, or −1
+    next_node: Ints  # (state, channel) the anchor of the top level's next node; −1 on a last step
 
     @property
     def levels(self) -> int:
@@ -116,19 +116,14 @@ class Tables:
 
 def tabulate(task: Task, labels: Ints | None = None) -> Tables:
     """Return the tables of `task`. One with clusters needs their `labels`, shape (level, state)."""
-    world, start = task.world, task.world.index(task.start)
+    world = task.world
+    start = world.index(task.start)
     goals = np.array([world.index(outcome.state) for outcome in task.outcome])
-    targets = [*goals, *[start] * task.no_go]
-    routes = tuple(route_to(world, goals, goal, task.slip) for goal in targets)
+    routes = _routes(task, start, goals)
     lengths = np.array([route.length for route in routes]).T
-    from_start = lengths[start, : len(goals)]
-    if np.isinf(from_start).all():
-        raise InputError(f"No outcome can be reached from the start, '{task.start}'.")
+    farthest = lengths[start].max()
 
-    losses = [
-        [o.punishment, *(p.punishments.get(o.name) for p in task.phase)] for o in task.outcome
-    ]
-    punished = [k for k, own in enumerate(losses) if any(own) and task.punishment_timing == "later"]
+    punished = _punished_later(task)
     inside, size = len(world), len(world) + len(punished)
     outcome = np.full(size, -1)
     outcome[goals], outcome[inside:] = np.arange(len(goals)), punished
@@ -136,52 +131,103 @@ def tabulate(task: Task, labels: Ints | None = None) -> Tables:
 
     moves, reached = stopping_at(world, goals), np.zeros(size, bool)
     reached[csgraph.breadth_first_order(moves, start, return_predecessors=False)] = True
-    reached[inside:] = reached[goals[punished]]
+    reached[inside:] = True
     available = np.pad(np.isfinite(lengths).T, widths).T
     available[ending] = outcome[ending, None] == np.arange(len(routes))
     available[ending] |= task.rule == "2023"  # there, any action takes the reward
     available &= reached[:, None]
     reached &= available.any(axis=1)
 
+    levels: Levels
     if task.option_steps is not None:
         levels = corridor_levels(inside, start, task.option_steps)
     elif labels is not None:
-        kinds = np.column_stack([available, outcome])[:inside]
-        levels = cluster_levels(
-            moves, start, labels, np.unique(kinds, axis=0, return_inverse=True)[1].ravel()
-        )
+        features = np.column_stack([available, outcome])[:inside]
+        kinds = np.unique(features, axis=0, return_inverse=True)[1].ravel()
+        levels = maze_levels(moves, start, labels, kinds, farthest)
     else:
         raise ValueError("A task with clusters needs the labels that discovery finds.")
     anchor = np.where(ending, np.arange(size), np.pad(levels.anchor, widths))
-    active = np.pad(levels.active, widths)
 
     successors, chances = branches([route.transitions for route in routes], reached)
     next_node = np.full(available.shape, -1)
     next_node[:inside] = np.column_stack([_next_nodes(r, anchor[-1, :inside]) for r in routes])
     for state, k in enumerate(punished, inside):
         successors[goals[k], k, 0] = next_node[goals[k], k] = state
-    if task.no_go:  # it waits at the start
+    if task.no_go and task.rule == "2023":  # it waits at the start
         successors[start, -1, 0] = next_node[start, -1] = start
 
-    farthest = from_start[np.isfinite(from_start)].max()
     return Tables(
         task=task,
         start=start,
         cap=task.cap or max(PAPER_CAP, int(10 * farthest / (1 - task.slip))),
         gamma_steps=float(
-            task.gamma_steps or (levels.spans[-1] if task.option_steps else from_start.min())
+            task.gamma_steps or (levels.spans[-1] if task.option_steps else farthest)
         ),
         spans=levels.spans,
-        routes=routes,
+        routes=tuple(routes),
         anchor=anchor,
-        decides=np.where(ending, task.rule == "2023", active) & reached,
-        teaches=(active | ending) & reached,
+        decides=np.where(ending, task.rule == "2023", np.pad(levels.decides, widths)) & reached,
+        teaches=(np.pad(levels.teaches, widths) | ending) & reached,
         outcome=outcome,
         available=available,
         successors=successors,
         chances=chances,
         next_node=np.where(available, next_node, -1),
     )
+
+
+def tabulate_flat(task: Task) -> Tables:
+    """Return the tables without clusters, which is enough to walk the task or to check it."""
+    return tabulate(task, np.arange(len(task.world))[None])
+
+
+def _routes(task: Task, start: int, goals: Ints) -> list[Route]:
+    """Return each channel's route, after refusing a task in which an agent could not choose."""
+    routes = routes_to(task.world, goals, goals, task.slip)
+    for outcome, route in zip(task.outcome, routes, strict=True):
+        if np.isinf(route.length[start]):
+            raise InputError(
+                f"The outcome '{outcome.name}' cannot be reached from the start, '{task.start}': "
+                "no moves lead there, or only through another outcome, where the episode ends. "
+                "Move it, or remove it."
+            )
+    routed = np.isfinite(np.min([route.length for route in routes], axis=0))
+    if task.no_go and task.rule == "2023":
+        routes += routes_to(task.world, goals, np.array([start]), task.slip)
+    elif task.no_go:
+        routes.append(giving_up(start, routed))
+    routed[goals] = False
+    for unavailable in {phase.unavailable for phase in task.phase} - {()}:
+        _check_offered(task, routes, routed, unavailable)
+    return routes
+
+
+def _check_offered(
+    task: Task, routes: list[Route], on_the_way: Bools, unavailable: tuple[str, ...]
+) -> None:
+    """Refuse a phase in which an agent can get to where all that it can reach is `unavailable`."""
+    offered = [r for r, name in zip(routes, task.options, strict=True) if name not in unavailable]
+    moves = sum(route.transitions for route in offered)
+    start = task.world.index(task.start)
+    stranded = on_the_way & np.isinf([route.length for route in offered]).all(axis=0)
+    for state in csgraph.breadth_first_order(moves, start, return_predecessors=False):
+        if stranded[state]:
+            raise InputError(
+                f"An agent can get to '{task.world.states[state]}', from where all that it can "
+                f"reach is unavailable: {', '.join(unavailable)}. Give that a reward of 0 instead."
+            )
+
+
+def _punished_later(task: Task) -> list[int]:
+    """Return the outcomes whose punishment, in any phase, has a state of its own."""
+    if task.punishment_timing == "summed":
+        return []
+    return [
+        number
+        for number, outcome in enumerate(task.outcome)
+        if outcome.punishment or any(phase.punishments.get(outcome.name) for phase in task.phase)
+    ]
 
 
 def branches(transitions: list[sparse.csr_array], reached: Bools) -> tuple[Ints, Floats]:
@@ -200,10 +246,10 @@ def branches(transitions: list[sparse.csr_array], reached: Bools) -> tuple[Ints,
 def _next_nodes(route: Route, anchor: Ints) -> Ints:
     """Return, for each state, the first node on its route whose anchor is nearer the goal.
 
-    Taking the first node that is entered would make cycles among clusters.
+    In the goal's own node it is that node, and where the route goes no further it is −1.
     """
     remaining = route.length[anchor]
     found = route.ahead.copy()
-    while (moving := (found >= 0) & (remaining[found] >= remaining)).any():
+    while (moving := (found >= 0) & (remaining[found] >= remaining) & (remaining > 0)).any():
         found[moving] = route.ahead[found[moving]]
     return np.where(found >= 0, anchor[found], -1)

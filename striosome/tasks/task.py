@@ -77,7 +77,10 @@ class Task(Section):
 
     @property
     def levels(self) -> int:
-        return len(self.option_steps or (1, *(self.cluster_counts or ())))
+        """In a maze: the states, each level of clusters and, above any clusters, the whole trip."""
+        if self.option_steps is not None:
+            return len(self.option_steps)
+        return len(self.cluster_counts) + 2 if self.cluster_counts else 1
 
     @property
     def options(self) -> list[str]:
@@ -132,12 +135,15 @@ class Task(Section):
             raise ValueError(f"there is no outcome '{name}'. Use {choices(name, names)}")
         return self
 
+    def every_phase_sets(self, name: str) -> bool:
+        return bool(self.phase) and all(
+            getattr(phase, name, None) is not None for phase in self.phase
+        )
+
     def changed(self, **settings: Any) -> "Task":
         """Return this task with other settings, which are checked."""
         for name in settings:
-            fixed = self.phase and all(
-                getattr(phase, name, None) is not None for phase in self.phase
-            )
+            fixed = self.every_phase_sets(name)
             if fixed or (name == "gamma" and self.level_gammas is not None):
                 where = "every phase sets its own" if fixed else "the task has level_gammas"
                 raise InputError(f"Setting {name} would change nothing, since {where}.")

@@ -1,0 +1,69 @@
+"""Reads values as the rest of the circuit hears them: it shows each node, and listens.
+
+The weights alone would miss whatever lies between them and the pallidum, such as a lesion of D2
+or an edited equation.
+"""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from striosome.engine import Ensemble
+from striosome.tasks import Floats, Tables
+
+from .assembly import Assembly, single_signals
+from .pacing import FINEST_RESIDUAL, whole_ticks
+
+STAGES = 4  # premotor cortex falls silent; then cortex, striatum and GPe follow
+DIGITS = 11  # of a rate in Hz that lie above what is left of a transient
+
+
+def responses(circuit: Assembly, ensemble: Ensemble, tables: Tables) -> Floats:
+    """Return D1's rate plus GPe's change, in Hz, shape (agent, unit, channel).
+
+    The world stands still and nothing is learned. Afterwards the agents are as they were.
+    """
+    never = float(circuit.models["world.never"])
+    at_rest = {
+        "world.action": -1,
+        "world.go_at": never,
+        "world.teach_at": never,
+        "world.look_until": 0,
+        "d1.learning_rate": 0,
+        "d2.learning_rate": 0,
+    }
+    if "stimulator" in circuit.parts:
+        at_rest["stimulator.onset"] = -never
+    level_of = tables.units[0]
+    first_unit = np.searchsorted(level_of, np.arange(tables.levels))
+    nodes = np.bincount(level_of)
+    settling = int(whole_ticks(circuit, STAGES, FINEST_RESIDUAL)) * circuit.dt
+    heard = np.zeros((ensemble.agents, *tables.entries.shape))
+    with _for_a_while(circuit, ensemble, at_rest), single_signals():
+        for node in range(nodes.max()):
+            shown = first_unit + node % nodes
+            ensemble["levels.shown"] = shown[None]
+            ensemble.run(settling)
+            rates = ensemble["d1.r"] + ensemble["gpe.r"] - float(circuit.baselines["gpe"])
+            heard[:, shown] = rates.reshape(ensemble.agents, tables.levels, tables.channels)
+    return heard.round(DIGITS) * tables.entries + 0.0  # adding zero turns −0 into 0
+
+
+@contextlib.contextmanager
+def _for_a_while(
+    circuit: Assembly, ensemble: Ensemble, changes: Mapping[str, float]
+) -> Iterator[None]:
+    """Set variables and record nothing. Then put back every variable, and the time."""
+    before = {name: ensemble[name] for name in {*ensemble.changing_variables, *changes}}
+    time = ensemble.time
+    ensemble.mute(circuit.monitors)
+    for name, value in changes.items():
+        ensemble[name] = value
+    try:
+        yield
+    finally:
+        ensemble.time = time
+        for name, values in before.items():
+            ensemble[name] = values
+        ensemble.mute([])
