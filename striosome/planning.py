@@ -97,6 +97,8 @@ def plan(
     clusters: int | Sequence[int] | None = None,
     noise: Swept[float] = 0.01,
     pairs: PathLike | Sequence[tuple[object, object]] | None = None,
+    columns: Mapping[str, str] | None = None,
+    where: Mapping[str, str] | None = None,
     trips: int | None = None,
     gamma: Swept[float] = 0.95,
     budget: Swept[float] = 3,
@@ -135,7 +137,9 @@ def plan(
     beta = None if beta is None else positive("beta", beta)
     doors = state_pairs(world, blocked, "blocked move")
     now = world.without(doors) if doors else world
-    ends = _ends(now, pairs, trips, seed)
+    if (columns or where) and not isinstance(pairs, str | os.PathLike):
+        raise InputError("columns and where are about a file of pairs. Give that file too.")
+    ends = _ends(now, pairs, trips, seed, columns, where)
     for backend, _ in variants:
         if backend.models is not None:
             from striosome.circuits import checked_beta
@@ -194,6 +198,7 @@ def plan(
     return Plans(
         settings={
             "world": world.name, "clusters": counts, "pairs": pairs, "trips": len(ends),
+            "columns": columns, "where": where,
             "blocked": blocked, "beta": beta, **options, "seed": seed, "simulator": simulator,
         },
         equations=digest(variants),
@@ -218,6 +223,8 @@ def _ends(
     pairs: PathLike | Sequence[tuple[object, object]] | None,
     count: int | None,
     seed: int,
+    columns: Mapping[str, str] | None,
+    where: Mapping[str, str] | None,
 ) -> list[tuple[int, int]]:
     if pairs is None:
         count = 20 if count is None else whole("trips", count, 1)
@@ -227,7 +234,7 @@ def _ends(
     if count is not None:
         raise InputError("Give either pairs or a number of trips.")
     if isinstance(pairs, str | os.PathLike):
-        return read_pairs(Path(pairs), world)
+        return read_pairs(Path(pairs), world, columns or {}, where)
     if not len(pairs):
         raise InputError("pairs needs at least one (start, goal).")
     return state_pairs(world, pairs, "pair")
