@@ -2,7 +2,7 @@
 
 There is a column for each node in each slot of the plan. Values flow backwards through the
 slots and probability flows forwards, so the only rest point is the exact marginal of the
-Gibbs distribution over paths. A mean-field attractor, as on the poster, does not have it.
+Gibbs distribution over paths. A mean-field attractor does not have it.
 """
 
 from brian2 import Hz

@@ -1,7 +1,7 @@
 """The cortical network that clusters replays. Reference: `tabular.clustering.hebbian`.
 
-The poster's rule fails as printed. Here the winner has the largest b·r², not the largest r,
-and b changes by a factor, not by a sum. `docs/departures.md` gives the evidence.
+The poster's rule works only at a slow rate. Here the winner has the largest b·r², not the largest
+r, and b changes by a factor, not by a sum. `docs/departures.md` gives the evidence.
 A state's cluster is the soma that wins when that state is played alone, with learning stopped.
 """
 
