@@ -1,10 +1,10 @@
 """Runs many copies of any Brian2 network, fast. Knows no neuroscience.
 
-A network passes through `brian` (read), `lowering` (to loops), `passes` (rewritten),
+A network passes through `reader`, `lowering` (to loops), `passes` (rewritten),
 `emitter` (to LLVM) and `compiler` (to machine code); `scheduler` then runs the agents.
 """
 
-from .brian import building, without_compiler
 from .ensemble import Ensemble, Simulator, usable_cores
+from .targets import building, without_compiler
 
 __all__ = ["Ensemble", "Simulator", "building", "usable_cores", "without_compiler"]

@@ -2,9 +2,11 @@
 
 import contextlib
 import ctypes
+import ctypes.util
 import functools
 import hashlib
 import os
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +17,17 @@ import platformdirs
 
 SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)
 CHECKSUM_BYTES = 32
+# What machine code may call: the engine's choices, and LLVM's where a processor has no instruction.
+_MATHEMATICS = (
+    *("pow", "log10", "log1p", "sinh", "cosh", "sin", "cos", "tan", "asin", "acos", "atan"),
+    *("fmod", "floor", "ceil", "rint", "trunc"),
+)
+C_LIBRARIES = ("ucrtbase", "ntdll") if sys.platform == "win32" else ("m", "c")
+LIBRARY_CALLS = (
+    *_MATHEMATICS,
+    *(f"{name}f" for name in _MATHEMATICS),
+    *("memset", "memcpy", "memmove", "bzero", "__chkstk"),
+)
 
 
 @dataclass(frozen=True)
@@ -35,8 +48,8 @@ class Processor:
         )
 
     @property
-    def x86(self) -> bool:
-        return self.triple.startswith("x86_64")
+    def architecture(self) -> str:
+        return self.triple.partition("-")[0]
 
     @property
     def vector_bytes(self) -> int:
@@ -54,11 +67,26 @@ def cache_folder() -> Path:
     return Path(os.environ.get("STRIOSOME_CACHE") or platformdirs.user_cache_path("striosome"))
 
 
+def _provide(name: str) -> None:
+    """Make sure that LLVM can find a function, since it ends the process if it cannot."""
+    if llvm.address_of_symbol(name):
+        return
+    for library in C_LIBRARIES:
+        with contextlib.suppress(OSError, AttributeError):
+            function = ctypes.CDLL(ctypes.util.find_library(library) or library)[name]
+            llvm.add_symbol(name, ctypes.cast(function, ctypes.c_void_p).value)
+            return
+    raise OSError(f"the C library has no function '{name}'")
+
+
 class Machine:
     """A module loaded as machine code. Its functions release the interpreter's lock."""
 
     def __init__(self, code: bytes, processor: Processor) -> None:
         self.engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), processor.machine())
+        for name in LIBRARY_CALLS:
+            if name.encode() + b"\0" in code:  # in its table of symbols
+                _provide(name)
         self.engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self.engine.finalize_object()
         self.setup = SIGNATURE(self.engine.get_function_address("setup"))
@@ -74,7 +102,7 @@ def load(source: str, processor: Processor, vectorise_loops: bool) -> Machine:
         entry = path.read_bytes()
         if hashlib.sha256(entry[CHECKSUM_BYTES:]).digest() == entry[:CHECKSUM_BYTES]:
             return Machine(entry[CHECKSUM_BYTES:], processor)
-    code = compile_module(source, processor, vectorise_loops)
+    code = bytes(processor.machine().emit_object(optimised(source, processor, vectorise_loops)))
     with contextlib.suppress(OSError):  # without a cache, the next run only compiles again
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
@@ -84,7 +112,7 @@ def load(source: str, processor: Processor, vectorise_loops: bool) -> Machine:
     return Machine(code, processor)
 
 
-def compile_module(source: str, processor: Processor, vectorise_loops: bool) -> bytes:
+def optimised(source: str, processor: Processor, vectorise_loops: bool) -> llvm.ModuleRef:
     machine = processor.machine()
     module = llvm.parse_assembly(source)
     module.triple, module.data_layout = processor.triple, str(machine.target_data)
@@ -94,4 +122,4 @@ def compile_module(source: str, processor: Processor, vectorise_loops: bool) -> 
     options.slp_vectorization = options.loop_unrolling = vectorise_loops
     builder = llvm.create_pass_builder(machine, options)
     builder.getModulePassManager().run(module, builder)
-    return bytes(machine.emit_object(module))
+    return module

@@ -1,4 +1,4 @@
-"""A Brian2 network as plain data. `brian.py` fills it in, and the lowering reads it."""
+"""A Brian2 network as plain data. `reader.py` fills it in, and the lowering reads it."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
@@ -75,9 +75,10 @@ class Line:
     target: str
     operator: str
     expression: str
+    whole: bool = False  # the target is declared to be an integer
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Events:
     """The elements `start` to `stop` of a group of `size`, as a source of one kind of event."""
 
@@ -85,6 +86,8 @@ class Events:
     size: int
     start: int
     stop: int
+    current: NDArray[np.int32]  # the elements that are listed as having fired
+    scripted: bool  # by a spike generator
 
 
 @dataclass
@@ -94,6 +97,7 @@ class Runner:
     name: str
     template: str
     dt: float
+    times: NDArray[np.float64] | None  # if given, it runs only at these, as `run_at` does
     group: str
     size: int
     shared_lines: list[Line]

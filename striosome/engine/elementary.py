@@ -14,6 +14,7 @@ from .expressions import (
     I64,
     Expr,
     Operand,
+    Type,
     binary,
     call,
     compare,
@@ -54,10 +55,10 @@ def clip(x: Expr, low: Operand, high: Operand) -> Expr:
     return x
 
 
-def _split_exponential(x: Expr) -> tuple[Expr, Expr]:
-    """Return (h, p) with eˣ = 2h(1 + p). Halving keeps the largest h finite."""
+def _reduced(x: Expr, lowest: int) -> tuple[Expr, Expr]:
+    """Return (k, p) with eˣ = 2ᵏ(1 + p), for k from `lowest`. Only k's low bits are valid."""
     info = np.finfo(x.dtype)
-    x = clip(x, info.minexp * math.log(2), (info.maxexp + 0.3) * math.log(2))
+    x = clip(x, lowest * math.log(2), (info.maxexp + 0.3) * math.log(2))
     rounder = 1.5 * 2.0**info.nmant  # adding it leaves the nearest integer in the low bits
     shifted = fma(x, 1 / math.log(2), rounder)
     k = shifted - rounder
@@ -65,18 +66,27 @@ def _split_exponential(x: Expr) -> tuple[Expr, Expr]:
     r = fma(k, -low, fma(k, -high, x))
     degree = 13 if x.dtype == F64 else 7
     p = fma(r * r, polynomial(r, [1 / math.factorial(n) for n in range(2, degree + 1)]), r)
-    exponent = reinterpret(shifted, BITS[x.dtype]) + (info.maxexp - 2)
-    return reinterpret(exponent << info.nmant, x.dtype), p
+    return reinterpret(shifted, BITS[x.dtype]), p
+
+
+def _power_of_two(k: Expr, offset: int, dtype: Type) -> Expr:
+    """Return 2 to the power k + offset; 0 if that is one below the normal numbers."""
+    info = np.finfo(dtype)
+    return reinterpret((k + (info.maxexp - 1 + offset)) << info.nmant, dtype)
 
 
 def exp(x: Expr) -> Expr:
-    h, p = _split_exponential(x)
-    return fma(h, p, h) * 2
+    k, p = _reduced(x, np.finfo(x.dtype).minexp - 1)
+    # The largest 2ᵏ is not finite, and half of the smallest is not normal: halve only if x > 0.
+    grows = compare("gt", x, 0)
+    scale = select(grows, _power_of_two(k, -1, x.dtype), _power_of_two(k, 0, x.dtype))
+    return fma(scale, p, scale) * select(grows, 2, literal(1, x.dtype))
 
 
 def expm1(x: Expr) -> Expr:
-    h, p = _split_exponential(x)
-    return fma(h, p, h - 0.5) * 2
+    k, p = _reduced(x, np.finfo(x.dtype).minexp)
+    half = _power_of_two(k, -1, x.dtype)
+    return fma(half, p, half - 0.5) * 2
 
 
 def exprel(x: Expr) -> Expr:

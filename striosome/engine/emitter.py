@@ -9,20 +9,23 @@ import contextlib
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 
-from .expressions import BOOL, I64, Array, Expr, binary, compare, counter
+from .expressions import BOOL, I64, Array, Expr, binary, compare, counter, evaluate
 from .indexing import INNER, OUTER
 from .instructions import INTRINSICS, NAMES, Value, Writer, constant
 from .layout import ALIGNMENT, Layout
 from .passes import LONG_CHAIN, is_one_long_chain
-from .program import Assign, Loop, Program, Statement, When, assign, expressions, written
+from .program import Assign, Loop, Program, Statement, When, assign, nodes, written
 
 WIDE_LOOP = 16  # elements at once, when a lone agent has a long chain for each
-FLUSH_DENORMALS = 0x8040  # of x86's MXCSR: decaying rates would otherwise run 100 times slower
+# The bits that flush denormals to zero. Decaying rates would otherwise run 100 times slower on
+# x86, and results would differ between processors.
+MXCSR_FLUSH, FPCR_FLUSH = 0x8040, 1 << 24
+FENCE = 'fence syncscope("singlethread") seq_cst'
 
 
-def emit(program: Program, layout: Layout, stop: Expr, x86: bool) -> str:
+def emit(program: Program, layout: Layout, stop: Expr, architecture: str) -> str:
     """Return the module's text. `advance` returns early after a tick on which `stop` holds."""
-    emitter = _Emitter(layout, x86)
+    emitter = _Emitter(layout, architecture)
     with emitter.function("setup"):
         emitter.statements(program.setup)
     emitter.write("ret i64 0 }")
@@ -41,9 +44,9 @@ def emit(program: Program, layout: Layout, stop: Expr, x86: bool) -> str:
 
 
 class _Emitter(Writer):
-    def __init__(self, layout: Layout, x86: bool) -> None:
+    def __init__(self, layout: Layout, architecture: str) -> None:
         super().__init__(layout.lanes)
-        self.layout, self.x86 = layout, x86
+        self.layout, self.architecture = layout, architecture
         self.tags = {array: 2 * n + 1 for n, array in enumerate(layout.offsets)}
         self.wide_loops: list[int] = []  # their numbers in the metadata
         self.known: dict[Expr, Value] = {}  # what is already in a register
@@ -55,17 +58,32 @@ class _Emitter(Writer):
         self.write(f"define i64 @{name}({buffer} %block, {buffer} %common, i64 %ticks) {width} {{")
         self.label("entry")
         self.known = {}
-        if self.x86:
+        with self.flushing_denormals():
+            yield
+
+    @contextlib.contextmanager
+    def flushing_denormals(self) -> Iterator[None]:
+        if self.architecture == "x86_64":
             for access in ("ld", "st"):
                 self.declarations[access] = f"declare void @llvm.x86.sse.{access}mxcsr(ptr)"
             self.write("%saved = alloca i32\n%flushing = alloca i32")
             self.write("call void @llvm.x86.sse.stmxcsr(ptr %saved)")
-            mode = self.emit(f"or i32 {self.emit('load i32, ptr %saved')}, {FLUSH_DENORMALS}")
+            mode = self.emit(f"or i32 {self.emit('load i32, ptr %saved')}, {MXCSR_FLUSH}")
             self.write(f"store i32 {mode}, ptr %flushing")
             self.write("call void @llvm.x86.sse.ldmxcsr(ptr %flushing)")
-        yield
-        if self.x86:
+            yield
             self.write("call void @llvm.x86.sse.ldmxcsr(ptr %saved)")
+        elif self.architecture in ("aarch64", "arm64"):
+            self.declarations["get"] = "declare i64 @llvm.aarch64.get.fpcr()"
+            self.declarations["set"] = "declare void @llvm.aarch64.set.fpcr(i64)"
+            saved = self.emit("call i64 @llvm.aarch64.get.fpcr()")
+            mode = self.emit(f"or i64 {saved}, {FPCR_FLUSH}")
+            # LLVM does not know that the mode bears on arithmetic: the fences hold it in between.
+            self.write(f"call void @llvm.aarch64.set.fpcr(i64 {mode})\n{FENCE}")
+            yield
+            self.write(f"{FENCE}\ncall void @llvm.aarch64.set.fpcr(i64 {saved})")
+        else:
+            yield
 
     def time_loop(self, program: Program, stop: Expr) -> str:
         self.write("br label %tick")
@@ -171,29 +189,34 @@ class _Emitter(Writer):
     def is_wide(self, array: Array) -> bool:
         return self.lanes > 1 and self.layout.has_lanes(array)
 
-    def value(self, node: Expr) -> Value:
-        if node.op == "const":
-            return constant(node.detail, node.dtype)
-        if node not in self.known:
-            if node.op == "load":
-                result = self.load(node.detail, self.value(node.args[0]))
-            elif node.op == "sum":
-                (result,) = self.sums([node])
-            else:
-                result = self.operate(node, [self.value(arg) for arg in node.args])
-            self.known[node] = result
-        return self.known[node]
+    def value(self, root: Expr) -> Value:
+        """Return `root` in a register, after computing whatever it needs."""
 
-    def sums(self, nodes: list[Expr]) -> list[Value]:
+        def needs(node: Expr) -> Sequence[Expr]:
+            return () if node.op == "sum" else node.args
+
+        def compute(node: Expr, operands: list[Value]) -> Value:
+            match node.op:
+                case "const":
+                    return constant(node.detail, node.dtype)
+                case "load":
+                    return self.load(node.detail, operands[0])
+                case "sum":
+                    return self.sums([node])[0]
+            return self.operate(node, operands)
+
+        return evaluate(root, self.known, needs, compute)
+
+    def sums(self, totals: list[Expr]) -> list[Value]:
         """Compute sums over one range in one loop."""
-        name, (start, stop, _) = nodes[0].detail, nodes[0].args
-        so_far = [Expr.make("carried", n.dtype, counter(name), detail=n) for n in nodes]
+        name, (start, stop, _) = totals[0].detail, totals[0].args
+        so_far = [Expr.make("carried", n.dtype, counter(name), detail=n) for n in totals]
 
         def body(carried: list[Value]) -> list[Value]:
             self.known.update(zip(so_far, carried, strict=True))
-            return [self.value(a + node.args[2]) for a, node in zip(so_far, nodes, strict=True)]
+            return [self.value(a + node.args[2]) for a, node in zip(so_far, totals, strict=True)]
 
-        zeros = [self.widen(constant(0, n.dtype), any(map(self.is_wide, n.reads))) for n in nodes]
+        zeros = [self.widen(constant(0, n.dtype), any(map(self.is_wide, n.reads))) for n in totals]
         return self.iterate(name, start, stop, zeros, body)
 
     def address(self, array: Array, row: Value, lane: int = 0) -> str:
@@ -227,12 +250,13 @@ class _Emitter(Writer):
     def assign(self, statement: Assign) -> None:
         sums = [value for _, value in statement.stores if value.op == "sum"]
         for _, alike in itertools.groupby(sums, lambda node: node.args[:2]):
-            nodes = list(alike)
-            self.known.update(zip(nodes, self.sums(nodes), strict=True))
+            together = list(alike)
+            results = self.sums(together)
+            self.known.update(zip(together, results, strict=True))
         if any(value.depth >= LONG_CHAIN for _, value in statement.stores):
             # One link of every chain at a time, so that independent chains overlap.
-            nodes = [node for _, value in statement.stores for node in value.walk()]
-            for node in sorted(nodes, key=lambda node: node.depth):
+            links = [node for _, value in statement.stores for node in value.walk()]
+            for node in sorted(links, key=lambda node: node.depth):
                 if node.op != "load" and node.depth > 4 and INNER not in node.counters:
                     self.value(node)
         pending = [
@@ -261,8 +285,10 @@ class _Emitter(Writer):
 
 
 def _has_vector_forms(statement: Statement) -> bool:
-    nodes = (node for root in expressions(statement) for node in root.walk())
-    return not any(n.op == "rem" or (n.op == "call" and n.detail not in INTRINSICS) for n in nodes)
+    return not any(
+        node.op == "rem" or (node.op == "call" and node.detail not in INTRINSICS)
+        for node in nodes(statement)
+    )
 
 
 def _stored(array: Array) -> str:

@@ -1,6 +1,7 @@
 """Many copies of one Brian2 network."""
 
 import difflib
+import functools
 import logging
 import math
 import os
@@ -13,7 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import brian
 from .fused import FusedSimulator
-from .program import UnsupportedFeature
+from .program import UnsupportedFeature, compiling
+from .reader import describe
 from .stock import StockSimulator
 
 Simulator = Literal["fused", "brian2"]
@@ -23,6 +25,10 @@ logger = logging.getLogger("striosome")
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def announce_fallback(feature: UnsupportedFeature) -> None:
+    logger.warning("Running on stock Brian2: the engine cannot compile %s.", feature)
 
 
 class Ensemble:
@@ -63,20 +69,27 @@ class Ensemble:
         if threads is not None and threads < 1:
             raise ValueError(f"threads must be at least 1, not {threads}.")
         self.agents = agents
+        network = brian.explicit_network(network, level=1)
+        self._on_stock = functools.partial(StockSimulator, network, seeds, namespace or {})
         self._variables = brian.state_variables(network)
         self._monitors = [name for name, m in brian.monitors(network).items() if m.active]
         self._simulator: FusedSimulator | StockSimulator
-        if simulator == "fused":
-            try:
-                description = brian.describe(network, namespace or {})
+        if simulator == "brian2":
+            self._simulator = self._on_stock()
+            return
+        try:
+            description = describe(network, namespace or {})
+            with compiling():
                 cores = threads or usable_cores()
                 self._simulator = FusedSimulator(description, seeds, np.dtype(dtype), cores)
-            except UnsupportedFeature as feature:
-                logger.warning("Running on stock Brian2: the engine cannot compile %s.", feature)
-                simulator = "brian2"
-        if simulator == "brian2":
-            self._simulator = StockSimulator(network, seeds, namespace or {})
-        self.simulator = simulator
+        except UnsupportedFeature as feature:
+            announce_fallback(feature)
+            self._simulator = self._on_stock()
+
+    @property
+    def simulator(self) -> Simulator:
+        """What runs the agents: "brian2" if that was asked for, or the engine had to give way."""
+        return "fused" if isinstance(self._simulator, FusedSimulator) else "brian2"
 
     @property
     def variables(self) -> list[str]:
@@ -133,6 +146,14 @@ class Ensemble:
             raise ValueError(f"The duration must be finite and not negative, not {duration}.")
         if until is not None and self[until].shape[1] != 1:
             raise ValueError(f"'{until}' must have one value an agent to serve as `until`.")
+        if isinstance(fused := self._simulator, FusedSimulator):
+            try:
+                fused.compile(until)
+            except UnsupportedFeature as feature:
+                announce_fallback(feature)
+                stock = self._on_stock()
+                stock.take_over(fused)
+                self._simulator = stock
         self._simulator.run(float(duration), until, report)
 
     def recording(self, monitor: str) -> list[dict[str, NDArray[Any]]]:

@@ -5,32 +5,48 @@ of the elements that fired in any of its agents, and code that handles events vi
 those, storing under the mask.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from .expressions import BOOL, I32, I64, Array, Expr, Role, any_lane, binary, cast, counter, zeros
+from .indexing import Indices
 from .program import Loop, Statement, assign, loop
 
 EVENT, SLOT = "e", "s"
 
+Contents = Mapping[Array, NDArray[Any]]  # one agent's values of some arrays
+
 
 @dataclass(frozen=True)
 class EventRing:
-    """The events of `size` elements over the last `slots` ticks."""
+    """The events of `size` elements over the last `slots` steps.
+
+    A threshold's events are in the order of its elements, so the lists can be rebuilt from the
+    masks. `scripted` events, a generator's, are in the order of its script. There the lists are
+    part of the state, and only agents with the same lists share a block.
+    """
 
     size: int
     slots: int
+    scripted: bool
     mask: Array
     members: Array
     count: Array
 
     @classmethod
-    def empty(cls, name: str, size: int, slots: int = 1) -> "EventRing":
+    def empty(cls, name: str, size: int, scripted: bool, slots: int = 1) -> "EventRing":
+        role = Role.BLOCK_STATE if scripted else Role.CONTROL
         return cls(
             size,
             slots,
+            scripted,
             zeros(name, slots * size, BOOL, Role.STATE),
-            zeros("members", slots * size, I32, Role.CONTROL),
-            zeros("count", slots, I64, Role.CONTROL),
+            zeros("members", slots * size, I32, role),
+            zeros("count", slots, I64, role),
         )
 
     def member(self, slot: Expr | int = 0) -> Expr:
@@ -52,13 +68,16 @@ class EventRing:
         )
         return [assign((count, 0)), loop(EVENT, self.size, append)]
 
-    def rebuild(self) -> Statement:
+    def rebuild(self) -> list[Statement]:
         """Make the lists agree with the masks of newly loaded agents."""
-        return loop(SLOT, self.slots, *self.collect(counter(SLOT)))
+        return [] if self.scripted else [loop(SLOT, self.slots, *self.collect(counter(SLOT)))]
 
     def slot(self, step: Expr, age: Expr | int = 0) -> Expr:
         """Return where the events from `age` steps before `step` are kept."""
         return binary("rem", step + self.slots - age, self.slots)
+
+    def clear(self, slot: Expr | int = 0) -> Loop:
+        return self.each(assign((self.fired(slot), False)), slot=slot)
 
     def push(self, source: "EventRing", slot: Expr) -> list[Statement]:
         """Replace the oldest events by `source`'s."""
@@ -67,8 +86,25 @@ class EventRing:
             (self.members[counter(EVENT) + base], cast(source.member(), I32)),
             (self.mask[source.member() + base], source.fired()),
         )
-        return [
-            self.each(assign((self.fired(slot), False)), slot=slot),
-            source.each(keep),
-            assign((self.count[slot], source.count[0])),
-        ]
+        return [self.clear(slot), source.each(keep), assign((self.count[slot], source.count[0]))]
+
+    @property
+    def state(self) -> list[Array]:
+        """The arrays that say which events an agent has."""
+        return [self.mask, self.members, self.count] if self.scripted else [self.mask]
+
+    def read(self, contents: Contents, slot: int = 0) -> Indices:
+        """Return the elements that fired in one agent, in order."""
+        rows = slice(slot * self.size, (slot + 1) * self.size)
+        if self.scripted:
+            return contents[self.members][rows][: contents[self.count][slot]]
+        return np.flatnonzero(contents[self.mask][rows])
+
+    def write(self, contents: Contents, elements: Indices, slot: int = 0) -> None:
+        """Make `elements` those that fired in one agent."""
+        rows = slice(slot * self.size, (slot + 1) * self.size)
+        contents[self.mask][rows] = False
+        contents[self.mask][rows][elements] = True
+        if self.scripted:
+            contents[self.members][rows][: len(elements)] = elements
+            contents[self.count][slot] = len(elements)

@@ -5,11 +5,12 @@ An expression describes one agent. Only the emitter knows about lanes.
 
 from __future__ import annotations
 
+import functools
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias, TypeVar
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -17,12 +18,14 @@ from numpy.typing import NDArray
 
 BOOL, I32, I64, F32, F64 = map(np.dtype, ("bool", "int32", "int64", "float32", "float64"))
 Type: TypeAlias = "np.dtype[Any]"
+Result = TypeVar("Result")
 
 
 class Role(Enum):
     """What an array holds, which decides where it is stored."""
 
     STATE = auto()  # changes during a run, and belongs to the agent
+    BLOCK_STATE = auto()  # likewise, but only agents with the same values share a block
     CONSTANT = auto()  # never changes during a run; stored once unless agents differ
     PARAMETER = auto()  # a constant from a namespace; takes the precision of what it meets
     TABLE = auto()  # wiring, which the passes may inspect
@@ -41,6 +44,10 @@ class Array:
     @property
     def fixed(self) -> bool:
         return self.role in (Role.CONSTANT, Role.PARAMETER, Role.TABLE)
+
+    @property
+    def is_state(self) -> bool:
+        return self.role in (Role.STATE, Role.BLOCK_STATE)
 
     def __getitem__(self, index: Expr | int) -> Expr:
         return Expr.make("load", self.values.dtype, cast(literal(index, I64), I64), detail=self)
@@ -86,14 +93,7 @@ class Expr:
         return Expr.make(self.op, self.dtype, *args, detail=self.detail)
 
     def walk(self) -> Iterator[Expr]:
-        """Yield each distinct node once."""
-        seen, pending = {self}, [self]
-        while pending:
-            node = pending.pop()
-            yield node
-            fresh = [arg for arg in dict.fromkeys(node.args) if arg not in seen]
-            seen.update(fresh)
-            pending += fresh
+        return walk([self])
 
     def __add__(self, other: Operand) -> Expr:
         return binary("add", self, other)
@@ -139,6 +139,62 @@ class Expr:
 
 
 Operand: TypeAlias = "Expr | float"
+
+
+def walk(roots: Iterable[Expr]) -> Iterator[Expr]:
+    """Yield each distinct node of `roots` once."""
+    pending = list(dict.fromkeys(roots))
+    seen = set(pending)
+    while pending:
+        node = pending.pop()
+        yield node
+        fresh = [arg for arg in dict.fromkeys(node.args) if arg not in seen]
+        seen.update(fresh)
+        pending += fresh
+
+
+def evaluate(
+    root: Expr,
+    known: dict[Expr, Result],
+    needs: Callable[[Expr], Sequence[Expr]],
+    combine: Callable[[Expr, list[Result]], Result],
+) -> Result:
+    """Return `combine(root, the results of needs(root))`, and keep every result in `known`.
+
+    It does not recurse, since an expression can be far deeper than Python's stack.
+    """
+    pending = [root]
+    while pending:
+        node = pending[-1]
+        if node in known:
+            pending.pop()
+            continue
+        operands = needs(node)
+        missing = [operand for operand in operands if operand not in known]
+        if missing:
+            pending += reversed(missing)
+        else:
+            known[node] = combine(node, [known[operand] for operand in operands])
+    return known[root]
+
+
+def rewriter(
+    is_leaf: Callable[[Expr], bool],
+    replace: Callable[[Expr], Expr] = lambda node: node,
+    rebuild: Callable[[Expr, list[Expr]], Expr] = lambda node, args: node.with_args(*args),
+) -> Callable[[Expr], Expr]:
+    """Return a function that replaces the leaves of an expression, and rebuilds what is above."""
+    known: dict[Expr, Expr] = {}
+    is_leaf = functools.cache(is_leaf)
+
+    def needs(node: Expr) -> Sequence[Expr]:
+        return () if is_leaf(node) else node.args
+
+    def combine(node: Expr, args: list[Expr]) -> Expr:
+        return replace(node) if is_leaf(node) else rebuild(node, args)
+
+    return lambda root: evaluate(root, known, needs, combine)
+
 
 _FOLD: dict[str, Callable[[Any, Any], Any]] = {
     "add": operator.add,
@@ -195,10 +251,16 @@ def select(condition: Expr, yes: Operand, no: Expr) -> Expr:
 
 
 def cast(value: Expr, dtype: Type) -> Expr:
-    """Convert as C does: a float is truncated toward zero, and a Boolean is 0 or 1."""
+    """Convert as C does: a float is truncated toward zero, and a Boolean is 0 or 1.
+
+    NaN, and any float beyond an integer type's range, becomes that type's lowest value, as on x86.
+    """
     if value.dtype == dtype:
         return value
     if value.op == "const":
+        truncates = value.dtype.kind == "f" and dtype.kind == "i"
+        if truncates and not abs(value.detail) < -np.iinfo(dtype).min:
+            return literal(np.iinfo(dtype).min, dtype)
         return literal(value.detail, dtype)
     if value.op == "cast" and value.args[0].dtype == BOOL:
         return cast(value.args[0], dtype)

@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .description import Description
-from .expressions import Array, Role, Type
+from .events import Contents
+from .expressions import I32, Array, Type
 from .kernel import Kernel, Records, choose_lanes
 from .lowering import lower
 from .noise import key_words
-from .program import written
+from .program import COUNTED, written
+from .queues import UnderWay
 from .scheduler import Run
 from .storage import ticks_until
 
@@ -29,14 +31,14 @@ class FusedSimulator:
         self.time = np.full(self.agents, description.time)
         changing = written(step.statement for step in program.steps)
         self.state = {
-            array: np.tile(array.values, (self.agents, 1))
-            for array in changing
-            if array.role is Role.STATE
+            array: np.tile(array.values, (self.agents, 1)) for array in changing if array.is_state
         }
         self.state[program.key] = np.array([key_words(seed) for seed in seeds])
         self.kernels: dict[tuple[frozenset[Array], Array | None], Kernel] = {}
         self.muted: Collection[str] = ()
+        self.logs = {log.name: log for log in program.logs}
         self.records: dict[tuple[str, int], list[Records]] = defaultdict(list)
+        self.counts: dict[tuple[str, int], NDArray[np.int64]] = {}
 
     def changes(self, name: str) -> bool:
         return not self.program.variables[name].fixed
@@ -62,13 +64,16 @@ class FusedSimulator:
         else:
             self.state[array] = stored
 
-    def run(self, duration: float, until: str | None, report: Callable[[], None]) -> None:
+    def compile(self, until: str | None) -> Kernel:
         flag = None if until is None else self.program.variables[until]
         per_agent = frozenset(array for array in self.state if array.fixed)
         if (per_agent, flag) not in self.kernels:
             self.kernels[per_agent, flag] = Kernel(self.program, set(per_agent), flag, self.lanes)
-        kernel = self.kernels[per_agent, flag]
-        for array in kernel.owned:  # the masks of events that nothing in the network emits
+        return self.kernels[per_agent, flag]
+
+    def run(self, duration: float, until: str | None, report: Callable[[], None]) -> None:
+        kernel = self.compile(until)
+        for array in kernel.owned:  # the events of a source that is not active
             if array not in self.state:
                 self.state[array] = np.tile(array.values, (self.agents, 1))
 
@@ -86,25 +91,53 @@ class FusedSimulator:
             self.time = np.where(ticks >= ends, planned, ticks * self.program.dt)
 
     def record(self, monitor: str, agent: int, records: Records) -> None:
-        if monitor not in self.muted:
+        if monitor in self.muted:
+            return
+        if COUNTED in records:
+            counts = np.bincount(records.pop(COUNTED), minlength=self.logs[monitor].burst)
+            self.counts[monitor, agent] = self.counts.get((monitor, agent), 0) + counts
+        if records:
             self.records[monitor, agent].append(records)
 
     def recording(self, monitor: str, agent: int) -> Records:
-        log = next(log for log in self.program.logs if log.name == monitor)
-        parts = self.records[monitor, agent]
-        if not parts:
-            return {
-                name: np.zeros((0,) if (w := log.widths[name]) is None else (0, w), a.values.dtype)
-                for name, a in log.columns.items()
-            }
-        parts[:] = [{name: np.concatenate([part[name] for part in parts]) for name in log.columns}]
-        return parts[0]
+        log, parts = self.logs[monitor], self.records[monitor, agent]
+        if len(parts) != 1:
+            joined = {}
+            for name, dtype in log.types.items():
+                width = log.widths[name]
+                nothing = np.zeros((0,) if width is None else (0, width), dtype)
+                joined[name] = np.concatenate([nothing, *(part[name] for part in parts)])
+            parts[:] = [joined]
+        records = dict(parts[0])
+        if COUNTED in log.columns:
+            records["count"] = self.counts.get((monitor, agent), np.zeros(log.burst)).astype(I32)
+        return records
 
     def forget_recordings(self) -> None:
         self.records.clear()
+        self.counts.clear()
+
+    def contents(self, agent: int) -> Contents:
+        return {array: values[agent] for array, values in self.state.items()}
+
+    def spikes_under_way(self, agent: int) -> dict[str, UnderWay]:
+        """Return an agent's delayed spikes, by pathway."""
+        contents = self.contents(agent)
+        return {
+            queue.name: queue.read(contents, int(ticks_until(self.time[agent], queue.dt)))
+            for queue in self.program.queues
+        }
 
     def set_time(self, time: NDArray[np.float64]) -> None:
+        for queue in self.program.queues:  # spikes stay as far from their arrival as they were
+            if queue.ring is None:
+                continue
+            shifts = ticks_until(time, queue.dt) - ticks_until(self.time, queue.dt)
+            for array in queue.ring.state:
+                by_slot = self.state[array].reshape(self.agents, queue.ring.slots, -1)
+                for agent, shift in enumerate(shifts):
+                    by_slot[agent] = np.roll(by_slot[agent], shift, axis=0)
         self.time = time
-        self.state[self.program.tick][:, 0] = ticks_until(time, self.program.dt)
-        for array, at in self.program.follow_time.items():
-            self.state[array] = np.array([at(own) for own in time], array.values.dtype)
+        for array, value_at in self.program.follow_time.items():
+            values = [value_at(moment) for moment in time]
+            self.state[array] = np.array(values, array.values.dtype).reshape(self.agents, -1)

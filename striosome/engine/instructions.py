@@ -4,7 +4,9 @@ import itertools
 import struct
 from typing import NamedTuple
 
-from .expressions import BOOL, F32, F64, I32, I64, Expr, Type
+import numpy as np
+
+from .expressions import BOOL, F32, F64, I32, I64, Expr, Type, call
 
 NAMES = {BOOL: "i1", I32: "i32", I64: "i64", F32: "float", F64: "double"}
 INTRINSICS = {"fmuladd", "fabs", "sqrt", "floor", "ceil", "rint", "trunc"}
@@ -94,7 +96,20 @@ class Writer:
             by_lane = ([self.lane(x, lane) for x in operands] for lane in range(self.lanes))
             return self.join([self.operate(node, scalars) for scalars in by_lane])
         operands = [self.widen(operand, wide) for operand in operands]
+        if node.op == "cast" and operands[0].dtype.kind == "f" and node.dtype.kind == "i":
+            return self.truncate(node, operands[0])
         return Value(self.emit(self.instruction(node, operands, wide)), node.dtype, wide)
+
+    def truncate(self, node: Expr, real: Value) -> Value:
+        """Convert to an integer. LLVM's own result for what does not fit is undefined."""
+        lowest = int(np.iinfo(node.dtype).min)
+        size = self.operate(call("fabs", node.args[0]), [real])
+        limit = self.widen(constant(-float(lowest), real.dtype), real.wide)
+        fits = Value(self.emit(f"fcmp olt {self.typed(size)}, {limit.text}"), BOOL, real.wide)
+        whole = Value(self.emit(self.instruction(node, [real], real.wide)), node.dtype, real.wide)
+        otherwise = self.widen(constant(lowest, node.dtype), real.wide)
+        choices = ", ".join(map(self.typed, (fits, whole, otherwise)))
+        return whole._replace(text=self.emit(f"select {choices}"))
 
     def instruction(self, node: Expr, operands: list[Value], wide: bool) -> str:
         first, result = self.typed(operands[0]), self.type(node.dtype, wide)

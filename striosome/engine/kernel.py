@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from . import compiler
 from .emitter import emit
-from .expressions import BOOL, Array, Role, any_lane, cast, compare, literal, zeros
+from .expressions import BOOL, Array, Expr, Role, any_lane, cast, compare, literal, walk, zeros
 from .layout import Buffer, Layout
 from .passes import optimise
-from .program import Program, expressions
+from .program import IndexOutOfRange, Program, compiling, expressions
 
 Records = dict[str, NDArray[Any]]
 
@@ -37,25 +37,33 @@ class Kernel:
     def __init__(
         self, program: Program, per_agent: set[Array], until: Array | None, lanes: int
     ) -> None:
-        self.program = program = optimise(program, per_agent, lanes)
         self.until = until
         self.live = zeros("live", 1, BOOL, Role.SCRATCH)
-        stop = literal(False, BOOL)
-        if until is not None:
-            stop = any_lane(self.live[0] & cast(until[0], BOOL))
-        for log in program.logs:
-            stop = stop | compare("gt", log.cursor[0], log.capacity - log.burst)
+        with compiling():
+            self.program = program = optimise(program, per_agent, lanes)
+            stop = self.reason_to_stop()
+            statements = [*program.setup, *(step.statement for step in program.steps)]
+            roots = [stop, *(root for statement in statements for root in expressions(statement))]
+            loads = (node.detail for node in walk(roots) if node.op == "load")
+            arrays = dict.fromkeys([program.block_tick, self.live, *loads])
+            # Small arrays lie together, where short offsets reach them.
+            self.layout = Layout(sorted(arrays, key=lambda a: len(a.values)), per_agent, lanes)
+            processor = compiler.Processor.current()
+            self.source = emit(program, self.layout, stop, processor.architecture)
+            self.machine = compiler.load(self.source, processor, vectorise_loops=lanes == 1)
+        self.owned = [array for array in arrays if array.is_state or array in per_agent]
 
-        statements = [*program.setup, *(step.statement for step in program.steps)]
-        roots = [stop, *(root for statement in statements for root in expressions(statement))]
-        loads = (node.detail for root in roots for node in root.walk() if node.op == "load")
-        arrays = dict.fromkeys([program.block_tick, self.live, *loads])
-        # Small arrays lie together, where short offsets reach them.
-        self.layout = Layout(sorted(arrays, key=lambda a: len(a.values)), per_agent, lanes)
-        processor = compiler.Processor.current()
-        source = emit(program, self.layout, stop, processor.x86)
-        self.machine = compiler.load(source, processor, vectorise_loops=lanes == 1)
-        self.owned = [a for a in arrays if a.role is Role.STATE or a in per_agent]
+    def reason_to_stop(self) -> Expr:
+        """Return whether an agent has finished or failed, or a monitor's buffer is full."""
+        stop = literal(False, BOOL)
+        flags = list(self.program.faults.values())
+        if self.until is not None:
+            flags.append(self.until)
+        for flag in flags:
+            stop = stop | any_lane(self.live[0] & cast(flag[0], BOOL))
+        for log in self.program.logs:
+            stop = stop | compare("gt", log.cursor[0], log.capacity - log.burst)
+        return stop
 
     def constants(self) -> Buffer:
         """Return a buffer with the current values of the constants that agents share."""
@@ -88,7 +96,10 @@ class Block:
         """Load `agents`. Spare lanes repeat them, so that they cause no events of their own."""
         self.agents = np.resize(agents, self.kernel.layout.lanes)
         for array in self.kernel.owned:
-            self.views[array][:] = _stored(self.state[array][self.agents].T)
+            view = self.views[array]
+            view[:] = _stored(self.state[array][self.agents[: view.shape[1]]].T)
+        for flag in self.kernel.program.faults.values():
+            self.views[flag][:] = 0
         self.live[:] = 0
         self.live[: len(agents)] = -1
         self.views[self.kernel.program.block_tick][:] = tick
@@ -96,6 +107,11 @@ class Block:
 
     def advance(self, ticks: int) -> int:
         return int(self.kernel.machine.advance(*self.pointers, ticks))
+
+    def check_indices(self) -> None:
+        for (runner, array), flag in self.kernel.program.faults.items():
+            if self.views[flag][0, self.live != 0].any():
+                raise IndexOutOfRange(runner, array)
 
     def read(self, array: Array, rows: slice = slice(None)) -> NDArray[Any]:
         return self.views[array][rows].astype(array.values.dtype, copy=False)
@@ -109,6 +125,8 @@ class Block:
         for array in self.kernel.owned:
             if array.role is Role.STATE:
                 self.state[array][self.agents[lanes]] = self.read(array)[:, lanes].T
+            elif array.role is Role.BLOCK_STATE:
+                self.state[array][self.agents[lanes]] = self.read(array).T
         self.live[lanes] = 0
 
     def drain(self) -> list[tuple[str, int, Records]]:
@@ -123,8 +141,9 @@ class Block:
             for name, array in log.columns.items():
                 width = log.widths[name]
                 shape = (count, -1) if width is None else (count, width, len(self.live))
-                columns[name] = self.read(
-                    array, slice(count * (1 if width is None else width))
+                column = self.read(array, slice(count * (1 if width is None else width)))
+                columns[name] = column.astype(
+                    log.types.get(name, column.dtype), copy=False
                 ).reshape(shape)
             mask = None if log.mask is None else self.read(log.mask, slice(count))
             for lane in np.flatnonzero(self.live):

@@ -2,13 +2,13 @@
 
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from . import noise
 from .description import Access, BuiltIn, Description, Events, Runner
-from .events import SLOT, EventRing
+from .events import EVENT, SLOT, EventRing
 from .expressions import (
     BOOL,
     F64,
@@ -18,6 +18,7 @@ from .expressions import (
     Expr,
     Role,
     Type,
+    any_lane,
     binary,
     cast,
     compare,
@@ -27,8 +28,9 @@ from .expressions import (
     total,
     zeros,
 )
-from .indexing import INNER, OUTER, Element, Indices, Listed, by_target
+from .indexing import INNER, OUTER, Element, Fan, Indices, Listed, by_target
 from .program import (
+    COUNTED,
     Log,
     Program,
     Statement,
@@ -36,9 +38,11 @@ from .program import (
     UnsupportedFeature,
     When,
     assign,
-    expressions,
     loop,
+    masked,
+    nodes,
 )
+from .queues import Queue
 from .relaxation import relax
 from .storage import Storage, ticks_until
 from .translation import Scope
@@ -51,15 +55,17 @@ def lower(description: Description, real: Type) -> Program:
     """Return the program that does what `description` does, in precision `real`."""
     storage = Storage(description, real)
     program = storage.program
-    rings: dict[str, EventRing] = {}
     program.steps.append(Step(1, noise.refresh(storage.tick_key, program.key, program.tick[0])))
     timed = _exactly_timed(description)
     for runner in description.runners:
-        lowering = _Lowering(description, storage, rings, runner)
+        lowering = _Lowering(description, storage, runner)
         statements = [*lowering.shared_code(), *getattr(lowering, runner.template)()]
         if runner.details.get("updates") not in (None, *timed):
             statements = [relax(statement) for statement in statements]
-        program.steps += [Step(storage.periods[runner.dt], s) for s in statements]
+        if runner.times is None:
+            program.steps += [Step(storage.periods[runner.dt], s) for s in statements]
+        else:
+            program.steps.append(Step(1, lowering.at_times(runner.times, statements)))
     program.steps += storage.clock_steps()
     return program
 
@@ -73,17 +79,17 @@ def _exactly_timed(description: Description) -> set[str]:
     return {r.group for r in runners if r.template == "threshold"} - noisy
 
 
+def _over_synapses(fan: Fan, body: Sequence[Statement]) -> Statement:
+    if fan.span:
+        body = [loop(INNER, fan.span[1], *body, start=fan.span[0])]
+    return loop(OUTER, fan.count, *body)
+
+
 class _Lowering:
     """One runner. Each of Brian2's templates has a method of its name."""
 
-    def __init__(
-        self,
-        description: Description,
-        storage: Storage,
-        rings: dict[str, EventRing],
-        runner: Runner,
-    ) -> None:
-        self.description, self.storage, self.rings = description, storage, rings
+    def __init__(self, description: Description, storage: Storage, runner: Runner) -> None:
+        self.description, self.storage = description, storage
         self.runner, self.details = runner, runner.details
         self.program, self.tables = storage.program, storage.tables
         self.stream = storage.noise_stream(runner.name)
@@ -105,17 +111,34 @@ class _Lowering:
 
     @property
     def ring(self) -> EventRing:
-        if self.events.name not in self.rings:
-            self.rings[self.events.name] = EventRing.empty(self.events.name, self.events.size)
-            self.program.setup.append(self.rings[self.events.name].rebuild())
-        return self.rings[self.events.name]
+        events = self.events
+        if events.name not in self.program.events:
+            ring = EventRing.empty(events.name, events.size, events.scripted)
+            ring.write({array: array.values for array in ring.state}, events.current)
+            self.program.events[events.name] = ring
+            self.program.setup += ring.rebuild()
+        return self.program.events[events.name]
+
+    def at_times(self, times: np.ndarray, statements: list[Statement]) -> Statement:
+        """Run `statements` only on the ticks at `times`, which each agent passes in turn."""
+        dt = self.program.dt
+        ticks = ticks_until(times, dt)
+        if (np.abs(times / dt - ticks) > 1e-4).any() or len(np.unique(ticks)) < len(ticks):
+            raise UnsupportedFeature(f"a time between two steps (in '{self.runner.name}')")
+        passed = self.storage.follower(
+            "times passed", lambda time: np.searchsorted(ticks, ticks_until(time, dt)), Role.STATE
+        )[0]
+        upcoming = Array("ticks", np.append(ticks, -1), Role.CONSTANT)[passed]
+        due = compare("eq", upcoming, self.program.tick[0])
+        body = [*statements, assign((passed, passed + 1))]
+        return When(any_lane(due), tuple(masked(statement, due) for statement in body))
 
     def shared_code(self) -> Iterator[Statement]:
         """Run the lines that are the same for all elements."""
         only = self.listed(1, literal(0, I64))
         scope = Scope(self.storage, self.runner, only, self.stream ^ 1, {})
         scope.run(self.runner.shared_lines)
-        stores = list(scope.stores().stores)
+        stores = [*scope.stores(), *scope.checks()]
         changed = {place.detail for place, _ in stores}
         for name, value in scope.values.items():
             if name in scope.assigned:
@@ -140,10 +163,10 @@ class _Lowering:
                     continue
                 if isinstance(other.index, Access) and scope.moves(other.index):
                     raise scope.unsupported(f"writing '{name}', which a changing index reaches")
-                own = scope.ids(accesses[name], everyone)
-                if len(np.unique(own)) < len(own) or (own != scope.ids(other, everyone)).any():
+                rows = scope.ids(accesses[name], everyone)
+                if len(np.unique(rows)) < len(rows) or (rows != scope.ids(other, everyone)).any():
                     raise scope.unsupported(f"writing '{name}', which several elements reach")
-        return scope.stores()
+        return scope.effects()
 
     def stateupdate(self) -> Iterator[Statement]:
         if not (self.runner.lines and self.runner.size):
@@ -154,10 +177,7 @@ class _Lowering:
             yield loop(OUTER, self.runner.size, self.independent(scope))
             return
         fan = by_target(self.tables, ends.post)
-        body = [self.independent(self.scope(element)) for element in fan.elements]
-        if fan.span:
-            body = [loop(INNER, fan.span[1], *body, start=fan.span[0])]
-        yield loop(OUTER, fan.count, *body)
+        yield _over_synapses(fan, [self.independent(self.scope(e)) for e in fan.elements])
 
     def summed_variable(self) -> Iterator[Statement]:
         variable, targets = self.details["target"], self.details["targets"]
@@ -169,9 +189,10 @@ class _Lowering:
 
         if len(targets):
             fan = by_target(self.tables, targets)
-            terms = [
-                cast(self.scope(e).get("_synaptic_var"), self.storage.real) for e in fan.elements
-            ]
+            scopes = [self.scope(element) for element in fan.elements]
+            terms = [cast(scope.get("_synaptic_var"), self.storage.real) for scope in scopes]
+            if checks := [assign(*scope.checks()) for scope in scopes if scope.faults]:
+                yield _over_synapses(fan, checks)
             if any(array in term.reads for term in terms):
                 raise UnsupportedFeature(f"a sum that reads its own result ('{self.runner.name}')")
             value = (
@@ -191,36 +212,42 @@ class _Lowering:
         if self.details["refractory"]:
             scope.set("not_refractory", literal(False, BOOL))
             scope.set("lastspike", scope.get("t"))
-        stores = (*scope.stores(fired).stores, (self.ring.mask[counter(OUTER)], fired))
+        stores = [(place, select(fired, value, place)) for place, value in scope.stores()]
+        stores += [*scope.checks(), (self.ring.mask[counter(OUTER)], fired)]
         self.program.cleared.append(self.ring.mask)
         yield loop(OUTER, self.runner.size, assign(*stores))
         yield from self.ring.collect()
 
     def spikegenerator(self) -> Iterator[Statement]:
-        # Each neuron walks along its own spike times, which end in a tick that never comes.
-        size, period = self.runner.size, self.details["period"]
-        neurons = np.concatenate([self.details["neurons"], np.arange(size)])
-        ticks = np.concatenate([self.details["ticks"], np.full(size, np.inf)])
-        order = np.lexsort((ticks, neurons))
-        first = np.searchsorted(neurons[order], np.arange(size))
-        clock = self.storage.clock(self.runner.dt)
+        # As in Brian2, a pointer moves along the script, and passes all that is due or late.
+        storage, ring, dt = self.storage, self.ring, self.runner.dt
+        neurons, steps = (
+            storage.array(self.details["neurons"]),
+            storage.array(self.details["steps"]),
+        )
+        periods = storage.array(self.details["period"])
+        pointer = storage.array(self.details["emitted"], Role.BLOCK_STATE)
 
-        def next_spikes(time: float) -> np.ndarray:
-            start = ticks_until(time, self.runner.dt)
-            return first + np.bincount(neurons, ticks < (start % period if period else start), size)
+        def emitted_before(time: float) -> Indices:
+            now, period = ticks_until(time, dt), periods.values[0]
+            return np.searchsorted(steps.values, now % period if period else now)
 
-        upcoming = Array("next spike", next_spikes(self.description.time).astype(I32), Role.STATE)
-        self.program.follow_time[upcoming] = next_spikes
+        self.program.follow_time[pointer] = emitted_before
+        step = storage.follower("step", lambda time: ticks_until(time, dt), Role.BLOCK_STATE)[0]
+        period, first = cast(periods[0], I64), cast(pointer[0], I64)
+        periodic = compare("gt", period, 0)
+        now = select(periodic, binary("rem", step, select(periodic, period, literal(1, I64))), step)
 
-        now, position = clock[0], upcoming[counter(OUTER)]
-        if period:
-            now = binary("rem", now, period)
-            rewound = cast(self.tables.at(first, counter(OUTER)), I32)
-            position = select(compare("eq", now, 0), rewound, position)
-        fired = compare("eq", Array("spike ticks", ticks[order], Role.CONSTANT)[position], now)
-        advance = (upcoming[counter(OUTER)], position + cast(fired, I32))
-        yield loop(OUTER, size, assign(advance, (self.ring.mask[counter(OUTER)], fired)))
-        yield from self.ring.collect()
+        rewind = When(compare("ge", cast(steps[first - 1], I64), now), (assign((pointer[0], 0)),))
+        yield When(periodic & compare("gt", first, 0), (rewind,))
+        yield ring.clear()
+        length = storage.constant((self.runner.name, "script"), len(steps.values))[0]
+        last = select(compare("lt", first + ring.size, length), first + ring.size, length)
+        due = compare("le", cast(steps[counter(INNER)], I64), now)
+        yield assign((ring.count[0], total(INNER, first, last, cast(due, I64))))
+        neuron = neurons[first + counter(EVENT)]
+        yield ring.each(assign((ring.members[counter(EVENT)], neuron), (ring.mask[neuron], True)))
+        yield assign((pointer[0], cast(first + ring.count[0], I32)), (step, step + 1))
 
     def handle(self, element: Element, fired: Expr) -> Statement:
         scope = self.scope(element)
@@ -229,33 +256,44 @@ class _Lowering:
             assert isinstance(access, Access)
             if isinstance(access.index, Access) and scope.moves(access.index):
                 raise scope.unsupported(f"writing '{name}' through a changing index")
-        return scope.stores(fired)
+        return masked(scope.effects(), fired)
 
     def reset(self) -> Iterator[Statement]:
         # A short reset costs less inside the loop over all cells than in a loop over events.
         everyone = self.handle(
             self.listed(self.runner.size, counter(OUTER)), self.ring.mask[counter(OUTER)]
         )
-        if len({node for root in expressions(everyone) for node in root.walk()}) <= SHORT_RESET:
+        if len(list(nodes(everyone))) <= SHORT_RESET:
             yield loop(OUTER, self.runner.size, everyone)
             return
         element = self.listed(self.runner.size, self.ring.member())
         yield self.ring.each(self.handle(element, self.ring.fired()))
 
+    def open_queue(self, longest: int) -> Queue:
+        """Make a pathway's queue, with the spikes that are already under way."""
+        name, dt, events = self.runner.name, self.runner.dt, self.events
+        ring, contents = None, {}
+        if longest > 0:
+            ring = EventRing.empty(f"{name}._queue", events.size, events.scripted, longest + 1)
+            contents = {array: array.values for array in ring.state}
+            self.program.setup += ring.rebuild()
+        queue = Queue(name, dt, self.details["sources"], self.details["delays"], ring)
+        step = int(ticks_until(self.description.time, dt))
+        queue.write(contents, step, self.details["under_way"])
+        self.program.queues.append(queue)
+        return queue
+
     def synapses(self) -> Iterator[Statement]:
         # Brian2's queue delivers the oldest spikes first, then by source, then by synapse.
         sources, delays = self.details["sources"], self.details["delays"]
+        distinct = np.unique(delays)[::-1]
+        queue = self.open_queue(longest=int(delays.max(initial=0)))
         if not len(sources):
             return
-        if self.description.time > 0:
-            raise UnsupportedFeature("synaptic events in a network that has already run")
-        distinct = np.unique(delays)[::-1]
         ring, slot = self.ring, literal(0, I64)
-        if distinct[0] > 0:
-            period = self.storage.periods[self.runner.dt]
-            ring = EventRing.empty(f"{self.runner.name}._queue", ring.size, int(distinct[0]) + 1)
+        if queue.ring is not None:
+            ring, period = queue.ring, self.storage.periods[self.runner.dt]
             self.program.cycle = math.lcm(self.program.cycle, ring.slots * period)
-            self.program.setup.append(ring.rebuild())
             step = self.program.block_tick[0] / period
             yield from ring.push(self.ring, ring.slot(step))
             slot = ring.slot(step, self.tables.at(distinct, counter(SLOT)))
@@ -276,35 +314,48 @@ class _Lowering:
         self, values: dict[str, Expr], widths: dict[str, int | None], burst: int = 0
     ) -> Log:
         """Make a monitor's buffers. With `burst`, its records are masked events."""
-        capacity = max(LOG_VALUES // max(w or 1 for w in widths.values()), 2 * burst, 2)
+        capacity = max(LOG_VALUES // max(width or 1 for width in widths.values()), 2 * burst, 2)
         columns = {
             name: zeros(name, capacity * (widths[name] or 1), value.dtype, Role.SCRATCH)
             for name, value in values.items()
         }
         cursor = zeros("cursor", 1, I64, Role.CONTROL)
         mask = zeros("mask", capacity, BOOL, Role.SCRATCH) if burst else None
-        log = Log(self.runner.name, cursor, columns, widths, capacity, burst or 1, mask)
+        types = {}
+        for name, declared in self.details["types"].items():
+            computed = values[name].dtype
+            # In a run of lower precision, what the monitor would widen stays as it is.
+            types[name] = computed if declared == F64 and computed.kind == "f" else declared
+        log = Log(self.runner.name, cursor, columns, widths, types, capacity, burst or 1, mask)
         self.program.logs.append(log)
         return log
 
-    def to_record(self, element: Element) -> dict[str, Expr]:
+    def to_record(self, scope: Scope) -> dict[str, Expr]:
         prefix = "_to_record_"
-        values = self.scope(element).values
-        return {n.removeprefix(prefix): v for n, v in values.items() if n.startswith(prefix)}
+        return {
+            name.removeprefix(prefix): value
+            for name, value in scope.values.items()
+            if name.startswith(prefix)
+        }
 
     def statemonitor(self) -> Iterator[Statement]:
         width = len(self.details["elements"])
-        values = self.to_record(self.listed(self.details["elements"], counter(OUTER)))
+        scope = self.scope(self.listed(self.details["elements"], counter(OUTER)))
+        values = self.to_record(scope)
         time = self.storage.clock(self.runner.dt)[1]
         log = self.open_log({**values, "t": time}, {**dict.fromkeys(values, width), "t": None})
         cursor = log.cursor[0]
         row = cursor * width + counter(OUTER)
-        yield loop(OUTER, width, assign(*((log.columns[n][row], v) for n, v in values.items())))
+        stores = [(log.columns[name][row], value) for name, value in values.items()]
+        yield loop(OUTER, width, assign(*stores, *scope.checks()))
         yield assign((log.columns["t"][cursor], time), (cursor, cursor + 1))
 
     def spikemonitor(self) -> Iterator[Statement]:
         member, (start, stop) = self.ring.member(), (self.events.start, self.events.stop)
-        values = self.to_record(self.listed(np.arange(start, stop), member - start))
+        scope = self.scope(self.listed(np.arange(start, stop), member - start))
+        values = self.to_record(scope)
+        if self.details["only_counts"]:
+            values[COUNTED] = cast(member - start, I32)
         log = self.open_log(values, dict.fromkeys(values), burst=stop - start)
         assert log.mask is not None
         cursor = log.cursor[0]
@@ -314,7 +365,9 @@ class _Lowering:
             (cursor, cursor + 1),
         )
         inside = compare("ge", member, start) & compare("lt", member, stop)
-        yield self.ring.each(When(inside, (append,)))
+        yield self.ring.each(
+            When(inside, (masked(assign(*scope.checks()), self.ring.fired()), append))
+        )
 
     def ratemonitor(self) -> Iterator[Statement]:
         start, stop = literal(self.events.start, I64), literal(self.events.stop, I64)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .expressions import Array, Expr, Role, counter, zeros
+from .expressions import Array, Expr, Role, counter, rewriter, zeros
 from .indexing import OUTER, Indices
 from .program import (
     Assign,
@@ -15,9 +15,9 @@ from .program import (
     Statement,
     Step,
     assign,
-    expressions,
     loop,
     map_values,
+    nodes,
     touched,
     written,
 )
@@ -39,7 +39,8 @@ def drop_unread(program: Program) -> Program:
     """Remove work that nothing uses, such as a list of spikes that go nowhere."""
     statements = [*program.setup, *(step.statement for step in program.steps)]
     effects = [(written([statement]), touched(statement)) for statement in statements]
-    needed = {array for changed, _ in effects for array in changed if array.role is Role.STATE}
+    needed = {array for changed, _ in effects for array in changed if array.is_state}
+    needed |= set(program.faults.values())
     needed |= {array for log in program.logs for array in (log.cursor, *log.columns.values())}
     while more := {a for changed, used in effects if changed & needed for a in used} - needed:
         needed |= more
@@ -55,23 +56,30 @@ def hoist_constants(program: Program, per_agent: set[Array]) -> Program:
     setup = list(program.setup)
 
     @functools.cache
-    def hoist(node: Expr, count: int | None) -> Expr:
-        constant = all(array.fixed for array in node.reads)
-        by_element = node.counters == {OUTER} and count is not None and _is_costly(node)
-        if not (constant and node.dtype.kind == "f" and (by_element or not node.counters)):
-            return node.with_args(*(hoist(arg, count) for arg in node.args))
-        if node.op in ("const", "load"):
-            return node
-        role = Role.SCRATCH if node.reads & per_agent else Role.CONTROL
-        size = count if node.counters and count else 1
-        place = zeros("hoisted", size, node.dtype, role)[counter(OUTER) if node.counters else 0]
-        setup.append(loop(OUTER, size, assign((place, node))))
-        return place
+    def hoister(count: int | None) -> Callable[[Expr], Expr]:
+        """Return the rewriting for the statements that loop over `count` elements."""
 
-    steps = []
-    for step in program.steps:
-        rewrite = functools.partial(hoist, count=_trip_count(step.statement))
-        steps.append(Step(step.period, map_values(step.statement, rewrite)))
+        def is_constant(node: Expr) -> bool:
+            if node.dtype.kind != "f" or not all(array.fixed for array in node.reads):
+                return False
+            by_element = node.counters == {OUTER} and count is not None
+            return not node.counters or (by_element and _is_costly(node))
+
+        def hoist(node: Expr) -> Expr:
+            if node.op in ("const", "load"):
+                return node
+            role = Role.SCRATCH if node.reads & per_agent else Role.CONTROL
+            size = count if node.counters and count else 1
+            place = zeros("hoisted", size, node.dtype, role)[counter(OUTER) if node.counters else 0]
+            setup.append(loop(OUTER, size, assign((place, node))))
+            return place
+
+        return rewriter(is_constant, hoist)
+
+    steps = [
+        Step(step.period, map_values(step.statement, hoister(_trip_count(step.statement))))
+        for step in program.steps
+    ]
     return replace(program, setup=setup, steps=steps)
 
 
@@ -177,27 +185,22 @@ def interleave(program: Program) -> Program:
 
 
 def _shifted(element: Expr) -> Callable[[Expr], Expr]:
-    @functools.cache
-    def shift(node: Expr) -> Expr:
-        if node is counter(OUTER):
-            return element
-        return node.with_args(*map(shift, node.args)) if OUTER in node.counters else node
-
-    return shift
+    return rewriter(
+        is_leaf=lambda node: node.op == "counter" or OUTER not in node.counters,
+        replace=lambda node: element if node is counter(OUTER) else node,
+    )
 
 
 def is_one_long_chain(whole: Loop) -> bool:
     """Return whether each element has a long chain of its own, and touches no other's rows."""
     if not all(isinstance(inner, Assign) for inner in whole.body):
         return False
-    nodes, changed = {node for root in expressions(whole) for node in root.walk()}, written([whole])
-    own_rows = all(
-        n.args[0] is counter(OUTER) for n in nodes if n.op == "load" and n.detail in changed
-    )
+    body, changed = list(nodes(whole)), written([whole])
+    rows = (node.args[0] for node in body if node.op == "load" and node.detail in changed)
     return (
-        own_rows
-        and max(node.depth for node in nodes) >= LONG_CHAIN
-        and all(n.op != "sum" for n in nodes)
+        all(row is counter(OUTER) for row in rows)
+        and max(node.depth for node in body) >= LONG_CHAIN
+        and all(node.op != "sum" for node in body)
     )
 
 
@@ -282,6 +285,8 @@ def _enter(name: str, start: Expr, stop: Expr, counters: Counters) -> Counters:
 
 
 def _evaluate(index: Expr, counters: Counters) -> Indices:
+    if not all(array.role is Role.TABLE for array in index.reads):
+        raise _ComputedIndex
     operands = [_evaluate(arg, counters) for arg in index.args]
     match index.op:
         case "const":
@@ -294,6 +299,6 @@ def _evaluate(index: Expr, counters: Counters) -> Indices:
             return operands[0] * operands[1]
         case "cast":
             return operands[0]
-        case "load" if index.detail.role is Role.TABLE:
+        case "load":
             return np.take(index.detail.values, operands[0]).astype(np.int64)
     raise _ComputedIndex

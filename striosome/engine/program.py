@@ -2,24 +2,56 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from numpy.typing import NDArray
 
-from .expressions import I64, Array, Expr, literal
+from .expressions import I64, Array, Expr, Type, literal, select, walk
+
+if TYPE_CHECKING:
+    from .events import EventRing
+    from .queues import Queue
+
+Store: TypeAlias = tuple[Expr, Expr]  # a place, and the value for it
+
+COUNTED = "_counted"  # the column of a monitor that only counts, with the element of each event
 
 
 class UnsupportedFeature(Exception):
     """The network uses something that the engine cannot compile. The message names it."""
 
 
+class IndexOutOfRange(IndexError):
+    """The code of `runner` has indexed beyond `array`."""
+
+    def __init__(self, runner: str, array: str) -> None:
+        super().__init__(runner, array)
+        self.runner, self.array = runner, array
+
+    def __str__(self) -> str:
+        return f"'{self.runner}' indexes beyond '{self.array}'."
+
+
+@contextlib.contextmanager
+def compiling() -> Iterator[None]:
+    """Treat any failure of the engine's own as a feature that it lacks, so that Brian2 steps in."""
+    try:
+        yield
+    except (UnsupportedFeature, IndexOutOfRange, MemoryError):
+        raise
+    except Exception as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise UnsupportedFeature(f"this network ({type(error).__name__}: {reason})") from error
+
+
 @dataclass(frozen=True)
 class Assign:
     """Evaluate every (place, value) pair, then store them all. A place is `array[index]`."""
 
-    stores: tuple[tuple[Expr, Expr], ...]
+    stores: tuple[Store, ...]
 
 
 @dataclass(frozen=True)
@@ -69,6 +101,7 @@ class Log:
     cursor: Array
     columns: dict[str, Array]
     widths: dict[str, int | None]
+    types: dict[str, Type]  # of the variables that the monitor hands out
     capacity: int
     burst: int
     mask: Array | None
@@ -95,6 +128,9 @@ class Program:
     setup: list[Statement] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     logs: list[Log] = field(default_factory=list)
+    events: dict[str, EventRing] = field(default_factory=dict)  # of the current step, by source
+    queues: list[Queue] = field(default_factory=list)
+    faults: dict[tuple[str, str], Array] = field(default_factory=dict)  # see IndexOutOfRange
 
 
 def expressions(statement: Statement) -> Iterator[Expr]:
@@ -111,6 +147,11 @@ def expressions(statement: Statement) -> Iterator[Expr]:
         yield from expressions(inner)
 
 
+def nodes(statement: Statement) -> Iterator[Expr]:
+    """Yield each distinct node in `statement` once."""
+    return walk(expressions(statement))
+
+
 def written(statements: Iterable[Statement]) -> set[Array]:
     arrays: set[Array] = set()
     for statement in statements:
@@ -123,6 +164,15 @@ def written(statements: Iterable[Statement]) -> set[Array]:
 
 def touched(statement: Statement) -> set[Array]:
     return set().union(*(node.reads for node in expressions(statement)))
+
+
+def masked(statement: Statement, mask: Expr) -> Statement:
+    """Return `statement` with its stores confined to the agents in `mask`."""
+    if isinstance(statement, Assign):
+        return Assign(
+            tuple((place, select(mask, value, place)) for place, value in statement.stores)
+        )
+    return replace(statement, body=tuple(masked(inner, mask) for inner in statement.body))
 
 
 def map_values(statement: Statement, rewrite: Callable[[Expr], Expr]) -> Statement:

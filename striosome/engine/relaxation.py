@@ -7,44 +7,46 @@ is left as it is, since there one bit can change the result by any amount.
 
 import functools
 
-from .expressions import Expr, fma
+from .expressions import Expr, fma, rewriter, walk
 from .indexing import INNER, OUTER
-from .program import Statement, expressions, map_values
+from .program import Statement, map_values, nodes
 
 CONTINUOUS = {"add", "sub", "mul", "div", "neg", "select", "sum"}
+MOST_FACTORS = 64  # that are regrouped. Repeated squaring doubles their number with each line
 
 
 def relax(statement: Statement) -> Statement:
-    nodes = {node for root in expressions(statement) for node in root.walk()}
+    everything = set(nodes(statement))
     # A comparison that only picks the larger of its two sides decides nothing.
     picking = {
-        n.args[0] for n in nodes if n.op == "select" and set(n.args[0].args) == set(n.args[1:])
+        node.args[0]
+        for node in everything
+        if node.op == "select" and set(node.args[0].args) == set(node.args[1:])
     }
     picking -= {
-        arg for n in nodes for arg in n.args if n.op != "select" or set(arg.args) != set(n.args[1:])
+        arg
+        for node in everything
+        for arg in node.args
+        if node.op != "select" or set(arg.args) != set(node.args[1:])
     }
-    strict = (n for n in nodes - picking if n.op not in CONTINUOUS and not _keeps_real(n))
-    exact = {below for node in strict for below in node.walk()}
+    strict = (n for n in everything - picking if n.op not in CONTINUOUS and not _keeps_real(n))
+    exact = set(walk(strict))
+    return map_values(statement, rewriter(exact.__contains__, rebuild=_relaxed))
 
-    @functools.cache
-    def relaxed(node: Expr) -> Expr:
-        if node in exact:
-            return node
-        args = [relaxed(arg) for arg in node.args]
-        match node.op if node.dtype.kind == "f" else None, args:
-            case "add", [a, b]:
-                return _add(a, b)
-            case "sub", [a, b] if b.op == "mul":
-                return fma(-b.args[0], b.args[1], a)
-            case "sub", [a, b] if a.op == "mul":
-                return _add(a, -b)
-            case "mul", [a, b]:
-                return _multiply(a, b)
-            case "div", [a, b] if _is_fixed(b) and not _is_fixed(a):
-                return _multiply(a, 1 / b)
-        return node.with_args(*args)
 
-    return map_values(statement, relaxed)
+def _relaxed(node: Expr, args: list[Expr]) -> Expr:
+    match node.op if node.dtype.kind == "f" else None, args:
+        case "add", [a, b]:
+            return _add(a, b)
+        case "sub", [a, b] if b.op == "mul":
+            return fma(-b.args[0], b.args[1], a)
+        case "sub", [a, b] if a.op == "mul":
+            return _add(a, -b)
+        case "mul", [a, b]:
+            return _multiply(a, b)
+        case "div", [a, b] if _is_fixed(b) and not _is_fixed(a):
+            return _multiply(a, 1 / b)
+    return node.with_args(*args)
 
 
 def _keeps_real(node: Expr) -> bool:
@@ -65,10 +67,17 @@ def _add(a: Expr, b: Expr) -> Expr:
 def _multiply(a: Expr, b: Expr) -> Expr:
     """Put the factors that change least often together, where they can be hoisted."""
 
-    def factors(node: Expr) -> list[Expr]:
-        return [f for arg in node.args for f in factors(arg)] if node.op == "mul" else [node]
+    factors, pending = [], [b, a]
+    while pending:
+        node = pending.pop()
+        if node.op == "mul":
+            pending += reversed(node.args)
+        else:
+            factors.append(node)
+        if len(factors) > MOST_FACTORS:
+            return a * b
 
     def rank(node: Expr) -> tuple[bool, bool, bool]:
         return not _is_fixed(node), INNER in node.counters, OUTER in node.counters
 
-    return functools.reduce(Expr.__mul__, sorted(factors(a) + factors(b), key=rank))
+    return functools.reduce(Expr.__mul__, sorted(factors, key=rank))

@@ -14,12 +14,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .expressions import Array
+from .expressions import Array, Role
 from .kernel import Block, Kernel, Records
 
 CALL_SECONDS = 0.02
 SLICE_SECONDS = 0.1
 COPYING_SHARE = 0.01  # of a slice; large networks get longer slices
+
+Phase = tuple[int, bytes]  # what agents must have in common to share a block
 
 
 class Run:
@@ -37,7 +39,8 @@ class Run:
         self.common = kernel.constants()
         self.ticks = state[kernel.program.tick][:, 0]
         self.cycle = kernel.program.cycle
-        self.waiting: dict[int, list[int]] = defaultdict(list)  # by phase, in order of arrival
+        self.alike = [state[array] for array in kernel.owned if array.role is Role.BLOCK_STATE]
+        self.waiting: dict[Phase, list[int]] = defaultdict(list)  # in order of arrival
         self.lock = threading.Lock()
         self.cancelled = False
         self.blocks = -(-len(agents) // kernel.layout.lanes)
@@ -59,7 +62,8 @@ class Run:
     def put_back(self, agents: list[int]) -> None:
         with self.lock:
             for agent in agents:
-                self.waiting[int(self.ticks[agent]) % self.cycle].append(agent)
+                shared = b"".join(values[agent].tobytes() for values in self.alike)
+                self.waiting[int(self.ticks[agent]) % self.cycle, shared].append(agent)
 
     def take(self) -> list[int]:
         with self.lock:
@@ -85,6 +89,7 @@ class Run:
                 ticks = stride - (tick + stride) % self.cycle if stride > self.cycle else stride
                 called = time.perf_counter()
                 ran = block.advance(min(ticks, int(left[block.live != 0].min())))
+                block.check_indices()
                 pace = ran / max(time.perf_counter() - called, 1e-6)
                 stride = max(1, int(pace * CALL_SECONDS))
                 tick, left = tick + ran, left - ran

@@ -4,13 +4,14 @@ import math
 import re
 import zlib
 from collections import Counter
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .description import Access, Description, Variable
+from .description import Access, ClockReading, Description, Variable
 from .expressions import BOOL, F32, F64, I32, I64, Array, Expr, Role, Type, zeros
 from .indexing import Indices, Tables
 from .program import Program, Step, UnsupportedFeature, assign
@@ -32,6 +33,14 @@ def _common_tick(steps: set[float]) -> tuple[float, dict[float, int]]:
     if not exact or division > FINEST_DIVISION:
         raise UnsupportedFeature("clocks whose steps have no common divisor")
     return fastest / division, {dt: int(ratio * division) for dt, ratio in ratios.items()}
+
+
+def _clock_steps(description: Description) -> set[float]:
+    """Return the step of each clock on which something runs, or which something reads."""
+    steps = {runner.dt for runner in description.runners}
+    for runner in description.runners:
+        steps.update(m.dt for m in runner.names.values() if isinstance(m, ClockReading))
+    return steps
 
 
 def _changing(description: Description) -> set[Variable]:
@@ -78,7 +87,7 @@ class Storage:
         self.tick_key = zeros("tick key", 2, I32, Role.SCRATCH)
         self.sites: Counter[str] = Counter()
 
-        dt, self.periods = _common_tick({runner.dt for runner in description.runners} or {1.0})
+        dt, self.periods = _common_tick(_clock_steps(description) or {1.0})
         self.program = Program(
             dt=dt,
             cycle=math.lcm(*self.periods.values()),
@@ -86,12 +95,13 @@ class Storage:
             block_tick=zeros("block tick", 1, I64, Role.CONTROL),
             key=zeros("engine.key", 4, I32, Role.CONSTANT),
         )
+        self.program.follow_time[self.program.tick] = lambda time: ticks_until(time, dt)
         for name, variable in description.variables.items():
             self.program.variables[name] = self.array(variable)
             if variable.owner in self.positions:
                 self.program.positions[name] = self.positions[variable.owner]
 
-    def array(self, variable: Variable) -> Array:
+    def array(self, variable: Variable, role: Role | None = None) -> Array:
         if variable not in self.arrays:
             values = variable.values
             if values.dtype == F64 and not variable.holds_time:
@@ -101,7 +111,8 @@ class Storage:
             if variable.owner in self.positions:
                 values, unsorted = np.empty_like(values), values
                 values[self.positions[variable.owner]] = unsorted
-            role = Role.STATE if variable in self.changing else Role.CONSTANT
+            if role is None:
+                role = Role.STATE if variable in self.changing else Role.CONSTANT
             self.arrays[variable] = Array(variable.name, values, role)
         return self.arrays[variable]
 
@@ -116,21 +127,29 @@ class Storage:
             self.constants[key] = Array("constant", np.ravel(values), role)
         return self.constants[key]
 
+    def follower(self, name: str, value_at: Callable[[float], Any], role: Role) -> Array:
+        """Return an array of state that is `value_at(time)` whenever the time has been set."""
+        array = Array(name, np.ravel(value_at(self.time)), role)
+        self.program.follow_time[array] = value_at
+        return array
+
+    def fault(self, runner: str, array: str) -> Expr:
+        """Return the flag that is set when `runner` indexes beyond `array`."""
+        flag = zeros("fault", 1, I32, Role.SCRATCH)
+        return self.program.faults.setdefault((runner, array), flag)[0]
+
     def step_size(self, dt: float) -> Expr:
         return self.constant(("dt", dt), dt)[0]
 
     def clock(self, dt: float) -> Array:
         """Return a clock's count of steps and its time, both as float64."""
-        if dt not in self.periods:
-            raise UnsupportedFeature("the time of a clock on which nothing runs")
         if dt not in self.clocks:
 
-            def reading(time: float) -> tuple[Indices, Any]:
-                return ticks_until(time, dt), ticks_until(time, dt) * dt
+            def reading(time: float) -> list[float]:
+                steps = float(ticks_until(time, dt))
+                return [steps, steps * dt]
 
-            name = f"engine.clock_{self.periods[dt]}"
-            self.clocks[dt] = Array(name, np.array(reading(self.time), float), Role.STATE)
-            self.program.follow_time[self.clocks[dt]] = reading
+            self.clocks[dt] = self.follower("engine.clock", reading, Role.STATE)
         return self.clocks[dt]
 
     def clock_steps(self) -> list[Step]:

@@ -29,12 +29,17 @@ from .expressions import (
 )
 from .indexing import Element, Indices
 from .noise import Draw
-from .program import Assign, UnsupportedFeature, assign
+from .program import Assign, IndexOutOfRange, Store, UnsupportedFeature, assign
 from .storage import Storage
 
 RELATIONS = {
-    ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.Eq: "eq", ast.NotEq: "ne",
-}  # fmt: skip
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
+    ast.Eq: "eq",
+    ast.NotEq: "ne",
+}
 REAL_FUNCTIONS: dict[str, Callable[[Expr], Expr]] = {
     **{name: getattr(elementary, name) for name in ("exp", "expm1", "exprel", "log", "tanh")},
     **{
@@ -66,6 +71,7 @@ class Scope:
         self.storage, self.runner, self.element, self.stream = storage, runner, element, stream
         self.values = dict(inherited)
         self.assigned: dict[str, Expr] = {}
+        self.faults: dict[Expr, Expr] = {}  # a flag, and whether an index is out of range
         self.draws = itertools.count()
 
     def run(self, lines: list[Line]) -> None:
@@ -73,7 +79,10 @@ class Scope:
             code = line.expression.strip()
             if line.operator not in ("=", ":="):
                 code = f"{line.target} {line.operator[:-1]} ({code})"
-            self.set(line.target, self.evaluate(ast.parse(code, mode="eval").body))
+            value = self.evaluate(ast.parse(code, mode="eval").body)
+            if line.whole and value.dtype.kind == "f" and line.target not in self.runner.names:
+                value = cast(value, I64)
+            self.set(line.target, value)
 
     def set(self, name: str, value: Expr) -> None:
         meaning = self.runner.names.get(name)
@@ -84,12 +93,16 @@ class Scope:
                 value = select(self.get(condition), value, self.get(name))
         self.values[name] = value
 
-    def stores(self, mask: Expr | None = None) -> Assign:
-        """Return the assignments made so far, for the agents in `mask`."""
-        pairs = [(place, self.values[name]) for name, place in self.assigned.items()]
-        if mask is not None:
-            pairs = [(place, select(mask, value, place)) for place, value in pairs]
-        return assign(*pairs)
+    def stores(self) -> list[Store]:
+        """Return the assignments made so far."""
+        return [(place, self.values[name]) for name, place in self.assigned.items()]
+
+    def checks(self) -> list[Store]:
+        """Return the assignments that report an index out of range."""
+        return [(flag, flag | cast(failed, I32)) for flag, failed in self.faults.items()]
+
+    def effects(self) -> Assign:
+        return assign(*self.stores(), *self.checks())
 
     def get(self, name: str) -> Expr:
         if name in self.values:
@@ -119,10 +132,24 @@ class Scope:
         if isinstance(index, Access) and self.moves(index):
             if access.variable.owner in self.storage.positions:
                 raise self.unsupported("a changing index into synapses")
-            return array[_within(self.load(index), len(array.values))]
+            return array[self.checked(self.load(index), len(array.values), array.name)]
         return array[
             self.element.pick(lambda ids: self.storage.rows(access.variable, self.ids(access, ids)))
         ]
+
+    def checked(self, index: Expr, size: int, array: str) -> Expr:
+        """Return a computed index that is safe to use, and note whether it was out of range.
+
+        As in NumPy, a negative index counts from the end.
+        """
+        if size == 0:
+            raise self.unsupported(f"an index into '{array}', which is empty")
+        index = cast(index, I64 if index.dtype == I64 else I32)
+        index = select(compare("lt", index, 0), index + size, index)
+        failed = compare("lt", index, 0) | compare("ge", index, size)
+        flag = self.storage.fault(self.runner.name, array)
+        self.faults[flag] = self.faults[flag] | failed if flag in self.faults else failed
+        return cast(select(failed, 0, index), I32)
 
     def moves(self, access: Access) -> bool:
         """Return whether the value behind an index can change during a run."""
@@ -136,9 +163,10 @@ class Scope:
             return elements if access.index == "element" else np.zeros_like(elements)
         self.storage.program.wiring.add(access.index.variable.name)
         reached: Indices = access.index.variable.values[self.ids(access.index, elements)]
-        if len(reached) and not 0 <= reached.min() <= reached.max() < len(access.variable.values):
-            raise IndexError(f"'{self.runner.name}' indexes beyond '{access.variable.name}'.")
-        return reached
+        size = len(access.variable.values)
+        if len(reached) and not -size <= reached.min() <= reached.max() < size:
+            raise IndexOutOfRange(self.runner.name, access.variable.name)
+        return reached % size if reached.min(initial=0) < 0 else reached
 
     def common_type(self, operands: list[Expr], *, real: bool = False) -> Type:
         """Return the type to compute in. Parameters never widen what they are combined with."""
@@ -205,7 +233,7 @@ class Scope:
     def apply(self, name: str, arguments: list[Expr]) -> Expr:
         match self.runner.names[name], arguments:
             case Lookup() as table, [time, *column]:
-                return self.look_up(table, time, column)
+                return self.look_up(name, table, time, column)
             case Binomial() as binomial, _:
                 return self.binomial(name, binomial)
             case BuiltIn("rand"), _:
@@ -220,7 +248,8 @@ class Scope:
             case BuiltIn("clip"), [x, low, high]:
                 if is_literal(low, 0):  # LLVM spends one instruction on any floor but a known 0
                     low = self.storage.constant(("zero", low.dtype), np.zeros(1, low.dtype))[0]
-                return elementary.clip(*self.unify(x, low, high))
+                clipped = elementary.clip(*self.unify(x, low, high))
+                return cast(clipped, x.dtype) if x.dtype.kind == "i" else clipped
             case BuiltIn("abs"), [x]:
                 return elementary.absolute(*self.unify(x))
             case BuiltIn("sign"), [x]:
@@ -229,14 +258,14 @@ class Scope:
                 return REAL_FUNCTIONS[function](*self.unify(x, real=True))
         raise self.unsupported(f"the function '{name}'")
 
-    def look_up(self, table: Lookup, time: Expr, column: list[Expr]) -> Expr:
+    def look_up(self, name: str, table: Lookup, time: Expr, column: list[Expr]) -> Expr:
         values = table.values.astype(self.storage.real, copy=False)
         array = self.storage.constant(id(table.values), values, Role.CONSTANT)
         fine_step = self.storage.constant((table, "dt"), table.dt / table.oversampling)[0]
         row = call("rint", cast(time, F64) / fine_step) * (1 / table.oversampling)
         index = _within(row, len(values))
         if column:
-            index = index * values.shape[1] + _within(column[0], values.shape[1])
+            index = index * values.shape[1] + self.checked(column[0], values.shape[1], name)
         return array[index]
 
     def binomial(self, name: str, law: Binomial) -> Expr:
@@ -262,6 +291,6 @@ def _is_truncation(value: Expr) -> bool:
 
 
 def _within(index: Expr, size: int) -> Expr:
-    """Return a computed index as an integer that cannot leave its array, even from NaN."""
+    """Return the row of a TimedArray, whose first and last rows go on for ever."""
     index = select(compare("gt", index, 0), index, literal(0, index.dtype))
     return cast(select(compare("lt", index, size - 1), index, literal(size - 1, index.dtype)), I32)

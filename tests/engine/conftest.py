@@ -29,10 +29,12 @@ def same_as_stock():
     operation, which a few thousand ticks of stable dynamics cannot raise to 1e-9.
     """
 
-    def check(*objects, duration=20 * b.ms, per_agent=None, pauses=1, schedule=None):
+    def check(*objects, duration=20 * b.ms, per_agent=None, pauses=1, schedule=None, before=None):
         network = b.Network(*objects)
         if schedule:
             network.schedule = schedule
+        if before is not None:
+            network.run(before, namespace={})
         per_agent = per_agent or {}
         agents = max((len(v) for v in per_agent.values()), default=2)
 
@@ -54,7 +56,8 @@ def same_as_stock():
                 for monitor in monitors:
                     ours, theirs = fused.recording(monitor)[agent], stock.recording(monitor)[twin]
                     assert ours.keys() == theirs.keys()
-                    np.testing.assert_array_equal(ours["t"], theirs["t"])
+                    assert all(ours[name].dtype == theirs[name].dtype for name in ours)
+                    np.testing.assert_array_equal(ours.get("t"), theirs.get("t"))
                     pairs += [(f"{monitor}.{n}", ours[n], theirs[n]) for n in ours]
                 for name, ours, theirs in pairs:
                     floor = 1e-12 * np.abs(theirs[np.isfinite(theirs)], dtype=float).max(initial=0)

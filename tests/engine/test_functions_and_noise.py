@@ -37,6 +37,23 @@ def test_functions_are_within_four_roundings(name, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_exp_reaches_both_ends_of_the_normal_numbers(dtype):
+    info = np.finfo(dtype)
+    margins = np.linspace(0.001, 2, 200)
+    x = np.concatenate([np.log(info.tiny) + margins, np.log(info.max) - margins]).astype(dtype)
+    result = evaluate("y = exp(x)", x, dtype=dtype)["cells.y"][1]
+    np.testing.assert_allclose(result, np.exp(x.astype(float)), rtol=4 * info.eps)
+    beyond = [np.log(info.tiny) - 1, -1e9, np.log(info.max) + 0.01]
+    assert evaluate("y = exp(x)", beyond, dtype=dtype)["cells.y"][1].tolist() == [0, 0, np.inf]
+
+
+@pytest.mark.parametrize("agents", [1, 8])
+def test_what_fits_no_integer_becomes_the_lowest(agents):
+    result = evaluate("y = int(x)", [np.nan, np.inf, -1e10, 3e9, -2.7], agents)["cells.y"][0]
+    assert result.tolist() == [-(2**31)] * 4 + [-2]
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
 @pytest.mark.parametrize(("function", "law"), [("rand", stats.uniform), ("randn", stats.norm)])
 def test_draws_have_their_distribution(function, law, dtype):
     draws = evaluate(f"y = {function}()", np.zeros(250_000), 4, dtype)["cells.y"].ravel()

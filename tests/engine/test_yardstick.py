@@ -18,7 +18,7 @@ def test_the_yardstick_matches_stock_brian2(same_as_stock):
 @pytest.mark.parametrize("processor", [None, "x86-64-v2"])
 def test_in_float32_it_ends_with_the_weights_of_every_other_simulator(processor, monkeypatch):
     if processor:  # one with neither AVX nor fused products
-        if not compiler.Processor.current().x86:
+        if compiler.Processor.current().architecture != "x86_64":
             pytest.skip("needs an x86 processor")
         monkeypatch.setenv("NUMBA_CPU_NAME", processor)
     ensemble = Ensemble(yardstick["network"](), 20, dtype="float32")
