@@ -174,7 +174,7 @@ def test_integers_stay_integers():
 
 def test_monitors_keep_their_declared_types(same_as_stock):
     cells = b.NeuronGroup(2, "k : integer\nx = 2 * k : 1\ny : 1", threshold="True")
-    options = {"dtype": {"y": np.float32, "k": np.int8}} if VERSION >= (2, 11) else {}
+    options = {"dtype": {"y": np.float32, "k": np.int64}} if VERSION >= (2, 11) else {}
     states = b.StateMonitor(cells, ["k", "x", "y"], True, **options)
     same_as_stock(cells, states, b.PopulationRateMonitor(cells, dtype=np.float32), duration=1 * ms)
 
