@@ -11,15 +11,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from striosome.agents.backends import Backend
+from striosome.agents.clusterers import find_hierarchy
 from striosome.circuits import ClusteringAgents
 from striosome.experiments import known_clusters as known
 from striosome.experiments.checks import at_least, at_most
 from striosome.experiments.trips import discovered_map, go, go_with_control, outcomes, trips_between
 from striosome.model_files import Models
-from striosome.options import Backend
-from striosome.replay_clustering import find_hierarchy
 from striosome.tabular import clustering
-from striosome.tasks import load_world, make_trips
+from striosome.tasks import make_trips
+from striosome.worlds import load_world
 
 TABULAR, RATE = Backend(), Backend(Models.load())
 

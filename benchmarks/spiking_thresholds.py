@@ -9,13 +9,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from striosome.agents.backends import Backend
 from striosome.circuits import SpiralAgents
 from striosome.experiments.checks import at_least, at_most, near
 from striosome.experiments.spiking_planning import mean_marginals
 from striosome.experiments.trips import discovered_map, go, outcomes, trips_between
 from striosome.model_files import Models
-from striosome.options import Backend
-from striosome.tasks import conditions_of, load_task, load_world, tabulate
+from striosome.tasks import conditions_of, load_task, tabulate
+from striosome.worlds import load_world
 
 SPIKING = Backend(Models.load().as_spiking())
 

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from striosome.engine import Simulator
 from striosome.model_files import Models
-from striosome.tasks import Hierarchy, Ints
+from striosome.worlds import Hierarchy, Ints
 
 from .assembly import Assembly, by_state
 from .units import Units

@@ -7,7 +7,8 @@ import numpy as np
 from striosome.engine import Ensemble
 from striosome.errors import InputError
 from striosome.model_files import Models
-from striosome.tasks import TEACHING, Conditions, Floats, Intervention, Tables, triggers
+from striosome.tasks import TEACHING, Conditions, Intervention, Tables, triggers
+from striosome.worlds import Floats
 
 from .assembly import Assembly, by_state
 

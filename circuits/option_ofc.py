@@ -6,7 +6,8 @@ import numpy as np
 
 from striosome.engine import Simulator
 from striosome.model_files import Models
-from striosome.tasks import Floats, Ints, OptionReplays, Tables, option_replays
+from striosome.tasks import OptionReplays, Tables, option_replays
+from striosome.worlds import Floats, Ints
 
 from .assembly import Assembly, by_state
 from .exploration import add_learning_ofc

@@ -10,7 +10,8 @@ from scipy import sparse
 from striosome.engine import Simulator
 from striosome.errors import InputError
 from striosome.model_files import Models
-from striosome.tasks import USUAL_BETA, Floats, Hierarchy, Journey, Planning, Trip
+from striosome.tasks import USUAL_BETA, Journey, Planning, Trip
+from striosome.worlds import Floats, Hierarchy
 
 from .assembly import FOREVER, Assembly, by_state, single_signals
 from .pacing import whole_ticks

@@ -10,7 +10,8 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from striosome.engine import Ensemble
-from striosome.tasks import Floats, Tables
+from striosome.tasks import Tables
+from striosome.worlds import Floats
 
 from .assembly import Assembly, single_signals
 from .pacing import FINEST_RESIDUAL, whole_ticks

@@ -11,7 +11,8 @@ import numpy as np
 
 from striosome.engine import Simulator
 from striosome.model_files import Models
-from striosome.tasks import Floats, Ints, Replays
+from striosome.tasks import Replays
+from striosome.worlds import Floats, Ints
 
 from .assembly import Assembly
 from .pacing import whole_ticks

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from striosome.tasks import Conditions, Ints, Tables
+from striosome.tasks import Conditions, Tables
+from striosome.worlds import Ints
 
 from . import option_ofc
 from .assembly import Assembly

@@ -8,7 +8,8 @@ import numpy as np
 
 from striosome.engine import Simulator
 from striosome.model_files import Models
-from striosome.tasks import Conditions, Experience, Floats, Steps, Tables
+from striosome.tasks import Conditions, Experience, Steps, Tables
+from striosome.worlds import Floats
 
 from . import interventions, option_ofc, readout, working_range
 from .assembly import FOREVER, Assembly, single_signals

@@ -3,7 +3,8 @@
 import brian2
 import numpy as np
 
-from striosome.tasks import Floats, Ints, Tables
+from striosome.tasks import Tables
+from striosome.worlds import Floats, Ints
 
 from .assembly import Assembly, by_state
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from striosome.tasks import Hierarchy, Ints
+from striosome.worlds import Hierarchy, Ints
 
 
 @dataclass(frozen=True)

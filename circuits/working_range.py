@@ -10,7 +10,8 @@ import numpy as np
 
 from striosome.errors import InputError
 from striosome.model_files import Models
-from striosome.tasks import TEACHING, Conditions, Floats, Tables
+from striosome.tasks import TEACHING, Conditions, Tables
+from striosome.worlds import Floats
 
 from .assembly import Assembly
 from .spiral import gain_sites

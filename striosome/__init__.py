@@ -5,7 +5,7 @@ from typing import Any
 
 import lazy_loader
 
-from . import threads
+from .agents import threads
 
 __version__ = "0.1.0"
 

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from striosome.tasks import Floats, Ints, Replays
+from striosome.tasks import Replays
+from striosome.worlds import Floats, Ints
 
 from .compiled import compiled
 

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from striosome.tasks import Floats, Ints
+from striosome.worlds import Floats, Ints
 
 # What is left of an amount, as a function of k·delay.
 MODELS: dict[str, Callable[[Floats], Floats]] = {

@@ -5,7 +5,8 @@ from scipy import sparse
 from scipy.sparse import linalg
 
 from striosome.errors import InputError
-from striosome.tasks import Conditions, Floats, Ints, Tables
+from striosome.tasks import Conditions, Tables
+from striosome.worlds import Floats, Ints
 
 from .interventions import transmission
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from striosome.tasks import Bools, Floats, Ints
+from striosome.worlds import Bools, Floats, Ints
 
 from .compiled import Stream, compiled_in_place, draw, inlined, uniform
 

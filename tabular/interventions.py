@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from striosome.errors import InputError
-from striosome.tasks import TEACHING, Bools, Conditions, Floats, Intervention, Tables, triggers
+from striosome.tasks import TEACHING, Conditions, Intervention, Tables, triggers
+from striosome.worlds import Bools, Floats
 
 GAIN = ("relay", "relay_to_dopamine")
 GIVEN_GAIN = ("cortex_to_relay",)  # not a gain that OFC has learned

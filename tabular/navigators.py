@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from striosome.tasks import Bools, Floats, Hierarchy, Ints, World
+from striosome.worlds import Bools, Floats, Hierarchy, Ints, World
 
 from .compiled import compiled
 from .successor import exact_weights, values

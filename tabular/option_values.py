@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from striosome.tasks import Bools, Floats, Ints, Tables, option_replays
+from striosome.tasks import Tables, option_replays
+from striosome.worlds import Bools, Floats, Ints
 
 from .compiled import Stream, compiled, draw
 from .successor import values

@@ -8,7 +8,7 @@ A target's only move is to stay, so a plan that reaches it rests there.
 import numpy as np
 from scipy import sparse
 
-from striosome.tasks import Bools, Floats, Ints
+from striosome.worlds import Bools, Floats, Ints
 
 from .compiled import compiled
 

@@ -10,7 +10,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from striosome.tasks import USUAL_BETA, Floats, Hierarchy, Ints, Journey, Planning, Trip
+from striosome.tasks import USUAL_BETA, Journey, Planning, Trip
+from striosome.worlds import Floats, Hierarchy, Ints
 
 from .compiled import Stream, compiled, stream, uniform
 from .paths import absorbing, backward

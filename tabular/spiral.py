@@ -5,7 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from striosome.tasks import Conditions, Experience, Floats, Steps, Tables
+from striosome.tasks import Conditions, Experience, Steps, Tables
+from striosome.worlds import Floats
 
 from .compiled import Stream, stream
 from .discounting import gains, targets

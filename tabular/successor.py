@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import linalg
 
-from striosome.tasks import Bools, Floats, Hierarchy, Ints, World, within
+from striosome.worlds import Bools, Floats, Hierarchy, Ints, World, within
 
 from .compiled import Stream, compiled, stream, uniform
 

@@ -5,7 +5,8 @@ import numpy as np
 from striosome.tabular.interventions import TARGETS
 
 from striosome import InputError, Intervention, Outcome, Phase, Task, load_world
-from striosome.tasks import World, tabulate_flat
+from striosome.tasks import tabulate_flat
+from striosome.worlds import World
 
 
 def pick(rng, *options):

@@ -6,13 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from striosome.errors import InputError
+from striosome.io.arguments import Progress
+from striosome.tasks import Conditions, Tables, Task, protocol, tabulate, tabulate_flat
+from striosome.worlds import Ints
+
+from .backends import Backend
+from .clusterers import checked_counts, find_hierarchy
 from .cohorts import Agent, Cohort, layout_of
-from .errors import InputError
-from .options import Backend, Progress
+from .learners import Batch
 from .recording import Recorded
-from .replay_clustering import checked_counts, find_hierarchy
-from .tasks import Conditions, Ints, Tables, Task, protocol, tabulate, tabulate_flat
-from .training import Batch
 
 LONGEST_STRETCH = 20_000  # episodes between which Ctrl-C is heard, and logs are emptied
 BATCH_STEPS = 3e6  # in the log of one batch of circuits, which bounds its memory

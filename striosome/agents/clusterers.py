@@ -6,20 +6,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from .errors import InputError
-from .options import Backend, Progress, listed, part_of, silent, whole
-from .tasks import (
+from striosome.errors import InputError
+from striosome.io.arguments import Progress, listed, part_of, silent, whole
+from striosome.tasks import Replays
+from striosome.worlds import (
     Floats,
     Hierarchy,
     Ints,
-    Replays,
     World,
     between,
     default_counts,
     merged,
     repaired,
 )
-from .tasks.hierarchy import renumbered
+from striosome.worlds.hierarchy import renumbered
+
+from .backends import Backend
 
 BATCH_UP_TO = 5000  # states; above that the reference learns online
 RESTARTS = 3

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .archives import Arrays
-from .errors import InputError
-from .options import listed, whole
-from .tasks import Floats, Intervention, Ints, Tables, Task
+from striosome.errors import InputError
+from striosome.io.archives import Arrays
+from striosome.io.arguments import listed, whole
+from striosome.tasks import Intervention, Tables, Task
+from striosome.worlds import Floats, Ints
 
 MOST_AGENTS = 1_000_000
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from .errors import InputError
-from .options import Progress
-from .tasks import Bools, Floats, Ints
-from .tasks.choice_files import Choices
+from striosome.data.choice_files import Choices
+from striosome.errors import InputError
+from striosome.io.arguments import Progress
+from striosome.worlds import Bools, Floats, Ints
 
 if TYPE_CHECKING:
     from striosome.tabular.discount_fits import Design, Population

@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from striosome.io.archives import Arrays, padded
+from striosome.io.arguments import Progress, part_of, silent
+from striosome.tasks import Conditions, Experience, Tables
+from striosome.worlds import Floats
+
 from . import recording
-from .archives import Arrays, padded
-from .options import Backend, Progress, part_of, silent
+from .backends import Backend
 from .recording import Recorded
-from .tasks import Conditions, Experience, Floats, Tables
 
 NOT_RUN = -2  # in place of an outcome, after an agent's last episode
 

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from .archives import Arrays, padded
-from .options import Backend, Progress, silent
-from .tasks import Hierarchy, Journey, Planning, Trip
+from striosome.io.archives import Arrays, padded
+from striosome.io.arguments import Progress, silent
+from striosome.tasks import Journey, Planning, Trip
+from striosome.worlds import Hierarchy
+
+from .backends import Backend
 
 
 @dataclass(frozen=True)

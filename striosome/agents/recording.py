@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .archives import Arrays, padded
-from .errors import InputError, choices
-from .options import Progress
-from .tasks import Conditions, Experience
+from striosome.errors import InputError, choices
+from striosome.io.archives import Arrays, padded
+from striosome.io.arguments import Progress
+from striosome.tasks import Conditions, Experience
 
 if TYPE_CHECKING:
     import xarray

@@ -5,10 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from striosome.errors import InputError
+from striosome.model_files import folder_digest
+from striosome.tasks import Intervention, Task
+
 from .cohorts import Agent, Cohort, EditedModels, layout_of
-from .errors import InputError
-from .model_files import folder_digest
-from .tasks import Intervention, Task
 
 
 def check_task(cohort: Cohort, task: Task) -> None:

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from . import archives
-from .archives import Arrays
+from striosome.errors import InputError
+from striosome.io import archives
+from striosome.io.archives import Arrays
+from striosome.tasks import Intervention, Task, tabulate_flat
+
 from .cohorts import Agent, Cohort, EditedModels, Memory
-from .errors import InputError
-from .tasks import Intervention, Task, tabulate_flat
 
 FORMAT = 2
 FILE = "agents.npz"

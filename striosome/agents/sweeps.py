@@ -18,12 +18,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from . import archives
-from .archives import Arrays
+from striosome.errors import InputError
+from striosome.io import archives
+from striosome.io.archives import Arrays
+from striosome.io.arguments import PathLike, Progress, part_of, silent
+from striosome.io.versions import code_digest, library_versions
+
+from .backends import Backend
 from .collection import seldom_collecting
-from .errors import InputError
-from .options import Backend, PathLike, Progress, part_of, silent
-from .versions import code_digest, library_versions
 
 Work = Callable[[Any, Progress], Arrays]  # of a frozen dataclass that has a `backend`
 CHUNK_SUFFIX = ".chunk.npz"

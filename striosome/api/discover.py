@@ -11,39 +11,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .errors import InputError
-from .options import (
-    Backend,
-    Model,
-    PathLike,
-    Progress,
-    SimulatorName,
-    backends,
-    only,
-    part_of,
-    positive,
-    silent,
-    whole,
-)
-from .replay_clustering import SPARE_CLUSTERS, checked_counts, find_hierarchy
+from striosome.agents.backends import Backend, Model, SimulatorName, backends, only
+from striosome.agents.clusterers import SPARE_CLUSTERS, checked_counts, find_hierarchy
+from striosome.agents.planners import Outing, learn_map, travel
+from striosome.data.cue_files import read_cues
+from striosome.data.path_files import Recordings, read_paths
+from striosome.errors import InputError
+from striosome.io.arguments import PathLike, Progress, part_of, positive, silent, whole
+from striosome.tasks import Planning, Replays, Trip, make_trips
+from striosome.tasks.replay import toward
+from striosome.tasks.trips import state_pairs
+from striosome.worlds import Floats, Hierarchy, Ints, World, WorldLike, load_world
+
 from .results import Result, problem_lines
-from .tasks import (
-    Floats,
-    Hierarchy,
-    Ints,
-    Planning,
-    Replays,
-    Trip,
-    World,
-    WorldLike,
-    load_world,
-    make_trips,
-)
-from .tasks.cue_files import read_cues
-from .tasks.path_files import Recordings, read_paths
-from .tasks.replay import toward
-from .tasks.trips import state_pairs
-from .travelling import Outing, learn_map, travel
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -120,7 +100,7 @@ class Discovery(Result):
         return [str(row.subject) for row in self.coverage.itertuples() if not row.enough]
 
     def plot(self) -> "Figure":
-        from .figures.planning import draw_hierarchies
+        from striosome.figures.planning import draw_hierarchies
 
         return draw_hierarchies(self.hierarchies)
 

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from .discount_estimates import estimate
-from .errors import InputError
-from .options import PathLike, Progress, part_of, silent, whole
+from striosome.agents.discount_estimates import estimate
+from striosome.data.choice_files import read_choices, read_conditions
+from striosome.data.subject_files import DAYS, time_unit
+from striosome.errors import InputError
+from striosome.io.arguments import PathLike, Progress, part_of, silent, whole
+
 from .results import Result
-from .tasks.choice_files import read_choices, read_conditions
-from .tasks.subject_files import DAYS, time_unit
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -72,7 +73,7 @@ class Fit(Result):
         return [*notes, LIMIT]
 
     def plot(self) -> "Figure":
-        from .figures.behaviour import draw_fit
+        from striosome.figures.behaviour import draw_fit
 
         return draw_fit(self.subjects, self.recovery, LIMIT)
 

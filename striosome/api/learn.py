@@ -9,34 +9,31 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from . import cohorts, learning_tables, recording, resuming, saved_agents
-from .archives import Arrays, under
-from .batching import Scheduling
-from .cohorts import Agent, Cohort, EditedModels, Memory
-from .errors import InputError
-from .model_files import folder_digest
-from .options import (
-    Backend,
-    Model,
+from striosome.agents import cohorts, recording, resuming, saved_agents
+from striosome.agents.backends import Backend, Model, SimulatorName, backends, digest, only
+from striosome.agents.batching import Scheduling
+from striosome.agents.cohorts import Agent, Cohort, EditedModels, Memory
+from striosome.agents.learners import Batch, train
+from striosome.agents.recording import Recorded
+from striosome.agents.sweeps import Sweep
+from striosome.data.subject_files import read_discounts
+from striosome.errors import InputError
+from striosome.io.archives import Arrays, under
+from striosome.io.arguments import (
     PathLike,
     Progress,
-    SimulatorName,
     Swept,
-    backends,
     combinations,
-    digest,
     listed,
-    only,
     positive,
     silent,
     whole,
 )
-from .recording import Recorded
+from striosome.model_files import folder_digest
+from striosome.tasks import Intervention, Task, TaskLike, load_task, tabulate_flat
+
+from . import learn_tables as learning_tables
 from .results import Result, fault_lines
-from .sweeps import Sweep
-from .tasks import Intervention, Task, TaskLike, load_task, tabulate_flat
-from .tasks.subject_files import read_discounts
-from .training import Batch, train
 
 if TYPE_CHECKING:
     import xarray
@@ -113,7 +110,7 @@ class Learning(Result):
         return fault_lines(self.agents.fault, "agents")
 
     def plot(self) -> "Figure":
-        from .figures.learning import draw_learning, draw_predictions
+        from striosome.figures.learning import draw_learning, draw_predictions
 
         if "subject" in self.agents:
             return draw_predictions(self.predictions, self.swept)

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .archives import Arrays
-from .tasks import Task
-from .training import Batch
+from striosome.agents.learners import Batch
+from striosome.io.archives import Arrays
+from striosome.tasks import Task
 
 CURVE_POINTS = 30
 

@@ -10,37 +10,27 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from .errors import InputError
-from .options import (
-    Model,
+from striosome.agents.backends import Model, SimulatorName, backends, digest
+from striosome.agents.clusterers import checked_counts, find_hierarchy
+from striosome.agents.planners import Outing, learn_map, travel, travel_chunk
+from striosome.agents.sweeps import Sweep
+from striosome.errors import InputError
+from striosome.io.arguments import (
     PathLike,
     Progress,
-    SimulatorName,
     Swept,
-    backends,
     combinations,
-    digest,
     listed,
     part_of,
     positive,
     silent,
     whole,
 )
-from .replay_clustering import checked_counts, find_hierarchy
+from striosome.tasks import Journey, Planning, make_trips, random_pairs
+from striosome.tasks.trips import MOST_TRIPS, read_pairs, state_pairs
+from striosome.worlds import Hierarchy, World, WorldLike, load_world
+
 from .results import Result, fault_lines
-from .sweeps import Sweep
-from .tasks import (
-    Hierarchy,
-    Journey,
-    Planning,
-    World,
-    WorldLike,
-    load_world,
-    make_trips,
-    random_pairs,
-)
-from .tasks.trips import MOST_TRIPS, read_pairs, state_pairs
-from .travelling import Outing, learn_map, travel, travel_chunk
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -75,7 +65,7 @@ class Plans(Result):
         return fault_lines(self.trips.fault, "trips")
 
     def plot(self) -> "Figure":
-        from .figures.planning import draw_plans
+        from striosome.figures.planning import draw_plans
 
         return draw_plans(self.hierarchy, self.trips, self.routes, self.swept)
 
@@ -84,7 +74,7 @@ class Plans(Result):
         return [*super().file_patterns(), "trip.gif"]
 
     def files(self) -> dict[str, bytes]:
-        from .figures.planning import animation
+        from striosome.figures.planning import animation
 
         return super().files() | (
             {"trip.gif": animation(self.hierarchy, self.film)} if self.film else {}

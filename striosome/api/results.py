@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from .output import as_csv, claimed, run_record
-from .threads import TURN
+from striosome.agents.threads import TURN
+from striosome.io.output import as_csv, claimed, run_record
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +50,7 @@ class Result(ABC):
         return [*(f"{name}.csv" for name in cls.TABLES), "figure.svg", "figure.png", "run.json"]
 
     def files(self) -> dict[str, bytes]:
-        from .figures.style import images
+        from striosome.figures.style import images
 
         tables = {f"{name}.csv": as_csv(table) for name, table in self.tables.items()}
         return tables | images(self.plot())

@@ -9,15 +9,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from .archives import Arrays
-from .errors import InputError
-from .options import Backend, PathLike, Progress, silent, whole
-from .replay_clustering import checked_counts, find_hierarchy
+from striosome.agents.backends import Backend
+from striosome.agents.clusterers import checked_counts, find_hierarchy
+from striosome.agents.sweeps import Sweep
+from striosome.data.path_files import Recordings, Trial, read_paths
+from striosome.data.wall_files import read_walls
+from striosome.errors import InputError
+from striosome.io.archives import Arrays
+from striosome.io.arguments import PathLike, Progress, silent, whole
+from striosome.worlds import Bools, Floats, Hierarchy, Ints, World, WorldLike, load_world
+
 from .results import Result, problem_lines
-from .sweeps import Sweep
-from .tasks import Bools, Floats, Hierarchy, Ints, World, WorldLike, load_world
-from .tasks.path_files import Recordings, Trial, read_paths
-from .tasks.wall_files import read_walls
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -69,7 +71,7 @@ class Scores(Result):
         return notes
 
     def plot(self) -> "Figure":
-        from .figures.behaviour import draw_scores
+        from striosome.figures.behaviour import draw_scores
 
         return draw_scores(self.scores)
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import striosome
-from striosome.collection import seldom_collecting, skip_last_collections
+from striosome.agents.collection import seldom_collecting, skip_last_collections
 from striosome.errors import InputError
 
 from .shell import (
@@ -96,7 +96,7 @@ def reproduce(
     """Run the experiments, check each claim and write a report."""
     if names_only:
         from striosome.experiments import EXPERIMENTS
-        from striosome.reproduction import experiment
+        from striosome.experiments.reproduce import experiment
 
         for name in EXPERIMENTS:
             print(f"{name:20}{experiment(name).TITLE}")

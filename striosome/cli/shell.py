@@ -11,7 +11,7 @@ import typer
 from striosome.errors import InputError
 
 if TYPE_CHECKING:
-    from striosome.results import Result
+    from striosome.api.results import Result
 
 Produced = TypeVar("Produced", bound="Result")
 MOST_PRINTED_ROWS = 40
@@ -107,8 +107,8 @@ def run(
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
-    from striosome.output import claimed
-    from striosome.sweeps import discarding_used_chunks
+    from striosome.agents.sweeps import discarding_used_chunks
+    from striosome.io.output import claimed
 
     columns = (kind.COMMAND, BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
     hidden = not sys.stderr.isatty()

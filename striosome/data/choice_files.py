@@ -10,9 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from striosome.errors import InputError
-
-from .table_files import BLANKS, Table, as_number, plain, read_table, value_of
-from .world import Floats, Ints
+from striosome.io.table_files import BLANKS, Table, as_number, plain, read_table, value_of
+from striosome.worlds import Floats, Ints
 
 OFFER = ("delay_later", "amount_later", "delay_sooner", "amount_sooner")
 NEEDED = ("delay_later", "amount_later", "amount_sooner", "choice")

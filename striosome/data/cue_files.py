@@ -5,9 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from striosome.errors import InputError
-
-from .table_files import read_table
-from .world import Floats, World
+from striosome.io.table_files import read_table
+from striosome.worlds import Floats, World
 
 
 def read_cues(path: Path, world: World) -> Floats:

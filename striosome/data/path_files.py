@@ -10,10 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from striosome.errors import InputError
+from striosome.io.table_files import Table, as_number, is_blank, read_table
+from striosome.worlds import Ints, World
+from striosome.worlds.world import number_name
 
-from .table_files import Table, as_number, is_blank, read_table
 from .wall_files import layout_name
-from .world import Ints, World, number_name
 
 NAMES_SOMEONE = re.compile(
     r"(sub|subj|subject|participant|person|animal|rat|mouse|agent|pp)_?(id|no|nr|num|number|name)?"

@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from striosome.errors import InputError
-
-from .table_files import read_table
+from striosome.io.table_files import read_table
 
 DAYS = {
     "seconds": 1 / 86400, "minutes": 1 / 1440, "hours": 1 / 24,

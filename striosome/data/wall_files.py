@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from striosome.errors import InputError
-
-from .table_files import plain, read_table
-from .world import Bools, World, number_name
+from striosome.io.table_files import plain, read_table
+from striosome.worlds import Bools, World
+from striosome.worlds.world import number_name
 
 
 def layout_name(label: str) -> str:

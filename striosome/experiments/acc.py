@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from striosome.agents.backends import Backend
+from striosome.agents.planners import Map
 from striosome.circuits import PlannerAgents
 from striosome.figures.style import COLOURS, panels, powers_of_ten
 from striosome.figures.worlds import draw_world
-from striosome.options import Backend
 from striosome.tabular import paths, successor
-from striosome.tasks import Floats, Hierarchy, Planning, World, make_trips
-from striosome.travelling import Map
+from striosome.tasks import Planning, make_trips
+from striosome.worlds import Floats, Hierarchy, World
 
 from .checks import Control, Finding, Setup, Tables, at_most
 

@@ -9,7 +9,8 @@ from scipy.sparse import csgraph
 from sklearn.cluster import KMeans, SpectralClustering
 
 from striosome.tabular import clustering
-from striosome.tasks import Ints, Replays, World
+from striosome.tasks import Replays
+from striosome.worlds import Ints, World
 
 
 def k_means(replays: Replays, walks: Ints, clusters: int, seed: int, *, unit_length: bool) -> Ints:

@@ -7,7 +7,7 @@ from typing import Literal
 
 import pandas as pd
 
-from striosome.options import Backend, Model
+from striosome.agents.backends import Backend, Model
 
 Tables = dict[str, pd.DataFrame]
 Verdict = Literal["pass", "fail", "not reproduced", "no control"]

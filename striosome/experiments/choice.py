@@ -13,7 +13,8 @@ from striosome.circuits import SpiralAgents
 from striosome.figures.style import MODEL_COLOURS, MODEL_NAMES, panels
 from striosome.figures.worlds import draw_task
 from striosome.tabular import Learner
-from striosome.tasks import Floats, Outcome, Task, World, conditions_of, tabulate
+from striosome.tasks import Outcome, Task, conditions_of, tabulate
+from striosome.worlds import Floats, World
 
 from .checks import Control, Finding, Setup, Tables, at_most, near
 

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from striosome.agents.backends import Backend
+from striosome.agents.clusterers import cluster
 from striosome.figures.planning import draw_clusters
 from striosome.figures.style import panels
-from striosome.options import Backend
-from striosome.replay_clustering import cluster
-from striosome.tasks import Ints, Replays
+from striosome.tasks import Replays
+from striosome.worlds import Ints
 
 from . import baselines
 from . import known_clusters as known

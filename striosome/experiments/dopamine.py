@@ -10,8 +10,9 @@ from striosome.circuits import SpiralAgents
 from striosome.figures.style import COLOURS, MODEL_NAMES, band, intervals, panels
 from striosome.figures.worlds import draw_task
 from striosome.tabular import Learner
-from striosome.tasks import Floats, Intervention, Steps, Task, conditions_of, load_task, tabulate
+from striosome.tasks import Intervention, Steps, Task, conditions_of, load_task, tabulate
 from striosome.tasks import Tables as TaskTables
+from striosome.worlds import Floats
 
 from .checks import Check, Control, Finding, Setup, Tables, at_least, at_most, near
 from .spiral_protocol import legend_below, replay

@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from striosome.agents.planners import learn_map
 from striosome.figures.planning import draw_success, draw_values, value_scale
 from striosome.figures.style import COLOURS, panels, powers_of_ten
 from striosome.tabular import successor
-from striosome.tasks import Hierarchy, Planning, load_world
-from striosome.travelling import learn_map
+from striosome.tasks import Planning
+from striosome.worlds import Hierarchy, load_world
 
 from .checks import Control, Finding, Setup, Tables, at_least, at_most
 from .trips import go_with_control, outcomes, trips_between

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from striosome.agents.clusterers import cluster
 from striosome.figures.planning import draw_clusters
 from striosome.figures.style import MODEL_NAMES, grouped_bars, panels
-from striosome.replay_clustering import cluster
-from striosome.tasks import Ints, Replays, World, between, repaired
+from striosome.tasks import Replays
+from striosome.worlds import Ints, World, between, repaired
 
 from . import baselines
 from . import known_clusters as known

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
-from striosome.replay_clustering import cluster
-from striosome.tasks import Bools, Ints, Replays, World, load_world
+from striosome.agents.clusterers import cluster
+from striosome.tasks import Replays
 from striosome.tasks.replay import toward
+from striosome.worlds import Bools, Ints, World, load_world
 
 from .baselines import random_partition
 from .checks import Control, Setup

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from striosome.agents.clusterers import find_hierarchy
 from striosome.figures.planning import draw_clusters
 from striosome.figures.style import grouped_bars, panels
 from striosome.figures.worlds import draw_task
-from striosome.replay_clustering import find_hierarchy
 from striosome.tasks import load_task, tabulate
 
 from .checks import Control, Finding, Setup, Tables, at_least, at_most

@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from striosome.agents.planners import Map
 from striosome.circuits import PlannerAgents, explore
 from striosome.figures.planning import draw_values, value_scale
 from striosome.figures.style import MODEL_COLOURS, MODEL_NAMES, panels, powers_of_ten
 from striosome.tabular import successor
-from striosome.tasks import Floats, Hierarchy, Planning, make_trips, repaired
-from striosome.travelling import Map
+from striosome.tasks import Planning, make_trips
+from striosome.worlds import Floats, Hierarchy, repaired
 
 from .checks import Control, Finding, Setup, Tables, at_most, disputed
 from .known_clusters import four_rooms

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from striosome.agents.planners import learn_map
 from striosome.figures.planning import (
     PLANNER_COLOURS,
     draw_clusters,
@@ -15,8 +16,8 @@ from striosome.figures.planning import (
     mark_ends,
 )
 from striosome.figures.style import COLOURS, MODEL_NAMES, panels
-from striosome.tasks import Hierarchy, Planning, load_world
-from striosome.travelling import learn_map
+from striosome.tasks import Planning
+from striosome.worlds import Hierarchy, load_world
 
 from .baselines import random_partition
 from .checks import Check, Control, Finding, Setup, Tables, at_least, at_most

@@ -10,24 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from .collection import seldom_collecting
-from .errors import InputError
-from .experiments import EXPERIMENTS
-from .experiments.checks import Check, Finding, Setup, as_reported
-from .options import (
-    Model,
-    PathLike,
-    Progress,
-    SimulatorName,
-    backends,
-    listed,
-    one_of,
-    only,
-    silent,
-    whole,
-)
-from .output import as_csv
-from .results import Result
+from striosome.agents.backends import Model, SimulatorName, backends, only
+from striosome.agents.collection import seldom_collecting
+from striosome.api.results import Result
+from striosome.errors import InputError
+from striosome.io.arguments import PathLike, Progress, listed, one_of, silent, whole
+from striosome.io.output import as_csv
+
+from . import EXPERIMENTS
+from .checks import Check, Finding, Setup, as_reported
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -122,14 +113,14 @@ def experiment(name: str) -> ModuleType:
 
 
 def _draw(name: str, finding: Finding) -> "Figure":
-    from .figures.style import styled
+    from striosome.figures.style import styled
 
     return styled(experiment(name).draw)(finding.tables)
 
 
 @seldom_collecting()
 def _section(name: str, setup: Setup) -> Section:
-    from .figures.style import images
+    from striosome.figures.style import images
 
     module = experiment(name)
     notes = [module.NOTE]

@@ -3,10 +3,10 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from striosome.agents.clusterers import cluster
 from striosome.circuits import ClusteringAgents
 from striosome.figures.planning import draw_clusters
 from striosome.figures.style import MODEL_NAMES, panels
-from striosome.replay_clustering import cluster
 
 from .checks import Finding, Setup, Tables, at_least
 from .known_clusters import by_chance, four_rooms, label_rows

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from striosome.agents.learners import Batch, agents_for
 from striosome.circuits import SpiralAgents
 from striosome.figures.style import MODEL_COLOURS, grouped_bars, panels
-from striosome.tasks import Conditions, Experience, Floats, conditions_of, load_task, tabulate
-from striosome.training import Batch, agents_for
+from striosome.tasks import Conditions, Experience, conditions_of, load_task, tabulate
+from striosome.worlds import Floats
 
 from .checks import Check, Control, Finding, Setup, Tables, at_least, at_most, near
 from .rasters import MODELS, draw_raster, spikes

@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from striosome.agents.backends import Backend
+from striosome.agents.planners import Map, learn_map
 from striosome.circuits import PlannerAgents
 from striosome.figures.planning import draw_clusters, draw_route, mark_ends
 from striosome.figures.style import MODEL_COLOURS, MODEL_NAMES, grouped_bars, panels
-from striosome.options import Backend
 from striosome.tabular import successor
-from striosome.tasks import Bools, Floats, Hierarchy, Planning, make_trips, repaired
-from striosome.travelling import Map, learn_map
+from striosome.tasks import Planning, make_trips
+from striosome.worlds import Bools, Floats, Hierarchy, repaired
 
 from . import acc
 from .checks import Check, Control, Finding, Setup, Tables, at_least, at_most, disputed, near

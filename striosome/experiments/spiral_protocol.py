@@ -9,19 +9,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy.special import stdtrit
 
+from striosome.agents.learners import Batch, agents_for, train
 from striosome.figures.style import grouped_bars
 from striosome.tabular import Learner, fixed_point
-from striosome.tasks import (
-    Conditions,
-    Experience,
-    Floats,
-    Tables,
-    Task,
-    conditions_of,
-    protocol,
-    tabulate,
-)
-from striosome.training import Batch, agents_for, train
+from striosome.tasks import Conditions, Experience, Tables, Task, conditions_of, protocol, tabulate
+from striosome.worlds import Floats
 
 from .checks import Check, Control, Setup, at_most, faults, near
 

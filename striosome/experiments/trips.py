@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from striosome.options import Backend
-from striosome.replay_clustering import find_hierarchy
+from striosome.agents.backends import Backend
+from striosome.agents.clusterers import find_hierarchy
+from striosome.agents.planners import Map, Outing, learn_map, travel
 from striosome.tabular import Planner
 from striosome.tabular.planner import Control
-from striosome.tasks import Journey, Planning, Trip, World, make_trips, random_pairs
-from striosome.travelling import Map, Outing, learn_map, travel
+from striosome.tasks import Journey, Planning, Trip, make_trips, random_pairs
+from striosome.worlds import World
 
 BUDGET = 3
 

@@ -4,7 +4,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from striosome.tasks import Ints, Task
+from striosome.tasks import Task
+from striosome.worlds import Ints
 
 from .conditions import SweepStyle, side_by_side
 from .planning import draw_clusters

@@ -11,7 +11,8 @@ from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.figure import Figure
 from PIL import Image
 
-from striosome.tasks import Floats, Hierarchy, Ints, Journey, World, between
+from striosome.tasks import Journey
+from striosome.worlds import Floats, Hierarchy, Ints, World, between
 
 from .conditions import DASHES, MARKERS
 from .style import COLOURS, panels, powers_of_ten, styled

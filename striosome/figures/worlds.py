@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from numpy.typing import ArrayLike
 
-from striosome.tasks import Floats, Task, World
+from striosome.tasks import Task
+from striosome.worlds import Floats, World
 
 from .style import COLOURS
 

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 import filelock
 
 import striosome
+from striosome.errors import InputError
 
-from .errors import InputError
 from .versions import library_versions
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from striosome.errors import InputError
+from striosome.worlds.gym_worlds import MISSING
 
-from .gym_worlds import MISSING
 from .tables import tabulate_flat
 from .task import TaskLike, load_task
 

@@ -6,8 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from .hierarchy import between
-from .world import Bools, Floats, Ints
+from striosome.worlds import Bools, Floats, Ints, between
 
 CENTRAL_SOURCES = 50  # of a large cluster's children, from which distances are measured
 

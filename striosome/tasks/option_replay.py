@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from striosome.worlds import Bools, Floats, Ints
+
 from .routes import shortest_routes, stopping_at
 from .tables import Tables, branches
-from .world import Bools, Floats, Ints
 
 REPLAYS_A_STATE = 20
 

@@ -6,10 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from striosome.worlds import Bools, Floats, Ints
+
 from .sections import Intervention, Phase
 from .tables import Tables
 from .task import Task
-from .world import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)

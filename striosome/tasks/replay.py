@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from .world import Floats, Ints, World
+from striosome.worlds import Floats, Ints, World
 
 CHUNK_STATES = 200_000  # replayed states that are in memory at once
 REWARD_PULL = 0.5

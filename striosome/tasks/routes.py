@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
-from .world import Bools, Floats, Ints, World
+from striosome.worlds import Bools, Floats, Ints, World
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from striosome.errors import InputError, choices
-
-from .table_files import plain
-from .world import state_name
+from striosome.io.table_files import plain
+from striosome.worlds.world import state_name
 
 
 def _control(value: Any) -> int | str:

@@ -12,11 +12,11 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from striosome.errors import InputError
+from striosome.worlds import Bools, Floats, Ints
 
 from .levels import Levels, corridor_levels, maze_levels
 from .routes import Route, giving_up, routes_to, stopping_at
 from .task import Task
-from .world import Bools, Floats, Ints
 
 PAPER_CAP = 400  # moves in an episode
 

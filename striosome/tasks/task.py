@@ -9,8 +9,9 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 from pydantic import BeforeValidator, Field, model_validator
 
 from striosome.errors import InputError, choices
+from striosome.io.table_files import plain, read_text
+from striosome.worlds import World, default_counts, load_world
 
-from .hierarchy import default_counts
 from .sections import (
     Amount,
     Control,
@@ -23,9 +24,6 @@ from .sections import (
     State,
     Temperature,
 )
-from .table_files import plain, read_text
-from .world import World
-from .world_files import load_world
 
 BUILT_IN_TASKS = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 LARGEST_TASK_FILE = 2**20  # bytes

@@ -7,9 +7,8 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from striosome.errors import InputError
-
-from .table_files import Table, read_lines, read_table
-from .world import Floats, World
+from striosome.io.table_files import Table, read_lines, read_table
+from striosome.worlds import Floats, World
 
 MOST_TRIPS = 100_000
 USUAL_BETA = 1000.0

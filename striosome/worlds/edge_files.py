@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from striosome.errors import InputError
+from striosome.io.table_files import SEPARATORS, as_number, cells_of, is_blank, plain, rows_of
 
-from .table_files import SEPARATORS, as_number, cells_of, is_blank, plain, rows_of
 from .world import World
 
 Row = tuple[int, list[str]]  # a line's number and its cells

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from striosome.errors import InputError
+from striosome.io.table_files import read_lines, read_text
 
 from .built_in_worlds import BUILT_IN, built_in_world
 from .edge_files import ONE_STEP, edge_world, is_weight
 from .gym_worlds import environment_world, named_environment
-from .table_files import read_lines, read_text
 from .world import World, state_name
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import striosome
-from striosome import archives
+from striosome.io import archives
 
 OPTIONS = {"model": "tabular", "episodes": 3}
 ARRAYS = {"values": np.arange(6.0).reshape(2, 3), "state/name": np.array(["a"]), "last": np.ones(1)}

@@ -12,7 +12,7 @@ import striosome
 from striosome import InputError, Intervention, Outcome, Task, load_task
 
 BOTH = pytest.mark.parametrize("model", ["tabular", "rate"])
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parents[1] / "stored"
 
 
 def start_values(result, option):

@@ -15,8 +15,10 @@ import pandas as pd
 import pytest
 
 import striosome
-from striosome import cohorts, learning, sweeps, versions
+from striosome.agents import cohorts, sweeps
+from striosome.api import learn as learning
 from striosome.cli import main
+from striosome.io import versions
 
 SWEEP = {"gamma": [0.9, 0.6], "control": [0, 2], "seeds": 100, "episodes": 12}
 SMALL_CHUNKS = ["food-drug", "--model=tabular", "--seeds=2000", "--episodes=3"]

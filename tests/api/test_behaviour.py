@@ -8,9 +8,9 @@ import pytest
 
 import striosome
 from striosome import InputError
-from striosome.tasks.subject_files import read_discounts
+from striosome.data.subject_files import read_discounts
 
-DATA = Path(__file__).parent.parent / "examples" / "data"
+DATA = Path(__file__).parents[2] / "examples" / "data"
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import striosome
 from striosome import InputError
-from striosome.tasks.subject_files import read_discounts
+from striosome.data.subject_files import read_discounts
 
 SEEDS = st.integers(0, 2**32 - 1)
 DISCOUNTS = {"hyperbolic": lambda x: 1 / (1 + x), "exponential": lambda x: np.exp(-x)}

@@ -10,13 +10,14 @@ from hypothesis import strategies as st
 from scipy.sparse import csgraph
 
 import striosome
+from striosome.agents.backends import Backend
+from striosome.agents.clusterers import cluster, find_hierarchy
 from striosome.circuits import ClusteringAgents
 from striosome.experiments import known_clusters as known
 from striosome.model_files import Models
-from striosome.options import Backend
-from striosome.replay_clustering import cluster, find_hierarchy
 from striosome.tabular import clustering
-from striosome.tasks import Replays, default_counts, load_world, repaired, within
+from striosome.tasks import Replays
+from striosome.worlds import default_counts, load_world, repaired, within
 
 # An online rule keeps jittering around an optimum, by about its last learning rate times the
 # number of features that a cluster has: 1% of J here. A wrong partition loses 5% or more.

@@ -10,16 +10,17 @@ from hypothesis import strategies as st
 
 import striosome
 from striosome import InputError
+from striosome.agents.backends import Backend
+from striosome.agents.planners import learn_map
 from striosome.circuits import PlannerAgents, explore
 from striosome.experiments import acc
 from striosome.experiments import known_clusters as known
 from striosome.experiments.ofc import weight_error
 from striosome.experiments.trips import discovered_map, go, outcomes, trips_between
 from striosome.model_files import Models
-from striosome.options import Backend
 from striosome.tabular import successor
-from striosome.tasks import Hierarchy, Planning, load_world, make_trips, repaired
-from striosome.travelling import learn_map
+from striosome.tasks import Planning, make_trips
+from striosome.worlds import Hierarchy, load_world, repaired
 
 RATE, TABULAR = Backend(Models.load()), Backend()
 BOTH = pytest.mark.parametrize("backend", [TABULAR, RATE], ids=["tabular", "rate"])

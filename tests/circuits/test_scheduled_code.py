@@ -19,16 +19,15 @@ from striosome.circuits import Assembly, ClusteringAgents, PlannerAgents, Spiral
 from striosome.model_files import Models
 from striosome.tabular import successor
 from striosome.tasks import (
-    Hierarchy,
     Intervention,
     Planning,
     Replays,
     conditions_of,
     load_task,
-    load_world,
     make_trips,
     tabulate,
 )
+from striosome.worlds import Hierarchy, load_world
 
 EQUATIONS = (
     NeuronUpdater,

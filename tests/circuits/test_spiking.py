@@ -8,14 +8,15 @@ import pytest
 
 import striosome
 from striosome import InputError, Outcome, Task
+from striosome.agents.backends import Backend
+from striosome.agents.planners import learn_map
 from striosome.circuits import Assembly, SpiralAgents
 from striosome.experiments import known_clusters as known
 from striosome.experiments.spiking_planning import mean_marginals, mean_values
 from striosome.model_files import Models
-from striosome.options import Backend
 from striosome.tabular import fixed_point, successor
-from striosome.tasks import Hierarchy, Intervention, conditions_of, tabulate
-from striosome.travelling import learn_map
+from striosome.tasks import Intervention, conditions_of, tabulate
+from striosome.worlds import Hierarchy
 
 MODELS = Models.load().as_spiking()
 SPIKING = Backend(MODELS)

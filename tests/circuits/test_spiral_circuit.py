@@ -7,12 +7,12 @@ import pytest
 from scipy.special import softmax
 
 import striosome
+from striosome.agents.backends import Backend
 from striosome.circuits import SpiralAgents
 from striosome.experiments.checks import Setup
 from striosome.experiments.choice import choice_shares, fork
 from striosome.experiments.spiral_protocol import replay
 from striosome.model_files import Models
-from striosome.options import Backend
 from striosome.tabular import fixed_point
 from striosome.tasks import Intervention, Outcome, Task, conditions_of, load_task, tabulate
 

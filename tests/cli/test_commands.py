@@ -11,7 +11,7 @@ import pytest
 
 import striosome
 from striosome.cli import main
-from striosome.output import claimed
+from striosome.io.output import claimed
 
 TASK = """
 world = "corridor:7"

@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 
 import striosome
 from striosome import InputError, load_world
-from striosome.tasks.choice_files import read_choices
-from striosome.tasks.cue_files import read_cues
-from striosome.tasks.path_files import read_paths
-from striosome.tasks.subject_files import read_discounts
-from striosome.tasks.table_files import read_table
+from striosome.data.choice_files import read_choices
+from striosome.data.cue_files import read_cues
+from striosome.data.path_files import read_paths
+from striosome.data.subject_files import read_discounts
+from striosome.data.wall_files import read_walls
+from striosome.io.table_files import read_table
 from striosome.tasks.trips import read_pairs
-from striosome.tasks.wall_files import read_walls
 
 RING = load_world("ring:6")
 CHOICES = "subjID,delay_later,amount_later,delay_sooner,amount_sooner,choice"

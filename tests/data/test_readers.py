@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from striosome import InputError, load_task, load_world
-from striosome.tasks.choice_files import read_choices
-from striosome.tasks.path_files import read_paths
-from striosome.tasks.table_files import read_table
+from striosome.data.choice_files import read_choices
+from striosome.data.path_files import read_paths
+from striosome.io.table_files import read_table
 from striosome.tasks.trips import read_pairs
 
 MAP = "type octile\nheight 2\nwidth 3\nmap\n..@\nT..\n"

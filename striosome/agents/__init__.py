@@ -1,0 +1,1 @@
+"""The learner, the planner and the clusterer, whichever model runs them; and sweeps of them."""

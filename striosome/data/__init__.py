@@ -1,0 +1,1 @@
+"""Reads users' recordings: choices, cues, paths and walls."""

@@ -1,0 +1,1 @@
+"""Reading tables, writing folders, and stored formats."""

@@ -1,0 +1,20 @@
+"""Graphs, maps and hierarchies."""
+
+from .hierarchy import Hierarchy, between, default_counts, merged, repaired, within
+from .world import Bools, Floats, Ints, World
+from .world_files import WorldLike, load_world
+
+__all__ = [
+    "Bools",
+    "Floats",
+    "Hierarchy",
+    "Ints",
+    "World",
+    "WorldLike",
+    "between",
+    "default_counts",
+    "load_world",
+    "merged",
+    "repaired",
+    "within",
+]
