@@ -1,9 +1,9 @@
 """Wires the equations in `models/` to a task, as one agent's Brian2 Network."""
 
 from .assembly import Assembly
+from .clustering_agents import ClusteringAgents
 from .exploration import explore
-from .planner import PlannerAgents, checked_beta
-from .replay import ClusteringAgents
+from .planner_agents import PlannerAgents, checked_beta
 from .spiral_agents import SpiralAgents
 
 __all__ = [
