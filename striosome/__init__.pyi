@@ -18,7 +18,9 @@ from .tasks import Phase as Phase
 from .tasks import Task as Task
 from .tasks import load_task as load_task
 from .tasks.environment import TaskEnv as TaskEnv
+from .worlds import Hierarchy as Hierarchy
 from .worlds import World as World
+from .worlds import load_hierarchy as load_hierarchy
 from .worlds import load_world as load_world
 
 __version__: str

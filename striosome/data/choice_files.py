@@ -5,12 +5,12 @@ import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from striosome.errors import InputError
 from striosome.io.table_files import BLANKS, Table, as_number, plain, read_table, value_of
+from striosome.io.table_sources import TableLike
 from striosome.worlds import Floats, Ints
 
 OFFER = ("delay_later", "amount_later", "delay_sooner", "amount_sooner")
@@ -33,29 +33,29 @@ class Choices:
 
 
 def read_choices(
-    path: Path,
+    source: TableLike,
     mapping: Mapping[str, str] | None = None,
     where: Mapping[str, str] | None = None,
     later: object = None,
 ) -> Choices:
     """Read a choice a row. `later` is the value of `choice` that means later; by default 1, of 0 and 1."""
-    return _choices(_table(path, mapping, where), later)
+    return _choices(_table(source, mapping, where), later)
 
 
 def read_conditions(
-    path: Path,
+    source: TableLike,
     by: str,
     mapping: Mapping[str, str] | None = None,
     where: Mapping[str, str] | None = None,
     later: object = None,
 ) -> dict[str, Choices]:
     """Return the choices for each value of the column `by`, such as the later amount."""
-    table = _table(path, mapping, where)
+    table = _table(source, mapping, where)
     conditions = _one_spelling(table.text(by))
     names = list(dict.fromkeys(conditions))
     if len(names) > MOST_CONDITIONS:
         raise InputError(
-            f"{path} has {len(names):,} values of {by}, and the limit for separate fits is "
+            f"{table.source} has {len(names):,} values of {by}, and the limit for separate fits is "
             f"{MOST_CONDITIONS}. Add a column that sorts them into bands, and give that to --by."
         )
     if np.isfinite([as_number(name) for name in names]).all():
@@ -66,7 +66,7 @@ def read_conditions(
         rows = np.array(conditions) == name
         present, person = np.unique(whole.person[rows], return_inverse=True)
         if np.isnan(whole.later[rows]).all():
-            raise InputError(f"{path} has no choice with {by} = {name}. Delete those rows.")
+            raise InputError(f"{table.source} has no choice with {by} = {name}. Delete those rows.")
         people = [whole.people[number] for number in present]
         found[name] = Choices(
             people, person, whole.offers[rows], whole.later[rows], whole.lines[rows]
@@ -74,9 +74,11 @@ def read_conditions(
     return found
 
 
-def _table(path: Path, mapping: Mapping[str, str] | None, where: Mapping[str, str] | None) -> Table:
+def _table(
+    source: TableLike, mapping: Mapping[str, str] | None, where: Mapping[str, str] | None
+) -> Table:
     table = read_table(
-        path,
+        source,
         ["subject", *NEEDED],
         ["subjid", *NEEDED],
         optional=["group", "delay_sooner"],
@@ -100,7 +102,7 @@ def _check_no_sooner_delay(table: Table) -> None:
             delays = np.array([as_number(cell) for cell in cells])
             if (delays > 0).any() and not (delays >= delay_later).any():
                 raise InputError(
-                    f"{table.path} has no column delay_sooner, but '{name}' may be it. If so, "
+                    f"{table.source} has no column delay_sooner, but '{name}' may be it. If so, "
                     f"give --columns delay_sooner={name}. If not, add a delay_sooner of 0."
                 )
 
@@ -137,7 +139,7 @@ def _people(table: Table) -> tuple[list[tuple[str, str]], Ints]:
             )
     if len(group_of) > MOST_PEOPLE:
         raise InputError(
-            f"{table.path} has {len(group_of):,} people; the limit is {MOST_PEOPLE:,}."
+            f"{table.source} has {len(group_of):,} people; the limit is {MOST_PEOPLE:,}."
         )
     numbers = {subject: number for number, subject in enumerate(group_of)}
     return list(group_of.items()), np.array([numbers[subject] for subject in subjects])
@@ -158,7 +160,7 @@ def _later(table: Table, later_value: object) -> Floats:
             "Leave a missed choice blank, and delete rows that hold no choice.",
         )
     if later_value is not None and value_of(later_value) not in kinds:
-        raise InputError(f"{table.path} has no choice '{later_value}'. It has {found}.")
+        raise InputError(f"{table.source} has no choice '{later_value}'. It has {found}.")
     if later_value is None and not set(kinds) <= {0, 1}:
         stranger = next(cell for cell, value in values.items() if value not in (0, 1))
         raise table.error(
@@ -187,7 +189,7 @@ def _check_offers(table: Table, offers: Floats, later: Floats) -> None:
         if (wrong & answered).any():
             raise table.error(int(np.argmax(wrong & answered)), problem)
     if not (amount_later + amount_sooner)[answered].any():
-        raise InputError(f"{table.path} has no choice between amounts to fit.")
+        raise InputError(f"{table.source} has no choice between amounts to fit.")
     # A few offers with nothing to wait for are checks of attention. Many are a mistake.
     smaller = answered & (amount_later < amount_sooner)
     if smaller.sum() > (answered & (amount_later > amount_sooner)).sum() / 2:

@@ -1,20 +1,21 @@
 """Reads the cues that states carry."""
 
-from pathlib import Path
-
 import numpy as np
 
 from striosome.errors import InputError
 from striosome.io.table_files import read_table
+from striosome.io.table_sources import TableLike
 from striosome.worlds import Floats, World
 
 
-def read_cues(path: Path, world: World) -> Floats:
+def read_cues(source: TableLike, world: World) -> Floats:
     """Read a `state` column and one of strengths for each cue. Other states carry none."""
-    table = read_table(path, ["state"])
+    table = read_table(source, ["state"])
     names = [name for name in table.columns if name and name != "state"]
     if not names:
-        raise InputError(f"{path} needs a column for each cue, beside the column of states.")
+        raise InputError(
+            f"{table.source} needs a column for each cue, beside the column of states."
+        )
     rows: dict[int, int] = {}
     for row, label in enumerate(table.text("state")):
         try:

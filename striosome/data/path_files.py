@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 
 from striosome.errors import InputError
 from striosome.io.table_files import Table, as_number, is_blank, read_table
+from striosome.io.table_sources import TableLike
 from striosome.worlds import Ints, World
 from striosome.worlds.world import number_name
 
@@ -50,7 +50,7 @@ class Recordings:
 
 
 def read_paths(
-    path: Path,
+    source: TableLike,
     world: World,
     mapping: Mapping[str, str] | None = None,
     where: Mapping[str, str] | None = None,
@@ -65,7 +65,7 @@ def read_paths(
     the caller keeps `subjects_apart` and the file seems to hold several.
     """
     table = read_table(
-        path,
+        source,
         ["path"],
         ["trial", "step", "state"],
         optional=["subject", "layout", "goal"],
@@ -79,7 +79,7 @@ def read_paths(
         if subjects_named or (subjects_apart and _columns_of_subjects(table)):
             likely = [*_columns_of_subjects(table), "THEIRS"][0]
             raise InputError(
-                f"{path} has no column subject, so everyone would be pooled. It has "
+                f"{table.source} has no column subject, so everyone would be pooled. It has "
                 f"{', '.join(table.columns)}. Name it, as in --columns subject={likely}."
             )
         subjects = ["all"] * len(blank)
@@ -113,8 +113,12 @@ def read_paths(
         trials.append(Trial(subjects[first], names[first], states, lines, layout, goals[first]))
     moves = sum(len(piece) - 1 for trial in trials for piece in trial.pieces)
     if moves <= len(problems):
-        example = f" For example, on line {problems[0][0]} {problems[0][1]}." if problems else ""
-        raise InputError(f"{path} does not describe moves in {world.name}.{example}")
+        example = (
+            f" For example, on {table.row_word} {problems[0][0]} {problems[0][1]}."
+            if problems
+            else ""
+        )
+        raise InputError(f"{table.source} does not describe moves in {world.name}.{example}")
     return Recordings(_in_order(trials), problems)
 
 
@@ -158,7 +162,7 @@ def _visits(table: Table, keys: list[tuple[str, str, str]]) -> list[list[tuple[i
             if steps[a] == steps[b]:
                 raise table.error(
                     b,
-                    f"this trial's step is also on line {table.lines[a]}. Give each trial a "
+                    f"this trial's step is also on {table.place(a)}. Give each trial a "
                     "subject and number of its own, as in --columns subject=id,trial=session+trial.",
                 )
     return [[(row, table.columns["state"][row]) for row in rows] for rows in trials.values()]

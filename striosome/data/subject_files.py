@@ -3,12 +3,12 @@
 import logging
 import re
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 
 from striosome.errors import InputError
-from striosome.io.table_files import read_table
+from striosome.io.table_files import read_table, unescaped
+from striosome.io.table_sources import TableLike
 
 DAYS = {
     "seconds": 1 / 86400, "minutes": 1 / 1440, "hours": 1 / 24,
@@ -36,7 +36,7 @@ def in_days(duration: str) -> float:
 
 
 def read_discounts(
-    path: Path,
+    source: TableLike,
     step_duration: str,
     mapping: Mapping[str, str] | None = None,
     where: Mapping[str, str] | None = None,
@@ -47,11 +47,12 @@ def read_discounts(
     """
     step = in_days(step_duration)
     table = read_table(
-        path,
+        source,
         ["subject", "model", "ln_k", "delay_unit"],
         optional=["group", "condition"],
         mapping=mapping,
         where=where,
+        saved_as="subjects",
     )
     subjects = _unescaped(table.text("subject"))
     groups = _unescaped(table.columns.get("group", ["all"] * len(subjects)))
@@ -73,16 +74,15 @@ def read_discounts(
                 raise table.error(row, str(error)) from None
             rates[people[row]] = float(np.exp(min(ln_k, 100))) * step / days
     if not rates:
-        raise InputError(f"{path} has no exponential fit, which is the one that gives γ.")
+        raise InputError(f"{table.source} has no exponential fit, which is the one that gives γ.")
     if unfitted := [person[0] for person in dict.fromkeys(people) if person not in rates]:
         logging.getLogger("striosome").warning(
             "%s has no exponential ln_k for %s, so they get no prediction.",
-            path,
+            table.source,
             ", ".join(unfitted),
         )
     return [(subject, group, rate) for (subject, group), rate in rates.items()]
 
 
 def _unescaped(cells: list[str]) -> list[str]:
-    """Drop the apostrophe with which `fit` keeps a name from being a spreadsheet's formula."""
-    return [cell.removeprefix("'") for cell in cells]
+    return [unescaped(cell) for cell in cells]

@@ -1,12 +1,12 @@
 """Reads walls that change between trials."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 
 from striosome.errors import InputError
 from striosome.io.table_files import plain, read_table
+from striosome.io.table_sources import TableLike
 from striosome.worlds import Bools, World
 from striosome.worlds.world import number_name
 
@@ -17,14 +17,14 @@ def layout_name(label: str) -> str:
 
 
 def read_walls(
-    path: Path, world: World, mapping: Mapping[str, str] | None = None
+    source: TableLike, world: World, mapping: Mapping[str, str] | None = None
 ) -> dict[str, Bools]:
     """Return the blocked states of each layout, from the columns layout, state and blocked.
 
     Without the column `blocked`, every listed state is. The paths' name for layout also serves.
     """
     theirs = next((plain(v) for k, v in (mapping or {}).items() if plain(k) == "layout"), "layout")
-    table = read_table(path, ["layout", "state"], [theirs, "state"])
+    table = read_table(source, ["layout", "state"], [theirs, "state"])
     flags = table.numbers("blocked") if "blocked" in table else np.ones(len(table.lines))
     layouts: dict[str, Bools] = {}
     rows = zip(

@@ -16,6 +16,7 @@ import filelock
 import striosome
 from striosome.errors import InputError
 
+from .table_sources import described, is_table
 from .versions import library_versions
 
 if TYPE_CHECKING:
@@ -54,7 +55,22 @@ def run_record(command: str, settings: Mapping[str, Any], equations: str | None)
 
 
 def _plain(value: Any) -> Any:
+    if is_table(value) and not isinstance(value, os.PathLike):
+        return described(value)
     return value.tolist() if type(value).__module__ == "numpy" else str(value)
+
+
+def write_new_file(path: Path, content: bytes) -> None:
+    """Write one file, unless that would replace something else."""
+    try:
+        if path.exists() and path.read_bytes() != content:
+            raise InputError(
+                f"{path} exists, and would be replaced. Delete it, or use another name."
+            )
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
 
 
 def _line(name: str, content: bytes) -> str:

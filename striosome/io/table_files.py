@@ -6,6 +6,7 @@ above the header. What is ambiguous is an error that names the line.
 
 import csv
 import io
+import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -19,8 +20,13 @@ from numpy.typing import NDArray
 
 from striosome.errors import InputError, choices
 
+from .output import FORMULA
+from .table_sources import HoldsTables, TableLike, frame_cells, is_frame, source_name
+
 if TYPE_CHECKING:
     from _csv import Reader
+
+    import pandas as pd
 
 LARGEST_FILE = 200 * 2**20  # bytes
 SEPARATORS = ",;\t| "
@@ -80,6 +86,11 @@ def plain(heading: str) -> str:
     return re.sub(r"[\s_-]+", "_", heading.strip().lstrip("#").strip().lower())
 
 
+def unescaped(cell: str) -> str:
+    """Drop the apostrophe with which our own files keep a name from being a formula."""
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell[1:]) else cell
+
+
 def _reader(lines: Iterable[str], separator: str) -> "Reader":
     csv.field_size_limit(LARGEST_FILE)  # a whole session's path may stand in one cell
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -120,18 +131,22 @@ def rows_of(path: Path, lines: Sequence[str], separator: str) -> Iterator[tuple[
 
 @dataclass(frozen=True)
 class Table:
-    """Columns of text, and the line in the file of each row."""
+    """Columns of text, and the number of each row: its line in a file, or a DataFrame's row."""
 
-    path: Path
+    source: Path | str  # as messages name it
     columns: dict[str, list[str]]
     lines: list[int]
     separator: str = ","
+    row_word: str = "line"
 
     def __contains__(self, column: str) -> bool:
         return column in self.columns
 
+    def place(self, row: int) -> str:
+        return f"{self.row_word} {self.lines[row]}"
+
     def error(self, row: int, problem: str) -> InputError:
-        return InputError(f"{self.path}, line {self.lines[row]}: {problem}")
+        return InputError(f"{self.source}, {self.place(row)}: {problem}")
 
     def column(self, name: str) -> list[str]:
         """Return the column that a user named, or several joined, as in "species+id"."""
@@ -141,7 +156,7 @@ class Table:
             parts = [self.text(part) for part in name.split("+")]
             return [" ".join(cells) for cells in zip(*parts, strict=True)]
         raise InputError(
-            f"{self.path} has no column '{name}'. It has {choices(name, self.columns)}."
+            f"{self.source} has no column '{name}'. It has {choices(name, self.columns)}."
         )
 
     def matching(self, wanted: Mapping[str, object]) -> "Table":
@@ -155,9 +170,12 @@ class Table:
             rows = [row for row in rows if cells[row] in equal]
             if not rows:
                 raise InputError(
-                    f"{self.path} has no row left with {name} = {value}. "
+                    f"{self.source} has no row left with {name} = {value}. "
                     f"It has {choices(str(value), dict.fromkeys(cells))}."
                 )
+        return self.with_rows(rows)
+
+    def with_rows(self, rows: Sequence[int]) -> "Table":
         columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
         return replace(self, columns=columns, lines=[self.lines[row] for row in rows])
 
@@ -224,83 +242,142 @@ class Table:
 
 
 def read_table(
-    path: Path,
+    source: TableLike,
     *layouts: Sequence[str],
     optional: Sequence[str] = (),
     mapping: Mapping[str, str] | None = None,
     where: Mapping[str, object] | None = None,
+    saved_as: str | None = None,
 ) -> Table:
-    """Read a table whose header has all the columns of one of `layouts`.
+    """Read a file, a DataFrame or a result whose header has all the columns of one of `layouts`.
 
     `mapping` gives the file's name for a column of a layout or an `optional` one, or several
     names joined, as in "species+id". It is None if the caller offers no mapping.
     Only the rows that match `where` are kept.
+    `saved_as` names the table to take from a result, or from the folder in which one was saved.
+    Without it, a result gives the first of its tables that has the columns.
     """
     known = dict.fromkeys([*(name for layout in layouts for name in layout), *optional])
     for name in mapping or {}:
         if plain(name) not in known:
             raise InputError(f"'{name}' cannot be mapped. Use {choices(name, known)}.")
     mapped = {plain(ours): theirs for ours, theirs in (mapping or {}).items()}
-    lines = read_lines(path)
-    start, separator = _find_header(path, lines, layouts, None if mapping is None else mapped)
-    table = _body(path, lines, start, separator)
+    table = _whole_table(source, Header(layouts, None if mapping is None else mapped), saved_as)
     # Rows are chosen by the file's own columns first, so that those left out need not be whole.
-    own = {
+    unmapped = {
         name: value
         for name, value in (where or {}).items()
         if plain(name) in table and plain(name) not in mapped
     }
-    table = table.matching(own)
+    table = table.matching(unmapped)
     renamed = {ours: table.column(theirs) for ours, theirs in mapped.items()}
     table = replace(table, columns=table.columns | renamed)
-    return table.matching({name: value for name, value in (where or {}).items() if name not in own})
+    others = {name: value for name, value in (where or {}).items() if name not in unmapped}
+    return table.matching(others)
 
 
-def _find_header(
-    path: Path,
-    lines: list[str],
-    layouts: Sequence[Sequence[str]],
-    mapping: Mapping[str, str] | None,
-) -> tuple[int, str]:
+@dataclass(frozen=True)
+class Header:
+    """The columns that a reader needs: all those of one layout, and those that a user mapped."""
+
+    layouts: Sequence[Sequence[str]]
+    mapping: Mapping[str, str] | None
+
+    def compare(self, cells: Sequence[str]) -> tuple[int, list[str]]:
+        """Return how many columns of the nearest layout are among `cells`, and those missing."""
+        mapped = self.mapping or {}
+        names = set(map(plain, cells))
+        absent = {
+            ours: theirs
+            for ours, theirs in mapped.items()
+            if plain(theirs) not in names and not set(map(plain, theirs.split("+"))) <= names
+        }
+        present = (names | set(mapped)) - set(absent)
+        results = []
+        for layout in self.layouts:
+            missing = [name for name in layout if name not in present and name not in absent]
+            missing += [f"'{theirs}' to map to {ours}" for ours, theirs in absent.items()]
+            results.append((len(present & {*layout, *mapped}), missing))
+        return max(results, key=lambda result: (not result[1], result[0]))
+
+    def missing(self, cells: Sequence[str]) -> list[str]:
+        return self.compare(cells)[1]
+
+    def error(self, source: Path | str, cells: Sequence[str]) -> InputError:
+        missing = self.missing(cells)
+        wanted = "; or ".join(dict.fromkeys(", ".join(layout) for layout in self.layouts))
+        way_out = "Rename the columns"
+        if self.mapping is not None:
+            way_out += f", or map them as in --columns {missing[0].split()[-1]}=THEIRS"
+        return InputError(
+            f"{source} has no column {', '.join(missing)}. It has: {', '.join(cells)[:200]}. "
+            f"It needs a header with {wanted}. {way_out}."
+        )
+
+
+def _whole_table(source: TableLike, header: Header, saved_as: str | None) -> Table:
+    if isinstance(source, str | os.PathLike):
+        path = Path(source)
+        if saved_as and path.is_dir():
+            path /= f"{saved_as}.csv"
+        lines = read_lines(path)
+        start, separator = _find_header(path, lines, header)
+        return _body(path, lines, start, separator)
+    if is_frame(source):
+        return _frame_table(source_name(source), source, header)
+    if not isinstance(source, HoldsTables):
+        raise InputError(
+            f"A table is a file's path, a DataFrame or an earlier result, not {source!r:.80}."
+        )
+    for name, frame in source.tables.items():
+        if name == saved_as or (saved_as is None and not header.missing(list(frame.columns))):
+            return _frame_table(f"{source_name(source)}'s table {name}", frame, header)
+    wanted = saved_as or f"with the columns {', '.join(header.layouts[0])}"
+    raise InputError(
+        f"{source_name(source)} has no table {wanted}. It has {', '.join(source.tables)}."
+    )
+
+
+def _frame_table(source: str, frame: "pd.DataFrame", header: Header) -> Table:
+    headings, columns, numbers = frame_cells(frame)
+    if header.missing(headings):
+        raise header.error(source, headings)
+    filled = [row for row, cells in enumerate(zip(*columns, strict=True)) if any(cells)]
+    if not filled:
+        raise InputError(f"{source} has no rows.")
+    names = _column_names(source, headings)
+    table = Table(source, dict(zip(names, columns, strict=True)), numbers, row_word="row")
+    return table.with_rows(filled)
+
+
+def _find_header(path: Path, lines: list[str], header: Header) -> tuple[int, str]:
     """Return the index of the header's line and its separator, or say which columns are missing."""
-    mapped = mapping or {}
-    best_match, best_cells, best_missing = (-1, 0), [], []
+    best_match, best_cells = (-1, 0), []
     for start, line in enumerate(lines[:HEADER_WITHIN]):
         for separator in SEPARATORS:
             cells = cells_of(line, separator)
-            names = set(map(plain, cells))
-            absent = {
-                ours: theirs
-                for ours, theirs in mapped.items()
-                if plain(theirs) not in names and not set(map(plain, theirs.split("+"))) <= names
-            }
-            present = (names | set(mapped)) - set(absent)
-            for layout in layouts:
-                missing = [name for name in layout if name not in present and name not in absent]
-                missing += [f"'{theirs}' to map to {ours}" for ours, theirs in absent.items()]
-                if not missing:
-                    return start, separator
-                match = (len(present & {*layout, *mapped}), len(cells) if start == 0 else 0)
-                if cells and match > best_match:
-                    best_match, best_cells, best_missing = match, cells, missing
+            found, missing = header.compare(cells)
+            if not missing:
+                return start, separator
+            match = (found, len(cells) if start == 0 else 0)
+            if cells and match > best_match:
+                best_match, best_cells = match, cells
     if not best_cells:
         raise InputError(f"{path} has no header in its first {HEADER_WITHIN} lines.")
-    wanted = "; or ".join(dict.fromkeys(", ".join(layout) for layout in layouts))
-    way_out = "Rename the columns"
-    if mapping is not None:
-        way_out += f", or map them as in --columns {best_missing[0].split()[-1]}=THEIRS"
-    raise InputError(
-        f"{path} has no column {', '.join(best_missing)}. It has: {', '.join(best_cells)[:200]}. "
-        f"It needs a header with {wanted}. {way_out}."
-    )
+    raise header.error(path, best_cells)
+
+
+def _column_names(source: Path | str, headings: Sequence[str]) -> list[str]:
+    names = [plain(heading) for heading in headings]
+    if repeated := {name for name in names if name and names.count(name) > 1}:
+        raise InputError(f"{source} has two columns named '{repeated.pop()}'. Rename one.")
+    return names
 
 
 def _body(path: Path, lines: list[str], start: int, separator: str) -> Table:
     rows = rows_of(path, [""] * start + lines[start:], separator)
     _, header = next(rows)
-    names = [plain(cell) for cell in header]
-    if repeated := {name for name in names if name and names.count(name) > 1}:
-        raise InputError(f"{path} has two columns named '{repeated.pop()}'. Rename one.")
+    names = _column_names(path, header)
     kept, numbers = [], []
     for number, cells in rows:
         if cells == header or (len(cells) == 1 and cells[0].startswith("#")):

@@ -1,6 +1,7 @@
 """Graphs, maps and hierarchies."""
 
 from .hierarchy import Hierarchy, between, default_counts, merged, repaired, within
+from .hierarchy_files import HierarchyLike, load_hierarchy
 from .world import Bools, Floats, Ints, World
 from .world_files import WorldLike, load_world
 
@@ -8,11 +9,13 @@ __all__ = [
     "Bools",
     "Floats",
     "Hierarchy",
+    "HierarchyLike",
     "Ints",
     "World",
     "WorldLike",
     "between",
     "default_counts",
+    "load_hierarchy",
     "load_world",
     "merged",
     "repaired",

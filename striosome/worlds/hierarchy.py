@@ -1,14 +1,22 @@
 """Levels of clusters over a world, and the repairs that planning needs."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
+from striosome.io.output import as_csv, write_new_file
+
 from .world import Ints, World
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 STATES_PER_CLUSTER, CHILDREN_PER_PARENT = 25, 8
 
@@ -94,10 +102,47 @@ def merged(graph: sparse.csr_array, labels: Ints, count: int) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class Hierarchy:
-    """`parents[n]` gives each node of level n its cluster at level n + 1. Level 0 is the states."""
+    """Nested clusters of a world's states. `discover` finds one, and `load_hierarchy` reads one.
+
+    `parents[n]` gives each node of level n its cluster at level n + 1. Level 0 is the states.
+    `names[n]` has the names of the clusters of level n + 1; without names they are numbered.
+    """
 
     world: World
     parents: tuple[Ints, ...] = ()
+    names: tuple[tuple[str, ...], ...] = ()
+
+    def __repr__(self) -> str:
+        counts = (self.labels[1:].max(axis=1) + 1).tolist()
+        return f"Hierarchy({self.world.name!r}, {len(self.world)} states, clusters {counts})"
+
+    def table(self) -> "pd.DataFrame":
+        """Return a row for each `state`, with its cluster in `level_1`, `level_2` and so on."""
+        import pandas as pd
+
+        table = pd.DataFrame({"state": self.world.states})
+        for level in range(1, self.levels):
+            labels = self.labels[level]
+            table[f"level_{level}"] = (
+                np.take(self.names[level - 1], labels) if self.names else labels
+            )
+        return table
+
+    @property
+    def tables(self) -> "dict[str, pd.DataFrame]":
+        return {"clusters": self.table()}
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the table as CSV, for `load_hierarchy` and `--hierarchy`, and return its path.
+
+        A `path` with no suffix is a folder, which gets `clusters.csv`. A file that holds
+        anything else is never replaced.
+        """
+        file = Path(path)
+        if file.is_dir() or not file.suffix:
+            file /= "clusters.csv"
+        write_new_file(file, as_csv(self.table()))
+        return file
 
     @property
     def levels(self) -> int:
@@ -117,13 +162,16 @@ class Hierarchy:
         return [between(self.world.moves, labels) for labels in self.labels]
 
     def connected(self) -> "Hierarchy":
-        """Return this hierarchy with each disconnected cluster split into its parts."""
+        """Return this hierarchy with each disconnected cluster split into its parts.
+
+        The clusters keep their names only if none is split.
+        """
         result = Hierarchy(self.world)
         for labels in self.labels[1:]:
             wanted = np.empty(result.labels[-1].max() + 1, int)
             wanted[result.labels[-1]] = labels
             result = Hierarchy(self.world, (*result.parents, split(result.graphs[-1], wanted)))
-        return result
+        return self if np.array_equal(result.labels, self.labels) else result
 
     def without(self, doors: Iterable[tuple[int, int]]) -> "Hierarchy":
         """Block moves, and with them every higher move and cluster that relied on them."""
