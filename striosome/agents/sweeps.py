@@ -13,21 +13,22 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from striosome.errors import InputError
 from striosome.io import archives
-from striosome.io.archives import Arrays
 from striosome.io.arguments import PathLike, Progress, part_of, silent
+from striosome.io.flattening import flattened, rebuilt
 from striosome.io.versions import code_digest, library_versions
 
 from .backends import Backend
 from .collection import seldom_collecting
 
-Work = Callable[[Any, Progress], Arrays]  # of a frozen dataclass that has a `backend`
+Done = TypeVar("Done")  # anything that can be `flattened`
+Work = Callable[[Any, Progress], Done]  # of a frozen dataclass that has a `backend`
 CHUNK_SUFFIX = ".chunk.npz"
 CONNECT_SECONDS = 10
 PATIENCE_SECONDS = 60  # for a silent scheduler to answer, or for lost workers to be replaced
@@ -74,8 +75,8 @@ class Sweep:
     threads: int | None = None
 
     def run(
-        self, work: Work, chunks: Sequence[Any], progress: Progress = silent
-    ) -> Iterator[tuple[int, Arrays]]:
+        self, work: Work[Done], chunks: Sequence[Any], progress: Progress = silent
+    ) -> Iterator[tuple[int, Done]]:
         """Yield each chunk's number and result, in any order."""
         paths, missing = self._paths(chunks), []
         for number in range(len(chunks)):
@@ -109,26 +110,26 @@ class Sweep:
         names = (fingerprint((software, chunk), known).hex() for chunk in chunks)
         return {n: Path(self.checkpoint, name + CHUNK_SUFFIX) for n, name in enumerate(names)}
 
-    def _stored(self, path: Path) -> Arrays | None:
+    def _stored(self, path: Path) -> Any:
         """Return a finished chunk and mark it as used; None if it is missing or damaged."""
         try:
-            result = archives.unpack(path)
-        except (OSError, ValueError):
+            result = rebuilt(archives.unpack(path))
+        except (OSError, *archives.DAMAGE):
             return None
         with contextlib.suppress(OSError):
             path.touch()
         return result
 
-    def _store(self, path: Path, result: Arrays) -> None:
+    def _store(self, path: Path, result: Any) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
             partial = Path(folder, "partial")
-            partial.write_bytes(archives.pack(result))
+            partial.write_bytes(archives.pack(flattened(result)))
             partial.replace(path)
 
     def _compute(
-        self, work: Work, chunks: list[Any], progress: Progress
-    ) -> Iterator[tuple[int, Arrays]]:
+        self, work: Work[Done], chunks: list[Any], progress: Progress
+    ) -> Iterator[tuple[int, Done]]:
         cores = self.threads or (
             len(os.sched_getaffinity(0))
             if hasattr(os, "sched_getaffinity")
@@ -165,8 +166,13 @@ def discarding_used_chunks(checkpoint: Path) -> Iterator[None]:
 
 
 def _elsewhere(
-    work: Work, number: int, chunk: Any, code: str, libraries: dict[str, str], threads: int | None
-) -> tuple[int, Arrays]:
+    work: Work[Done],
+    number: int,
+    chunk: Any,
+    code: str,
+    libraries: dict[str, str],
+    threads: int | None,
+) -> tuple[int, Done]:
     """Run a chunk in another process, with `threads` or else with those of its Dask worker."""
     if code != code_digest():
         raise InputError(
@@ -187,7 +193,7 @@ def _elsewhere(
         return number, work(dataclasses.replace(chunk, backend=backend), silent)
 
 
-def _jobs(work: Work, chunks: list[Any], threads: int | None) -> Iterator[Callable[[], Any]]:
+def _jobs(work: Work[Done], chunks: list[Any], threads: int | None) -> Iterator[Callable[[], Any]]:
     """Yield a call for each chunk. A partial hides it from Dask, which would search it for tasks."""
     for number, chunk in enumerate(chunks):
         yield functools.partial(
@@ -195,7 +201,7 @@ def _jobs(work: Work, chunks: list[Any], threads: int | None) -> Iterator[Callab
         )
 
 
-def _on_cores(cores: int, work: Work, chunks: list[Any]) -> Iterator[tuple[int, Arrays]]:
+def _on_cores(cores: int, work: Work[Done], chunks: list[Any]) -> Iterator[tuple[int, Done]]:
     import joblib
 
     pool = joblib.Parallel(cores, return_as="generator_unordered", batch_size=1, max_nbytes=None)
@@ -207,7 +213,7 @@ def _on_cores(cores: int, work: Work, chunks: list[Any]) -> Iterator[tuple[int, 
         ) from None
 
 
-def _on_cluster(address: str, work: Work, chunks: list[Any]) -> Iterator[tuple[int, Arrays]]:
+def _on_cluster(address: str, work: Work[Done], chunks: list[Any]) -> Iterator[tuple[int, Done]]:
     try:
         import distributed
     except ImportError:
@@ -233,7 +239,7 @@ def _on_cluster(address: str, work: Work, chunks: list[Any]) -> Iterator[tuple[i
 
 def _gathered(
     client: Any, address: str, jobs: Iterator[Callable[[], Any]]
-) -> Iterator[tuple[int, Arrays]]:
+) -> Iterator[tuple[int, Any]]:
     """Yield each job's result. Only two for each worker are under way, so memory stays level."""
     import distributed
 
