@@ -1,44 +1,24 @@
-"""Builds one agent's Network from the text in `models/`, and traces errors back to that text."""
+"""Builds one agent's Network out of populations, projections and the world's signals."""
 
-import contextlib
-import logging
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import brian2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from striosome.engine import Ensemble, Simulator, building
+from striosome.engine import Ensemble, Simulator
 from striosome.errors import InputError
 from striosome.model_files import Models
 
-from .diagnosis import diagnose
+from .diagnosis import written_variables
+from .parts import Parts, single_signals
 from .pools import add_pools, renamed
 
-OPTIONAL_INPUTS = {"pulse", "dimming", "q_current", "z_current", "m_current", "drive"}
+__all__ = ["FOREVER", "Assembly", "by_state", "single_signals"]
+
 FOREVER = 1e8 * brian2.second  # a world's limits and its patience end every run sooner
-
-# Brian2 warns of each object that dies unrun, as ours do after a faulty equation.
-logging.getLogger("brian2.core.base.unused_brian_object").addFilter(
-    lambda record: __file__ not in record.getMessage()
-)
-
-
-@contextlib.contextmanager
-def single_signals() -> Iterator[None]:
-    """Mute Brian2's warning that two synapses might set one variable: the world sends one."""
-
-    def other(record: logging.LogRecord) -> bool:
-        return "order of execution" not in record.getMessage()
-
-    logger = logging.getLogger("brian2.codegen.generators.base")
-    logger.addFilter(other)
-    try:
-        yield
-    finally:
-        logger.removeFilter(other)
 
 
 def by_state(table: ArrayLike) -> brian2.TimedArray:
@@ -46,64 +26,21 @@ def by_state(table: ArrayLike) -> brian2.TimedArray:
     return brian2.TimedArray(np.asarray(table, float), dt=1 * brian2.second)
 
 
-class Assembly:
-    """The parts of a circuit. Model text is named "area.NAME", after its file and constant.
+class Assembly(Parts):
+    """The parts of a circuit, among which are its populations and their projections.
 
     A population in `adjustable` gets an `efficacy`, which scales its change from baseline, and
     an additive `stimulation`. Such a projection gets a `strength`.
     """
 
     def __init__(self, models: Models, adjustable: Collection[str] = ()) -> None:
-        self.models, self.adjustable = models, adjustable
-        self.tau, self.dt = models["population.tau"], models["population.dt"]
-        if not 0 < self.dt / self.tau <= 0.5 + 1e-9:
-            raise InputError("population.dt must be above 0 and at most half of population.tau.")
-        self.clock = brian2.Clock(self.dt, name="clock")
-        self.namespace: dict[str, Any] = {}  # what the wiring adds to every part's parameters
-        self.parts: dict[str, Any] = {}
+        super().__init__(models)
+        self.adjustable = adjustable
         self.populations: list[str] = []
         self.projections: list[str] = []
-        self.texts: dict[str, list[str]] = {}
         self.levels: dict[str, np.ndarray] = {}  # of each unit, and of each synapse's target
+        self.channels: dict[str, np.ndarray] = {}  # of each unit, where it stands for one
         self.baselines: dict[str, Any] = {}
-
-    def text(self, owner: str, *names: str) -> str:
-        """Return model texts, joined and without comments, for the part `owner`."""
-        self.texts.setdefault(owner, []).extend(names)
-        joined = "\n".join(self.models.text(*name.split(".")) for name in names)
-        return re.sub(r"#.*", "", joined)
-
-    def parameters(self, owner: str) -> dict[str, Any]:
-        values = self.namespace | {"tau": self.tau}
-        for name in reversed(self.texts.get(owner, [])):
-            values |= self.models.parameters(name.split(".")[0])
-        values.pop("dt", None)
-        return values
-
-    @contextlib.contextmanager
-    def explained(self, owner: str | None = None) -> Iterator[None]:
-        """Turn Brian2's complaints into one message with the file and the equation."""
-        try:
-            with building(), single_signals():
-                yield
-        except (InputError, MemoryError, OSError):
-            raise
-        except Exception as error:
-            culprit = owner or getattr(error, "_brian_objname", "")
-            owners = [name for name in self.texts if culprit.startswith(name)]
-            if not owners:
-                raise
-            raise diagnose(error, self.models, self.texts[max(owners, key=len)]) from None
-
-    def group(self, name: str, size: int, equations: str, **options: Any) -> brian2.NeuronGroup:
-        options = {
-            "method": "euler",
-            "clock": self.clock,
-            "namespace": self.parameters(name),
-        } | options
-        with self.explained(name):
-            self.parts[name] = brian2.NeuronGroup(size, equations, name=name, **options)
-        return self.parts[name]
 
     def population(
         self,
@@ -114,15 +51,18 @@ class Assembly:
         baseline: Any = 0 * brian2.Hz,
         order: int = 0,
         pool_share: float = 1,
+        inputs: Sequence[str] = (),
         **values: ArrayLike,
     ) -> brian2.NeuronGroup:
         """Add a unit for each of `levels`, which starts at `baseline`.
 
         The `texts` define the `drive` of the rate r; for other `rates`, such as q, `q_drive`.
         In the spiking form each unit has `pool_share` of the usual number of cells.
+        Each of `inputs` becomes a variable in Hz, beside those that the texts declare.
         """
         form = "spiking.RATE" if self.models.spiking else "population.RATE"
         equations, dynamics = self.text(name, *texts), self.text(name, form)
+        equations += "".join(f"\n{source} : Hz" for source in inputs)
         for rate in rates:
             equations += renamed(dynamics, rate)
             values[rate] = baseline
@@ -131,6 +71,7 @@ class Assembly:
             equations = _rewrite(equations, r"\w*drive", change)
             equations += self.text(name, "stimulation.ADJUSTABLE")
             values |= {"efficacy": 1, "resting": baseline}
+            values |= {"stimulation": 0, "pulse": 0, "dimming": 0}
         self.levels[name] = np.asarray(levels)
         group = self.group(name, len(self.levels[name]), equations, order=order)
         for rate in rates if self.models.spiking else ():
@@ -140,11 +81,6 @@ class Assembly:
         self.set(name, **values)
         return group
 
-    def set(self, name: str, **values: ArrayLike) -> None:
-        with self.explained(name):
-            for variable, value in values.items():
-                self.parts[name].variables[variable].set_value(np.asarray(value))
-
     def link(self, name: str, source: str, *variables: str, index: ArrayLike | None = None) -> None:
         """Let a group read `variables` of the world, where its equations ask for them."""
         group = self.parts[name]
@@ -153,18 +89,6 @@ class Assembly:
                 if variable in group.equations:
                     link = brian2.linked_var(self.parts[source], variable, index=index)
                     setattr(group, variable, link)
-
-    def synapses(
-        self, name: str, source: str, target: str, i: ArrayLike, j: ArrayLike, **options: Any
-    ) -> None:
-        namespace = self.parameters(name) | options.pop("namespace", {})
-        with self.explained(name):
-            self.parts[name] = synapses = brian2.Synapses(
-                self.parts[source], self.parts[target], method="euler",
-                clock=options.pop("clock", None) or self.clock, name=name, namespace=namespace, **options,
-            )  # fmt: skip
-            i, j = np.broadcast_arrays(np.atleast_1d(i), j)
-            synapses.connect(i=i, j=j) if i.size else synapses.connect(False)
 
     def project(
         self,
@@ -201,13 +125,26 @@ class Assembly:
         units: ArrayLike | None = None,
     ) -> None:
         """Run `text` for `units` of `target`, by default all, on each of the world's `events`."""
-        name = f"world_to_{target}"
-        code = self.text(name, text)
+        self.signals(target, dict.fromkeys(events, text), units)
+
+    def signals(
+        self,
+        target: str,
+        texts: Mapping[str, str],
+        units: ArrayLike | None = None,
+        name: str | None = None,
+    ) -> None:
+        """Run a text of its own on each of the world's events, as "world_to_target"."""
+        name = name or f"world_to_{target}"
         self.synapses(
-            name, "world", target, 0, np.arange(len(self.parts[target])) if units is None else units,
-            on_pre={f"on_{event}": code for event in events},
-            on_event={f"on_{event}": event for event in events},
-        )  # fmt: skip
+            name,
+            "world",
+            target,
+            0,
+            np.arange(len(self.parts[target])) if units is None else units,
+            on_pre={f"on_{event}": self.text(name, text) for event, text in texts.items()},
+            on_event={f"on_{event}": event for event in texts},
+        )
 
     def variables(self) -> list[str]:
         """Return what can be sampled, as "part.variable"."""
@@ -250,33 +187,26 @@ class Assembly:
                 values = group.state(result, use_units=False).get_item(slice(None), namespace={})
         return np.broadcast_to(values, int(np.prod(shape))).reshape(shape)
 
-    def check_inputs(self) -> None:
-        """Refuse an input that nothing feeds, which would stay at zero without a word."""
-        code = "\n".join(
-            self.models.text(*text.split(".")) for texts in self.texts.values() for text in texts
-        )
-        for name in self.populations:
-            fed = {source for source in self.parts if f"{source}_to_{name}" in self.parts}
-            for variable, equation in self.parts[name].equations.items():
-                is_input = equation.type == "parameter" and not equation.flags
-                written = re.search(rf"\b{variable}(_pre|_post)?\s*[-+*]?=(?!=)", code)
-                if is_input and not written and variable not in fed | OPTIONAL_INPUTS:
-                    area = self.texts[name][0].split(".")[0]
-                    raise InputError(
-                        f"{self.models.paths[area]}: nothing feeds the input '{variable}' of "
-                        f"'{name}'. A new projection needs a line in circuits/."
-                    )
-
-    def network(self) -> brian2.Network:
-        return brian2.Network(*self.parts.values())
+    def refuse_unfed(self, name: str, variables: Sequence[str]) -> None:
+        """Refuse any of a part's `variables` that nothing sets. It would stay at zero, unnoticed."""
+        unset = [variable for variable in variables if f"{name}.{variable}" not in self.given]
+        if unset:
+            area = self.texts[name][0].split(".")[0]
+            raise InputError(
+                f"{self.models.paths[area]}: nothing feeds the input '{unset[0]}' of '{name}'. "
+                'In POPULATIONS, name its source under "inputs", or its value under "initial".'
+            )
 
     def ensemble(self, seeds: Sequence[int], simulator: Simulator, threads: int | None) -> Ensemble:
-        self.check_inputs()
-        self.built = self.network()
-        with self.explained():
-            if simulator == "brian2":  # which would find a faulty equation only when it runs
-                self.built.run(0 * brian2.second, namespace={})
-            return Ensemble(self.built, len(seeds), seeds, threads=threads, simulator=simulator)
+        written = written_variables(self.parts.values())
+        for name in self.populations:
+            inputs = [
+                variable
+                for variable, equation in self.parts[name].equations.items()
+                if equation.type == "parameter" and not equation.flags
+            ]
+            self.refuse_unfed(name, [v for v in inputs if f"{name}.{v}" not in written])
+        return super().ensemble(seeds, simulator, threads)
 
 
 def _rewrite(equations: str, left: str, right: str) -> str:

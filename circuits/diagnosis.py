@@ -1,9 +1,26 @@
-"""Finds the line of a model file that one of Brian2's errors is about."""
+"""Finds mistakes in model files: the line behind one of Brian2's errors, and unfed inputs."""
 
 import re
+from collections.abc import Iterable
+from typing import Any
 
 from striosome.errors import InputError
 from striosome.model_files import Models
+
+ASSIGNED = re.compile(r"(?:^|;)\s*(\w+)\s*[-+*/]?=(?!=)", re.MULTILINE)
+
+
+def written_variables(parts: Iterable[Any]) -> set[str]:
+    """Return each "part.variable" that a summed input or a statement of these parts sets."""
+    written = []
+    for part in parts:
+        written += [update.target_var for update in getattr(part, "summed_updaters", {}).values()]
+        statements = list(getattr(part, "event_codes", {}).values())
+        for runner in part.contained_objects:
+            statements.append(getattr(runner, "code", None) or getattr(runner, "abstract_code", ""))
+        names = ASSIGNED.findall("\n".join(filter(None, statements)))
+        written += [part.variables[name] for name in names if name in part.variables]
+    return {f"{variable.owner.name}.{variable.name}" for variable in written if variable.owner}
 
 
 def diagnose(error: BaseException, models: Models, texts: list[str]) -> InputError:

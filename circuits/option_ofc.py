@@ -11,6 +11,7 @@ from striosome.worlds import Floats, Ints
 
 from .assembly import Assembly, by_state
 from .exploration import add_learning_ofc
+from .pacing import whole_ticks
 from .spiral_world import branching
 
 
@@ -54,16 +55,9 @@ def learn_weights(
     return ensemble["ofc_to_ofc.w"]
 
 
-def add_ofc(circuit: Assembly, tables: Tables) -> None:
-    """Add the networks, whose rates settle at Γ(x, k). Their weights are set once learned."""
-    replays, states = option_replays(tables), len(tables.outcome)
-    channel, place = np.divmod(np.arange(tables.channels * states), states)
-    level = np.full(len(place), tables.levels - 1)
-    circuit.namespace["full_rate"] = circuit.models["ofc.full_rate"]
-    circuit.population(
-        "ofc", level, "ofc.OPTION", place=place, target=place == replays.goals[channel]
-    )
-    source, target = _synapses(tables, replays)
+def add_recurrence(circuit: Assembly, tables: Tables) -> None:
+    """Join OFC's units, whose rates then settle at Γ(x, k). The weights are set once learned."""
+    source, target = _synapses(tables, option_replays(tables))
     circuit.project("ofc", "ofc", target, source, "ofc.SYNAPSE")
 
 
@@ -91,3 +85,10 @@ def add_division(circuit: Assembly, tables: Tables) -> None:
         "ofc", "shunt", channel[option] * len(tables.outcome) + place, option, "dopamine.FROM_OFC"
     )
     circuit.project("shunt", "relay", options, options, "dopamine.FROM_SHUNT")
+
+
+def settling_time(circuit: Assembly, tables: Tables) -> float:
+    """Return the seconds in which OFC's rates spread from an outcome to the farthest state."""
+    steps = tables.arrival(1)[1]
+    stages = int(4 * steps[np.isfinite(steps)].max())
+    return float(whole_ticks(circuit, stages, 1e-6) * float(circuit.dt))

@@ -1,7 +1,7 @@
 """Gives a population its pools of spiking cells."""
 
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import brian2
 import numpy as np
@@ -9,8 +9,7 @@ import numpy as np
 from striosome.errors import InputError
 from striosome.model_files import Models
 
-if TYPE_CHECKING:
-    from .assembly import Assembly
+from .parts import Parts
 
 POOL_SIZES = range(4, 2001)
 CALIBRATION_SECONDS = 3200  # for each current, summed over a pool's cells: rates to 0.01 Hz
@@ -27,7 +26,7 @@ def pool_size(models: Models, share: float = 1) -> int:
     return max(round(size * share), POOL_SIZES[0])
 
 
-def _add_cells(circuit: "Assembly", name: str, owner: str, current: str, size: int) -> None:
+def _add_cells(circuit: Parts, name: str, owner: str, current: str, size: int) -> None:
     units, models = len(circuit.parts[owner]), circuit.models
     equations, threshold, reset = (
         circuit.text(name, f"spiking.{n}") for n in ("CELL", "THRESHOLD", "RESET")
@@ -49,7 +48,7 @@ def renamed(text: str, rate: str) -> str:
     return re.sub(r"\b(drive|current)\b", rf"{rate}_\1", text)
 
 
-def add_pools(circuit: "Assembly", name: str, rate: str, share: float) -> None:
+def add_pools(circuit: Parts, name: str, rate: str, share: float) -> None:
     """Add the cells behind one rate of a population, as "name_cells" or "name_rate_cells"."""
     size, cells = (
         pool_size(circuit.models, share),
@@ -66,7 +65,7 @@ def add_pools(circuit: "Assembly", name: str, rate: str, share: float) -> None:
     _add_cells(circuit, cells, name, renamed("current", rate), size)
     spike = renamed(circuit.text(f"{cells}_to_{name}", "spiking.ON_SPIKE"), rate)
     members = np.arange(len(group) * size)
-    namespace = {"pool": size, "tau": circuit.tau}
+    namespace = {"pool": size, "tau": group.namespace["tau"]}
     circuit.synapses(
         f"{cells}_to_{name}",
         cells,
@@ -78,16 +77,16 @@ def add_pools(circuit: "Assembly", name: str, rate: str, share: float) -> None:
     )
 
 
-def _needs(circuit: "Assembly", size: int) -> brian2.TimedArray:
+def _needs(circuit: Parts, size: int) -> brian2.TimedArray:
     """Return the current for each whole rate, measured on the cells as `models/` has them."""
     models = circuit.models
     key = models.only("spiking", "population").digest, size
     if key not in _curves:
-        _curves[key] = _calibrate(type(circuit)(models), size)
+        _curves[key] = _calibrate(Parts(models), size)
     return _curves[key]
 
 
-def _calibrate(probe: "Assembly", size: int) -> brian2.TimedArray:
+def _calibrate(probe: Parts, size: int) -> brian2.TimedArray:
     from scipy.interpolate import PchipInterpolator
 
     models = probe.models

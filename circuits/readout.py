@@ -13,14 +13,14 @@ from striosome.engine import Ensemble
 from striosome.tasks import Tables
 from striosome.worlds import Floats
 
+from .anatomy import Anatomy
 from .assembly import Assembly, single_signals
-from .pacing import FINEST_RESIDUAL, whole_ticks
+from .pacing import FINEST_RESIDUAL, chain_to
 
-STAGES = 4  # premotor cortex falls silent; then cortex, striatum and GPe follow
 DIGITS = 11  # of a rate in Hz that lie above what is left of a transient
 
 
-def responses(circuit: Assembly, ensemble: Ensemble, tables: Tables) -> Floats:
+def responses(circuit: Assembly, anatomy: Anatomy, ensemble: Ensemble, tables: Tables) -> Floats:
     """Return D1's rate plus GPe's change, in Hz, shape (agent, unit, channel).
 
     The world stands still and nothing is learned. Afterwards the agents are as they were.
@@ -31,15 +31,17 @@ def responses(circuit: Assembly, ensemble: Ensemble, tables: Tables) -> Floats:
         "world.go_at": never,
         "world.teach_at": never,
         "world.look_until": 0,
-        "d1.learning_rate": 0,
-        "d2.learning_rate": 0,
     }
+    for name in anatomy:
+        if "learning_rate" in circuit.parts[name].equations:
+            at_rest[f"{name}.learning_rate"] = 0
     if "stimulator" in circuit.parts:
         at_rest["stimulator.onset"] = -never
     level_of = tables.units[0]
     first_unit = np.searchsorted(level_of, np.arange(tables.levels))
     nodes = np.bincount(level_of)
-    settling = int(whole_ticks(circuit, STAGES, FINEST_RESIDUAL)) * circuit.dt
+    chain = chain_to(circuit, anatomy, ["d1", "gpe"]).longer(1)  # premotor cortex falls silent
+    settling = int(chain.ticks(circuit, FINEST_RESIDUAL)) * circuit.dt
     heard = np.zeros((ensemble.agents, *tables.entries.shape))
     with _for_a_while(circuit, ensemble, at_rest), single_signals():
         for node in range(nodes.max()):

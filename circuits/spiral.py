@@ -1,36 +1,131 @@
-"""Wires the cortico-striatal loops, their dopamine spiral and their controllers to a task."""
+"""Wires the loops, their dopamine spiral and their controllers to a task.
+
+The model files declare the populations and their inputs. Here is what comes from the task's
+tables: what a unit stands for, the look-ahead, and the relays' gains.
+"""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from striosome.tasks import Conditions, Tables
+from striosome.errors import InputError
+from striosome.tasks import Conditions, Tables, option_replays
 from striosome.worlds import Ints
 
 from . import option_ofc
+from .anatomy import Anatomy, Vocabulary, read_anatomy
+from .areas import add_areas
 from .assembly import Assembly
+from .patterns import PATTERNS, Layout, Mask, Pattern, by_channel, by_level
 from .spiral_world import add_world
 
-WATCHED = ("gpe", "gpi", "hold", "relay", "dopamine")
+PHASES = ("sense", "look", "settle")
+# Each agent's own constants, which `agent_settings` gives to any population that declares them.
+SETTINGS = ("temperature", "learning_rate", "selectivity", "on_offer", "worth")
+# The task's tables reach these populations, and values are read from them.
+ESSENTIAL = ("cortex", "d1", "d2", "gpe", "relay")
+UNDECLARED = ("clock", "look_ahead", "shunt", "stimulator")
 
 
-@dataclass(frozen=True)
-class Extras:
-    """The parts that only some tasks need."""
+def needs(tables: Tables, conditions: Iterable[Conditions]) -> dict[str, bool]:
+    """Return each word that a declaration's "when" can have, and whether this task meets it."""
+    controls = {c.control for c in conditions}
+    return {
+        "soft control": "soft" in controls,
+        "planner control": "planner" in controls,
+        "learned gains": tables.task.gains != "task",
+        "rule of 2023": tables.task.rule == "2023",
+        "one level": tables.levels == 1,
+    }
 
-    arbiter: bool
-    planner: bool
-    learned_gains: bool
-    best_next: bool
 
-    @classmethod
-    def of(cls, tables: Tables, conditions: Iterable[Conditions]) -> "Extras":
-        controls, task = {c.control for c in conditions}, tables.task
-        return cls(
-            "soft" in controls, "planner" in controls, task.gains != "task", task.rule == "2023"
-        )
+def layouts(tables: Tables, met: dict[str, bool]) -> dict[str, Layout]:
+    """Return each kind of "units". Among options, unit n·channels + k is option k of level n."""
+    top, channels, states = tables.levels - 1, tables.channels, len(tables.outcome)
+    level, channel = np.divmod(np.arange(tables.levels * channels), channels)
+    network, place = np.divmod(np.arange(channels * states), states)
+    places: dict[str, np.ndarray] = {"place": place}
+    if met["planner control"] or met["learned gains"]:
+        places["target"] = place == option_replays(tables).goals[network]
+    kinds = {
+        "each option": Layout(level, channel),
+        "each level": Layout(np.arange(tables.levels)),
+        "one": Layout(np.array([top]), all_levels=True),
+        "each top option": Layout(np.full(channels, top), np.arange(channels)),
+        "each node": Layout(tables.units[0], serves=tables.entries),
+        "each state of each option": Layout(np.full(len(place), top), network, dict(places)),
+    }
+    for kind, layout in kinds.items():
+        common = {"below_top": layout.level < top, "peeks": np.array(met["rule of 2023"])}
+        kinds[kind] = replace(layout, constants=layout.constants | common)
+    return kinds
+
+
+def patterns(tables: Tables) -> dict[str, Pattern]:
+    """Return the general patterns, and those that know where the task starts."""
+
+    def from_the_start(source: Layout, target: Layout) -> Mask:
+        at_start = np.equal(source.constants.get("place", tables.start), tables.start)
+        return by_channel(source, target) & np.reshape(at_start, (-1, 1))
+
+    def from_the_options_at_the_start(source: Layout, target: Layout) -> Mask:
+        if source.channel is None:
+            return by_level(source, target)
+        offered: Mask = tables.available[tables.start, source.channel]
+        return by_level(source, target) & offered[:, None]
+
+    return PATTERNS | {
+        "from the start": from_the_start,
+        "from the options at the start": from_the_options_at_the_start,
+    }
+
+
+def wire(circuit: Assembly, tables: Tables, conditions: Iterable[Conditions]) -> Anatomy:
+    """Add one agent to `circuit`, with the parts that any of the `conditions` needs."""
+    met = needs(tables, conditions)
+    add_world(circuit, tables, arbitrates=met["soft control"])
+    circuit.namespace["full_rate"] = circuit.models["ofc.full_rate"]
+    kinds, joins = layouts(tables, met), patterns(tables)
+    vocabulary = Vocabulary(
+        units=kinds,
+        patterns=joins,
+        events=circuit.parts["world"].events,
+        phases=PHASES,
+        needs=met,
+        taken=[*circuit.parts, *UNDECLARED],
+    )
+    anatomy = read_anatomy(circuit.models, vocabulary, circuit.namespace)
+    for name in ESSENTIAL:
+        if name not in anatomy:
+            raise InputError(f"The loops need '{name}', but no model file declares it.")
+    add_areas(circuit, anatomy, kinds, joins, SETTINGS)
+
+    _add_look_ahead(circuit, tables)
+    if "ofc" in anatomy:
+        option_ofc.add_recurrence(circuit, tables)
+    if met["learned gains"]:
+        option_ofc.add_division(circuit, tables)
+    _add_gains(circuit, tables, "shunt" if met["learned gains"] else "relay")
+    return anatomy
+
+
+def _add_look_ahead(circuit: Assembly, tables: Tables) -> None:
+    """Join each state's unit to the top level's next node along each option."""
+    top_units = np.flatnonzero(tables.units[0] == tables.levels - 1)
+    on_action = dict.fromkeys(("move", "choice"), "cortex.ON_ACTION")
+    name = "world_to_cortex_top" if "world_to_cortex" in circuit.parts else None
+    circuit.signals("cortex", on_action, top_units, name)
+    state, option = np.nonzero((tables.next_node >= 0) & tables.teaches[-1, :, None])
+    circuit.project(
+        "sensory" if "sensory" in circuit.parts else "cortex",
+        "cortex",
+        tables.unit[0, state],
+        tables.unit[-1, tables.next_node[state, option]],
+        "cortex.LOOK_AHEAD",
+        name="look_ahead",
+        channel=option,
+    )
 
 
 def gain_sites(tables: Tables) -> tuple[Ints, ...]:
@@ -38,136 +133,13 @@ def gain_sites(tables: Tables) -> tuple[Ints, ...]:
     return np.nonzero((tables.above >= 0) & tables.teaches[..., None])
 
 
-def wire(circuit: Assembly, tables: Tables, extras: Extras) -> None:
-    """Add one agent to `circuit`. Striatal unit n·channels + k is option k of level n."""
-    add_world(circuit, tables, arbitrates=extras.arbiter)
-    _add_loops(circuit, tables, extras)
-    if extras.arbiter or extras.best_next:
-        _add_best(circuit, tables)
-    if extras.planner or extras.learned_gains:
-        option_ofc.add_ofc(circuit, tables)
-    _add_spiral(circuit, tables, extras)
-    if extras.arbiter:
-        _add_arbiter(circuit, tables)
-    if extras.planner:
-        _add_planner(circuit, tables)
-
-
-def _add_population(circuit: Assembly, name: str, text: str, level: Ints, **values: Any) -> None:
-    """Add a population whose units belong to the given levels, and hear the world's signals."""
-    texts = [text, "population.WATCH"] if name in WATCHED else [text]
-    circuit.population(name, level, *texts, **values)
-    circuit.link(name, "levels", "go", "look", "teach", "shown", index=level)
-    circuit.link(name, "world", "action", "reward", "drug", "control", "go_at")
-
-
-def _compete(circuit: Assembly, name: str, contest: Ints, entry: Ints) -> None:
-    """Let the units of each `contest` inhibit each other, and the world read which `entry` wins."""
-    rival, own = np.nonzero((contest[:, None] == contest) & (entry[:, None] != entry))
-    circuit.project(name, name, rival, own)
-    circuit.set(name, rivals=max(entry.max(), 1))
-    circuit.project(name, "world", np.arange(len(entry)), 0, "world.READOUT", entry=entry)
-
-
-def _add_loops(circuit: Assembly, tables: Tables, extras: Extras) -> None:
-    models, channels = circuit.models, tables.channels
-    options = np.arange(tables.levels * channels)
-    level, channel = np.divmod(options, channels)
-    unit_level = tables.units[0]
-
-    _add_population(circuit, "cortex", "cortex.NEURON", unit_level, unit=np.arange(len(unit_level)))
-    _add_population(circuit, "d1", "striatum.D1", level, channel=channel, peeks=extras.best_next)
-    _add_population(circuit, "d2", "striatum.D2", level, channel=channel, peeks=extras.best_next)
-    _add_population(circuit, "gpe", "pallidum.GPE", level, baseline=models["pallidum.gpe_baseline"])
-    _add_population(circuit, "gpi", "pallidum.GPI", level, baseline=models["pallidum.gpi_baseline"])
-    _add_population(circuit, "thalamus", "thalamus.NEURON", level, channel=channel)
-    _add_population(circuit, "premotor", "cortex.PREMOTOR", level)
-    circuit.signal("thalamus", "thalamus.ON_MOVE")
-    top_units = np.flatnonzero(unit_level == tables.levels - 1)
-    circuit.signal("cortex", "cortex.ON_ACTION", ("move", "choice"), top_units)
-
-    unit, option = np.nonzero(tables.entries)
-    naive = models["striatum.naive_rate"] / models["cortex.active_rate"]
-    for name in ("d1", "d2"):
-        text = f"striatum.SYNAPSE_{name.upper()}"
-        circuit.project("cortex", name, unit, unit_level[unit] * channels + option, text, w=naive)
-    for source, target in [
-        ("d2", "gpe"), ("d1", "gpi"), ("gpe", "gpi"),
-        ("gpi", "thalamus"), ("thalamus", "premotor"), ("premotor", "d1"),
-    ]:  # fmt: skip
-        circuit.project(source, target, options, options)
-    _compete(circuit, "premotor", level, channel)
-
-    source = "cortex" if tables.levels > 1 else "sensory"
-    if tables.levels == 1:
-        _add_population(circuit, source, "cortex.SENSORY", unit_level, unit=top_units)
-    state, option = np.nonzero((tables.next_node >= 0) & tables.teaches[-1, :, None])
-    ahead = tables.unit[-1, tables.next_node[state, option]]
+def _add_gains(circuit: Assembly, tables: Tables, target: str) -> None:
+    level, state, option = gain_sites(tables)
     circuit.project(
-        source, "cortex", tables.unit[0, state], ahead, "cortex.LOOK_AHEAD",
-        name="look_ahead", channel=option,
-    )  # fmt: skip
-
-
-def _add_spiral(circuit: Assembly, tables: Tables, extras: Extras) -> None:
-    models, channels = circuit.models, tables.channels
-    options = np.arange(tables.levels * channels)
-    level, top, held = options // channels, options[-channels:], np.arange(channels)
-
-    hold = "dopamine.HOLD_BEST" if extras.best_next else "dopamine.HOLD"
-    _add_population(circuit, "hold", hold, level[top], baseline=models["dopamine.hold_baseline"])
-    _add_population(
-        circuit, "relay", "dopamine.RELAY", level,
-        baseline=models["dopamine.relay_baseline"], below_top=level < tables.levels - 1,
-    )  # fmt: skip
-    _add_population(
-        circuit, "dopamine", "dopamine.NEURON", np.arange(tables.levels),
-        baseline=models["dopamine.tonic"],
-    )  # fmt: skip
-
-    for source in ("d1", "gpe"):  # together they carry D1 − D2, the value
-        circuit.project(source, "relay", options[channels:], options[:-channels])
-        circuit.project(source, "dopamine", options, level)
-        if not extras.best_next:
-            circuit.project(source, "hold", top, held)
-    if extras.best_next:
-        circuit.project("best", "hold", tables.levels - 1, held)
-        circuit.set("hold", channel=held)
-    circuit.project("hold", "relay", held, top)
-    circuit.project("relay", "dopamine", options, level)
-    for target in ("d1", "d2"):
-        circuit.project("dopamine", target, level, options)
-
-    if extras.learned_gains:
-        option_ofc.add_division(circuit, tables)
-    site_level, state, option = gain_sites(tables)
-    circuit.project(
-        "cortex", "shunt" if extras.learned_gains else "relay", tables.unit[0, state],
-        site_level * channels + option, "dopamine.GAIN_SYNAPSE", name="cortex_to_relay",
-    )  # fmt: skip
-
-
-def _add_best(circuit: Assembly, tables: Tables) -> None:
-    baseline = circuit.models["control.best_baseline"]
-    _add_population(circuit, "best", "control.BEST", np.arange(tables.levels), baseline=baseline)
-    options = np.flatnonzero(np.tile(tables.available[tables.start], tables.levels))
-    circuit.project("gpi", "best", options, options // tables.channels, "control.TO_BEST")
-
-
-def _add_arbiter(circuit: Assembly, tables: Tables) -> None:
-    levels = np.arange(tables.levels)
-    _add_population(circuit, "arbiter", "control.ARBITER", levels)
-    circuit.set("arbiter", level=levels)
-    circuit.project("best", "arbiter", levels, levels)
-    circuit.signal("arbiter", "control.ON_MOVE")
-    _compete(circuit, "arbiter", np.zeros_like(levels), levels)
-
-
-def _add_planner(circuit: Assembly, tables: Tables) -> None:
-    channels = np.arange(tables.channels)
-    _add_population(
-        circuit, "acc", "control.ACC", np.full(len(channels), tables.levels - 1), channel=channels
+        "cortex",
+        target,
+        tables.unit[0, state],
+        level * tables.channels + option,
+        "dopamine.GAIN_SYNAPSE",
+        name="cortex_to_relay",
     )
-    circuit.project("ofc", "acc", channels * len(tables.outcome) + tables.start, channels)
-    circuit.signal("acc", "thalamus.ON_MOVE")
-    _compete(circuit, "acc", np.zeros_like(channels), channels)

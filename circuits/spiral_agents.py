@@ -12,13 +12,12 @@ from striosome.tasks import Conditions, Experience, Steps, Tables
 from striosome.worlds import Floats
 
 from . import interventions, option_ofc, readout, working_range
+from .agent_settings import AgentSettings
 from .assembly import FOREVER, Assembly, single_signals
-from .pacing import FINEST_RESIDUAL, whole_ticks
-from .spiral import WATCHED, Extras, gain_sites, wire
+from .spiral import wire
 
 WEIGHTS = ("cortex_to_d1.w", "cortex_to_d2.w")
 STEP_VARIABLES = ("episode", "state", "action", "chosen", "control", "t")
-USUAL_STRAIN = 5  # the range of values over a payment, times the gains, as in the papers' tasks
 
 
 class SpiralAgents:
@@ -41,11 +40,11 @@ class SpiralAgents:
         self.tables, self.seeds, self.engine = tables, seeds, (simulator, threads)
         self.expected = expected
         changes = list(dict.fromkeys(change for c in expected for change in c.interventions))
-        self.extras, self.timed = Extras.of(tables, expected), [c for c in changes if c.event]
+        self.timed = [change for change in changes if change.event]
         teach_ticks = max(round(float(models["world.teach_time"] / models["population.dt"])), 1)
         self.models = models.changed({"world.teach_time": teach_ticks * models["population.dt"]})
         self.circuit = Assembly(self.models, {change.target for change in changes})
-        wire(self.circuit, tables, self.extras)
+        self.anatomy = wire(self.circuit, tables, expected)
         interventions.check_targets(self.circuit, [*changes, *tables.task.intervention])
         if self.timed:
             interventions.add_stimulator(self.circuit, tables, self.timed)
@@ -72,7 +71,7 @@ class SpiralAgents:
             reader.intervene(self.conditions, self.scale)
             for name in WEIGHTS:
                 reader.ensemble[name] = self.ensemble[name]
-        heard = readout.responses(reader.circuit, reader.ensemble, self.tables)
+        heard = readout.responses(reader.circuit, reader.anatomy, reader.ensemble, self.tables)
         return heard / self.scale[:, None, None]
 
     @values.setter
@@ -151,90 +150,22 @@ class SpiralAgents:
 
     def prepare(self, conditions: Sequence[Conditions]) -> None:
         """Set each agent's world, gains and pace, with rewards scaled into the working range."""
-        ensemble, models, tables = self.ensemble, self.models, self.tables
-
-        def each(name: str) -> np.ndarray:
-            return np.array([getattr(c, name) for c in conditions])
-
+        circuit, tables = self.circuit, self.tables
         self.conditions = conditions
-        gains = working_range.gains(self.circuit, tables, conditions)
+        gains = working_range.gains(circuit, tables, conditions)
         largest = working_range.largest_gains(tables, gains)
         pairs = zip(conditions, largest, strict=True)
         self.widen_range(np.array([working_range.bounds(tables, *pair) for pair in pairs]))
-        teach_time = float(models["world.teach_time"])
-        state = gain_sites(tables)[1]
-        scale, payments = self.scale, np.array([c.payments(tables) for c in conditions])
 
-        # Where OFC supplies the gain, only the step from an intake to its punishment keeps its own.
-        ensemble["cortex_to_relay.w"] = gains * (
-            (tables.outcome[state] >= 0) | (not self.extras.learned_gains)
-        )
-        ensemble["payments.amount"] = payments[:, tables.outcome >= 0] * scale[:, None]
-        ensemble["world.drug_bias"] = each("drug_bias") * scale
-        temperature = each("temperature") * scale
-        if models.spiking:
-            temperature = working_range.less_spike_noise(models, temperature)
-        ensemble["thalamus.temperature"] = temperature
-        ensemble["thalamus.on_offer"] = np.tile(each("offered"), tables.levels)
-        controls = [
-            {"soft": -1, "planner": tables.levels}.get(str(c.control), c.control)
-            for c in conditions
-        ]
-        ensemble["world.control"], ensemble["world.soft"] = controls, np.less(controls, 0)
-        # D1 and D2 each make half of the change α·δ while dopamine teaches.
-        exposure = 2 * float(models["cortex.active_rate"]) ** 2 * teach_time
-        for name in ("d1", "d2"):
-            ensemble[f"{name}.learning_rate"] = each("learning_rate") / exposure
-        if self.extras.arbiter:
-            ensemble["arbiter.selectivity"] = each("selectivity") / scale
-        if self.extras.planner:
-            delay = each("gamma")[:, None] if tables.task.punishment_timing == "later" else 1
-            worth = np.pad(
-                each("rewards") + delay * each("punishments"), ((0, 0), (0, tables.task.no_go))
-            )
-            ensemble["acc.worth"], ensemble["acc.on_offer"] = (
-                worth * scale[:, None],
-                each("offered"),
-            )
-            ensemble["acc.temperature"] = temperature
-        if "ofc" in self.circuit.parts and (each("gamma") != self.ofc_gammas).any():
-            self.train_ofc(each("gamma"))
-        self.intervene(conditions, scale)
+        settings = AgentSettings(circuit, self.anatomy, tables, conditions, gains, self.scale)
+        for name, values in settings.variables().items():
+            self.ensemble[name] = values
+        self.imprecise = self.imprecise | settings.imprecise
+        gammas = settings.each("gamma")
+        if "ofc" in circuit.parts and (gammas != self.ofc_gammas).any():
+            self.train_ofc(gammas)
+        self.intervene(conditions, self.scale)
         self.intervened = self.intervened | [bool(c.interventions) for c in conditions]
-
-        # A transient counts against the rewards and the temperature, however large the range.
-        span, size = float(models["striatum.value_range"]) / scale, np.abs(payments).max(axis=1)
-        if models.spiking:
-            working_range.check_spiking(models, span, size, each("temperature"))
-        share = np.where(size > 0, size / span, 1)
-        # The gains multiply whatever error a value has. Only far beyond the usual do all count.
-        strain = np.minimum(USUAL_STRAIN * share / largest.prod(axis=1), 1)
-        while_learning = models["world.residual"] * np.minimum(share / largest.max(axis=1), strain)
-        self.imprecise = self.imprecise | (while_learning < FINEST_RESIDUAL)
-        self.pace(while_learning, models["world.leak"] * np.minimum(each("temperature") / span, 1))
-        tail = whole_ticks(self.circuit, 1, models["world.leak"] * strain)
-        overhang = [interventions.overhang(models, present) for present in conditions]
-        ensemble["world.tail_time"] = tail * float(self.circuit.dt) + overhang
-
-    def pace(self, while_learning: Floats, while_choosing: Floats) -> None:
-        """Give each phase the time that its chain of populations needs to settle that far."""
-        for phase, stages, residual, needs_best in [
-            ("sense", 5, while_choosing, self.extras.arbiter),
-            ("look", 5, while_learning, self.extras.best_next),
-            ("settle", 4, while_learning, False),
-        ]:
-            ticks = whole_ticks(self.circuit, stages, residual)
-            ticks += needs_best * whole_ticks(
-                self.circuit, 1, residual, slowed=self.tables.channels
-            )
-            if (
-                phase == "look"
-                and (slowed := float(self.models["dopamine.tau_hold"] / self.circuit.tau)) > 1
-            ):
-                ticks = whole_ticks(self.circuit, stages - 1, 0.5) + whole_ticks(
-                    self.circuit, 1, residual, slowed
-                )
-            self.ensemble[f"world.{phase}_time"] = ticks * float(self.circuit.dt)
 
     def train_ofc(self, gammas: Floats) -> None:
         """Learn OFC's weights from replays, and hold the world back until its rates have settled."""
@@ -242,24 +173,24 @@ class SpiralAgents:
         ensemble["ofc_to_ofc.w"] = option_ofc.learn_weights(
             self.tables, gammas, self.seeds, self.models, *self.engine
         )
-        steps = self.tables.arrival(1)[1]
-        wait = whole_ticks(self.circuit, int(4 * steps[np.isfinite(steps)].max()), 1e-6) * float(
-            self.circuit.dt
-        )
+        settled_at = ensemble.time + option_ofc.settling_time(self.circuit, self.tables)
         fresh = ensemble["world.episode"][:, 0] < 0
-        ensemble["world.teach_at"] = np.where(
-            fresh, ensemble.time + wait, ensemble["world.teach_at"][:, 0]
-        )
+        ensemble["world.teach_at"] = np.where(fresh, settled_at, ensemble["world.teach_at"][:, 0])
+
+    def begin(self, conditions: Sequence[Conditions]) -> None:
+        """Prepare the agents, and let the world run for the episodes of their `conditions`."""
+        self.prepare(conditions)
+        ensemble, episodes = self.ensemble, np.array([c.episodes for c in conditions])
+        ensemble["world.episodes"] = np.maximum(ensemble["world.episode"][:, 0], 0) + episodes
+        ensemble["world.done"] = ensemble["world.stalled"][:, 0] | (episodes == 0)
 
     def train(
         self, conditions: Sequence[Conditions], report: Callable[[float], None] = lambda done: None
     ) -> list[Experience]:
         """Run each agent's episodes. `report` hears the share of them that is done."""
-        self.prepare(conditions)
+        self.begin(conditions)
         ensemble, episodes = self.ensemble, np.array([c.episodes for c in conditions])
         first = np.maximum(ensemble["world.episode"][:, 0], 0)
-        ensemble["world.episodes"] = first + episodes
-        ensemble["world.done"] = ensemble["world.stalled"][:, 0] | (episodes == 0)
         ensemble.forget_recordings()
 
         def share_done() -> None:
@@ -297,7 +228,8 @@ class SpiralAgents:
             "the values span more than the circuit's precision": self.imprecise[:, None],
         }
         allowed = float(models["population.shortfall"]) * ensemble.time[:, None]
-        floors = {f"{name} saturated": ensemble[f"{name}.overload"] > allowed for name in WATCHED}
+        linear = [name for name, population in self.anatomy.items() if population.linear]
+        floors = {f"{name} saturated": ensemble[f"{name}.overload"] > allowed for name in linear}
         floors["striatum saturated"] = weights < float(
             models["striatum.gate"] / models["cortex.active_rate"]
         )

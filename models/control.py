@@ -57,6 +57,35 @@ control : integer (linked)
 go_at : second (linked)
 """
 
+POPULATIONS = {
+    "best": {
+        "when": ["soft control", "rule of 2023"],
+        "equations": "BEST",
+        "units": "each level",
+        "baseline": "best_baseline",
+        "inputs": {"gpi": {"pattern": "from the options at the start", "synapse": "TO_BEST"}},
+        "time_constant": "channels * tau",
+    },
+    "arbiter": {
+        "when": "soft control",
+        "equations": "ARBITER",
+        "units": "each level",
+        "inputs": {"best": "by level", "arbiter": "from rivals"},
+        "on": {"move": "ON_MOVE"},
+        "waits_for": "sense",
+        "readout": "world.READOUT",
+    },
+    "acc": {
+        "when": "planner control",
+        "equations": "ACC",
+        "units": "each top option",
+        "inputs": {"ofc": "from the start", "acc": "from rivals"},
+        "on": {"move": "thalamus.ON_MOVE"},
+        "waits_for": "sense",
+        "readout": "world.READOUT",
+    },
+}
+
 PARAMETERS = {
     "best_baseline": 30 * Hz,  # chosen: above any loss
     "w_claim": 0.5,  # chosen, as for the premotor units

@@ -38,6 +38,19 @@ rivals : 1 (constant)
 go : 1 (linked)
 """
 
+# The look-ahead follows the options' routes, so it is wired from the task.
+POPULATIONS = {
+    "cortex": {"equations": "NEURON", "units": "each node"},
+    "sensory": {"when": "one level", "equations": "SENSORY", "units": "each node"},
+    "premotor": {
+        "equations": "PREMOTOR",
+        "units": "each option",
+        "inputs": {"thalamus": "by channel", "premotor": "from rivals"},
+        "waits_for": "sense",
+        "readout": "world.READOUT",
+    },
+}
+
 PARAMETERS = {
     "active_rate": 40 * Hz,  # chosen
     "w_thalamus": 0.5,  # chosen

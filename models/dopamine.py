@@ -88,6 +88,46 @@ above_post = r_pre * int(place_pre == node_above_post) : Hz (summed)
 
 FROM_SHUNT = "gain_post = learned_pre + gain_pre : 1 (summed)"
 
+# D1 and GPe together carry D1 − D2, the value. The relay's gain is wired from the task.
+POPULATIONS = {
+    "dopamine": {
+        "equations": "NEURON",
+        "units": "each level",
+        "baseline": "tonic",
+        "inputs": {"relay": "by level", "d1": "by level", "gpe": "by level"},
+        "waits_for": "settle",
+        "linear": True,
+    },
+    "relay": {
+        "equations": "RELAY",
+        "units": "each option",
+        "baseline": "relay_baseline",
+        "inputs": {"d1": "from above", "gpe": "from above", "hold": "by channel"},
+        "linear": True,
+    },
+    "hold": [
+        {
+            "when": "rule of 2023",
+            "equations": "HOLD_BEST",
+            "units": "each top option",
+            "baseline": "hold_baseline",
+            "inputs": {"best": "by level"},
+            "waits_for": "look",
+            "time_constant": "tau_hold",
+            "linear": True,
+        },
+        {
+            "equations": "HOLD",
+            "units": "each top option",
+            "baseline": "hold_baseline",
+            "inputs": {"d1": "by channel", "gpe": "by channel"},
+            "waits_for": "look",
+            "time_constant": "tau_hold",
+            "linear": True,
+        },
+    ],
+}
+
 PARAMETERS = {
     "tonic": 25 * Hz,  # chosen: above striatum.value_range, so that no dip is cut off
     "relay_baseline": 50 * Hz,  # chosen: above any value

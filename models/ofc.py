@@ -67,6 +67,15 @@ walked_in = clip(walked + primitive, 0, 1)
 eligibility = 1
 """
 
+# The recurrent synapses follow the world's moves, so they are wired from the task.
+POPULATIONS = {
+    "ofc": {
+        "when": ["planner control", "learned gains"],
+        "equations": "OPTION",
+        "units": "each state of each option",
+    },
+}
+
 PARAMETERS = {
     "full_rate": 100 * Hz,  # chosen: stands for a value of 1
     "naive_sum": 0.5,  # chosen: of the weights onto a unit that has never been left

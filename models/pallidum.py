@@ -13,6 +13,23 @@ d1 : Hz
 gpe : Hz
 """
 
+POPULATIONS = {
+    "gpe": {
+        "equations": "GPE",
+        "units": "each option",
+        "baseline": "gpe_baseline",
+        "inputs": {"d2": "by channel"},
+        "linear": True,
+    },
+    "gpi": {
+        "equations": "GPI",
+        "units": "each option",
+        "baseline": "gpi_baseline",
+        "inputs": {"d1": "by channel", "gpe": "by channel"},
+        "linear": True,
+    },
+}
+
 PARAMETERS = {
     "gpe_baseline": 60 * Hz,  # chosen: above any D2 rate
     "gpi_baseline": 70 * Hz,  # chosen: above any value

@@ -6,7 +6,7 @@ RATE = """
 dr/dt = (clip(drive, 0*Hz, inf*Hz) - r) / tau : Hz
 """
 
-# Added to the populations that must stay linear while a level learns.
+# Added to the populations that are declared "linear": they must stay so while a level learns.
 WATCH = """
 doverload/dt = teach * clip(-drive, 0*Hz, inf*Hz) : 1  # spikes that could not be withheld
 teach : 1 (linked)

@@ -44,6 +44,34 @@ dw/dt = -r_pre * teaching_post : 1 (clock-driven)
 cortex_post = w * r_pre : Hz (summed)
 """
 
+POPULATIONS = {
+    "d1": {
+        "equations": "D1",
+        "units": "each option",
+        "inputs": {
+            "cortex": {
+                "pattern": "by channel",
+                "synapse": "SYNAPSE_D1",
+                "initial": {"w": "naive_rate / active_rate"},
+            },
+            "premotor": "by channel",
+            "dopamine": "by level",
+        },
+    },
+    "d2": {
+        "equations": "D2",
+        "units": "each option",
+        "inputs": {
+            "cortex": {
+                "pattern": "by channel",
+                "synapse": "SYNAPSE_D2",
+                "initial": {"w": "naive_rate / active_rate"},
+            },
+            "dopamine": "by level",
+        },
+    },
+}
+
 PARAMETERS = {
     "naive_rate": 20 * Hz,  # chosen: the response before learning
     "value_range": 20 * Hz,  # chosen: rewards are scaled so that all values span no more

@@ -23,6 +23,15 @@ excitability_post = -log(-log(rand()))
 offered_post = available(state_pre * second, channel_post)
 """
 
+POPULATIONS = {
+    "thalamus": {
+        "equations": "NEURON",
+        "units": "each option",
+        "inputs": {"gpi": "by channel"},
+        "on": {"move": "ON_MOVE"},
+    },
+}
+
 PARAMETERS = {
     "background": 70 * Hz,  # chosen: above the lowest value plus the lowest noise
     "spread": 10 * Hz,  # chosen

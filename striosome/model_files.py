@@ -22,7 +22,17 @@ def _areas(folder: Path) -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("[!_.]*.py"))}
 
 
-AREAS = list(_areas(SHIPPED))
+# The wiring reads these files by name. Any other is in use only if it declares POPULATIONS.
+READ_BY_WIRING = (
+    "acc",
+    "clustering",
+    "hippocampus",
+    "navigation",
+    "population",
+    "spiking",
+    "stimulation",
+    "world",
+)
 
 
 def folder_digest(folder: str | os.PathLike[str]) -> str:
@@ -62,17 +72,24 @@ class Models:
         paths = _areas(SHIPPED)
         if folder is not None:
             own = _areas(Path(folder))
-            if unused := sorted(own.keys() - AREAS):
-                raise InputError(
-                    f"No circuit uses {own[unused[0]]}. The model files are {', '.join(AREAS)}."
-                )
             if not own:
                 raise InputError(
                     f"{folder} has no model files. Make some: striosome models {folder}"
                 )
             paths |= own
         sources = {area: path.read_text(encoding="utf-8-sig") for area, path in paths.items()}
-        return cls(sources, {area: str(path) for area, path in paths.items()})
+        models = cls(sources, {area: str(path) for area, path in paths.items()})
+        models.refuse_unused()
+        return models
+
+    def refuse_unused(self) -> None:
+        for area, content in self.contents.items():
+            if area not in READ_BY_WIRING and not content.get("POPULATIONS"):
+                shipped = choices(area, _areas(SHIPPED).keys() - {area})
+                raise InputError(
+                    f"No circuit uses {self.paths[area]}, as it declares no POPULATIONS. Declare "
+                    f"some, or give it the name of the file that it replaces: {shipped}"
+                )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Models, (self.sources, self.paths, self.overrides, self.spiking)
