@@ -36,7 +36,9 @@ def spiking():
 def clustering():
     agents = ClusteringAgents(rooms().replays, 16, 32_000, range(32), Models.load(), threads=1)
     agents.load_tape(500)
-    compare("clustering", agents.circuit.built, agents.ensemble, 500 * agents.tape.period, "dendrite.b")
+    compare(
+        "clustering", agents.circuit.built, agents.ensemble, 500 * agents.tape.period, "dendrite.b"
+    )
 
 
 def planner():

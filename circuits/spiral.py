@@ -107,6 +107,8 @@ def wire(circuit: Assembly, tables: Tables, conditions: Iterable[Conditions]) ->
     if met["learned gains"]:
         option_ofc.add_division(circuit, tables)
     _add_gains(circuit, tables, "shunt" if met["learned gains"] else "relay")
+    circuit.populations.sort()
+    circuit.projections.sort()
     return anatomy
 
 

@@ -1,0 +1,154 @@
+"""Areas that users declare in model files."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from striosome.circuits.pacing import chain_to
+from striosome.circuits.patterns import PATTERNS, Layout
+
+import striosome
+from striosome import InputError, model_files
+from striosome.circuits import SpiralAgents
+from striosome.experiments.spiral_protocol import replay
+from striosome.model_files import Models
+from striosome.tasks import conditions_of, load_task, tabulate
+
+TABLES = tabulate(load_task("food-drug"))
+USUAL = replace(conditions_of(TABLES.task), episodes=30)
+
+
+def area(equations, **declaration):
+    declaration = {"equations": "NEURON", "units": "each option", **declaration}
+    return f"NEURON = {equations!r}\nPOPULATIONS = {{'extra': {declaration!r}}}\n"
+
+
+def with_files(edits=(), **files):
+    models = Models.load()
+    sources = models.sources | files
+    for name, old, new in edits:
+        assert old in sources[name]
+        sources[name] = sources[name].replace(old, new)
+    return Models(sources, {name: f"{name}.py" for name in sources})
+
+
+def detour(**declaration):
+    """D2 reaches GPe only through a new population, which passes on what it hears."""
+    extra = area("drive = d2 : Hz", inputs={"d2": "by channel"}, **declaration)
+    edits = [
+        ("pallidum", "gpe_baseline - d2 : Hz\nd2 : Hz", "gpe_baseline - extra : Hz"),
+        ("pallidum", '{"d2": "by channel"}', '{"extra": "by channel"}'),
+    ]
+    return extra, edits
+
+
+def gap_from_the_reference(models):
+    agents = SpiralAgents(TABLES, [0], models)
+    (experience,) = agents.train([USUAL])
+    return np.abs(replay(TABLES, USUAL, experience)[1] - agents.values[0]).max()
+
+
+def test_the_world_waits_for_a_slow_area_and_so_the_values_hold():
+    extra, edits = detour()
+    own_tau = "from brian2 import ms\nPARAMETERS = {'tau': 60 * ms}"
+    unannounced = extra.replace("drive = d2", r"dx/dt = (d2 - x) / (60*ms) : Hz\ndrive = x")
+    announced = unannounced.replace("'units'", "'time_constant': '60*ms', 'units'")
+    # A slow area also delays what dopamine hears of the new weights, which can only help.
+    # The tolerance is that of test_spiral_circuit.py while errors are large.
+    assert gap_from_the_reference(with_files(edits, extra=extra + own_tau)) < 0.06
+    assert gap_from_the_reference(with_files(edits, extra=announced)) < 0.06
+    assert gap_from_the_reference(with_files(edits, extra=unannounced)) > 0.2
+
+
+def test_a_chain_counts_each_population_once_and_a_loop_twice():
+    def stages(models):
+        agents = SpiralAgents(TABLES, [0], models)
+        return chain_to(agents.circuit, agents.anatomy, ["thalamus"]).stages
+
+    extra, edits = detour()
+    loop = area("drive = -gpe : Hz", inputs={"gpe": "by channel"}, outputs={"gpe": "by channel"})
+    closed = [("pallidum", "gpe_baseline - d2", "gpe_baseline - d2 + 0.1 * extra")]
+    assert stages(Models.load()) == 5  # cortex, D2, GPe, GPi, thalamus
+    assert stages(with_files(edits, extra=extra)) == 6
+    assert stages(with_files(closed, extra=loop)) == 8
+
+
+def test_a_new_area_hears_the_world_and_its_agents_settings():
+    equations = """
+    drive = reward + temperature + acc + tonic * offset * (level + 1) : Hz
+    reward : Hz (linked)
+    teach : 1 (linked)
+    temperature : Hz (constant)
+    level : integer (constant)
+    offset : 1 (constant)
+    """
+    extra = area(
+        equations,
+        units="each level",
+        inputs={"acc": "diffuse"},  # which joins only under the planner's control
+        initial={"offset": "2 / 5"},
+        borrows=["dopamine.tonic"],
+    )
+    agents = SpiralAgents(TABLES, [0], with_files(extra=extra))
+    agents.train([replace(USUAL, episodes=1)])
+    agents.ensemble.run(20 * agents.circuit.dt)
+    expected = USUAL.temperature * agents.scale[0] + np.array([10, 20, 30])
+    np.testing.assert_allclose(agents.ensemble["extra.r"][0], expected, atol=1e-3)
+
+
+@given(st.integers(1, 4), st.integers(1, 4))
+def test_each_pattern_joins_the_units_that_its_name_says(levels, channels):
+    level, channel = np.divmod(np.arange(levels * channels), channels)
+    options = Layout(level, channel)
+    rules = {
+        "by channel": lambda i, j: i == j,
+        "by level": lambda i, j: level[i] == level[j],
+        "diffuse": lambda i, j: True,
+        "from above": lambda i, j: i == j + channels,
+        "from below": lambda i, j: i == j - channels,
+        "from rivals": lambda i, j: level[i] == level[j] and i != j,
+    }
+    for name, rule in rules.items():
+        expected = [[rule(i, j) for j in range(len(level))] for i in range(len(level))]
+        assert PATTERNS[name](options, options).tolist() == expected
+    single = Layout(np.array([levels - 1]), all_levels=True)
+    assert PATTERNS["by level"](options, single).all()
+    assert PATTERNS["by channel"](Layout(np.arange(levels)), options).sum() == len(level)
+
+
+@pytest.mark.parametrize(
+    ("extra", "message"),
+    [
+        (area("drive = gpe : Hz\ngpe : Hz"), "nothing feeds the input 'gpe' of 'extra'"),
+        (area("drive = k : Hz\nk : Hz (constant)"), "nothing feeds the input 'k'"),
+        (area("drive = k : Hz\nk : Hz (linked)"), "nothing feeds the linked variable 'k'"),
+        (area("drive = gpe : Hz"), "line 1, in NEURON.*gpe"),
+        (area("drive = gp : Hz", inputs={"gp": "by level"}), "no population 'gp'.*gpe"),
+        (area("drive = gpe : Hz", inputs={"gpe": "all"}), "no pattern 'all'.*diffuse"),
+        (area("drive = 0*Hz : Hz", outputs={"gpi": "by level"}), "Add it to GPI"),
+        (area("drive = 0*Hz : Hz", input={}), "no key 'input'"),
+        (area("drive = 0*Hz : Hz", units="many"), "no kind of units 'many'"),
+        (area("drive = 0*Hz : Hz", when="always"), "soft control"),
+        (area("drive = 0*Hz : Hz", baseline=15), "must be in Hz"),
+        (area("drive = 0*Hz : Hz", baseline="rest"), "'rest' is not defined"),
+        (area("drive = 0*Hz : Hz", initial={"w": 1}), "no variable 'w'"),
+        (area("drive = 0*Hz : Hz").replace("'extra'", "'gpe'"), "both declare 'gpe'"),
+        (area("drive = 0*Hz : Hz").replace("'extra'", "'world'"), "has a 'world' already"),
+    ],
+    ids=range(15),
+)
+def test_a_mistake_in_a_declaration_is_named_with_its_file(extra, message):
+    with pytest.raises(InputError, match=rf"extra\.py.*{message}"):
+        SpiralAgents(TABLES, [0], with_files(extra=extra))
+
+
+def test_a_file_that_nothing_uses_is_refused_in_a_folder_and_in_a_clone(tmp_path, monkeypatch):
+    folder = striosome.copy_models(tmp_path)
+    (folder / "stn.py").write_text('NEURON = "drive = 15*Hz : Hz"')
+    with pytest.raises(InputError, match=r"No circuit uses .*stn\.py"):
+        Models.load(folder)
+    monkeypatch.setattr(model_files, "SHIPPED", folder)
+    with pytest.raises(InputError, match=r"No circuit uses .*stn\.py"):
+        Models.load()
