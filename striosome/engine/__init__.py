@@ -1,10 +1,19 @@
-"""Runs many copies of any Brian2 network, fast. Knows no neuroscience.
+"""Runs any Brian2 network, fast: many copies as an `Ensemble`, or one as a device.
 
-A network passes through `reader`, `lowering` (to loops), `passes` (rewritten),
-`emitter` (to LLVM) and `compiler` (to machine code); `scheduler` then runs the agents.
+Importing this package registers the device, for `brian2.set_device("striosome")`. It knows no
+neuroscience. A network passes through `reader`, `lowering` (to loops), `passes` (rewritten),
+`emitter` (to LLVM) and `compiler` (to machine code).
 """
 
+from .device import StriosomeDevice
 from .ensemble import Ensemble, Simulator, usable_cores
 from .targets import building, without_compiler
 
-__all__ = ["Ensemble", "Simulator", "building", "usable_cores", "without_compiler"]
+__all__ = [
+    "Ensemble",
+    "Simulator",
+    "StriosomeDevice",
+    "building",
+    "usable_cores",
+    "without_compiler",
+]

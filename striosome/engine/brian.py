@@ -57,6 +57,10 @@ def values(owner: Any, name: str) -> NDArray[Any]:
     return owner.variables[name].get_value()
 
 
+def is_brian2s(module: str) -> bool:
+    return module.startswith("brian2.") and not module.startswith("brian2.tests.")
+
+
 def runs_python(obj: Any) -> bool:
     """Return whether an object does something of its own, as a network operation does."""
     return getattr(obj.run, "__func__", None) is not brian2.BrianObject.run

@@ -15,6 +15,7 @@ class Variable:
     values: NDArray[Any]
     owner: str  # the group for each of whose elements there is one value, if any
     holds_time: bool = False  # stays float64 in a float32 run, as in Brian2
+    writable: bool = True  # by the user's Python
 
 
 @dataclass(frozen=True)
@@ -97,13 +98,13 @@ class Runner:
     name: str
     template: str
     dt: float
-    times: NDArray[np.float64] | None  # if given, it runs only at these, as `run_at` does
-    group: str
-    size: int
-    shared_lines: list[Line]
-    lines: list[Line]
-    names: dict[str, Meaning]
-    write_conditions: dict[str, str]  # `unless refractory`
+    times: NDArray[np.float64] | None = None  # if given, it runs only at these, as with `run_at`
+    group: str = ""
+    size: int = 0
+    shared_lines: list[Line] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
+    names: dict[str, Meaning] = field(default_factory=dict)
+    write_conditions: dict[str, str] = field(default_factory=dict)  # `unless refractory`
     events: Events | None = None
     details: dict[str, Any] = field(default_factory=dict)  # what only this template needs
 
@@ -124,3 +125,9 @@ class Description:
     runners: list[Runner]
     variables: dict[str, Variable]
     synapses: dict[str, Connections]
+    wiring: set[str]  # the variables whose values are part of the runners, such as delays
+
+    @property
+    def has_operations(self) -> bool:
+        """Whether Python runs within a tick, where it may read and write any variable."""
+        return any(runner.template == "operation" for runner in self.runners)

@@ -1,7 +1,8 @@
 """Writes a program as one LLVM module, with a block of agents in the lanes of each vector.
 
 The module has two functions of (block, common, ticks). `setup` prepares a newly filled
-block. `advance` runs up to `ticks` ticks and returns how many it ran. The text holds
+block. `advance` runs up to `ticks` ticks, or to a step that pauses, and returns how many
+ticks it finished. The text holds
 numbers only: no name from the network reaches it.
 """
 
@@ -50,6 +51,7 @@ class _Emitter(Writer):
         self.tags = {array: 2 * n + 1 for n, array in enumerate(layout.offsets)}
         self.wide_loops: list[int] = []  # their numbers in the metadata
         self.known: dict[Expr, Value] = {}  # what is already in a register
+        self.addresses: dict[Array, str] = {}  # of the arrays that are worked on in place
 
     @contextlib.contextmanager
     def function(self, name: str) -> Iterator[None]:
@@ -58,6 +60,9 @@ class _Emitter(Writer):
         self.write(f"define i64 @{name}({buffer} %block, {buffer} %common, i64 %ticks) {width} {{")
         self.label("entry")
         self.known = {}
+        for array in self.layout.in_place:
+            slot = self.emit(f"getelementptr i8, ptr %block, i64 {self.layout.offsets[array]}")
+            self.addresses[array] = self.emit(f"load ptr, ptr {slot}")
         with self.flushing_denormals():
             yield
 
@@ -86,23 +91,46 @@ class _Emitter(Writer):
             yield
 
     def time_loop(self, program: Program, stop: Expr) -> str:
-        self.write("br label %tick")
-        self.label("tick")
-        self.write("%before = phi i64 [0, %entry], [%after, %ticked]")
-        now = program.block_tick[0]
-        for period, steps in itertools.groupby(program.steps, lambda step: step.period):
+        """Write the loop over ticks, and return the register that says how many it finished."""
+        now, paused = program.block_tick[0], program.paused[0]
+        first = self.value(now).text
+        if program.pauses:
+            resumed = self.value(paused).text
+            self.statements([assign((paused, 0))])
+            cases = (f"i64 {n + 1}, label %resume{n + 1}" for n in range(len(program.pauses)))
+            self.write(f"switch i64 {resumed}, label %tick [{' '.join(cases)}]")
+        else:
+            self.write("br label %tick")
+        self.arrive("tick")
+        numbers = itertools.count(1)
+        for (period, pauses), steps in itertools.groupby(
+            program.steps, lambda step: (step.period, step.pauses)
+        ):
             body = tuple(step.statement for step in steps)
             due = compare("eq", binary("rem", now, period), 0)
-            self.statements(body if period == 1 else [When(due, body)])
+            if not pauses:
+                self.statements(body if period == 1 else [When(due, body)])
+                continue
+            for statement, number in zip(body, numbers, strict=False):
+                self.write(
+                    f"br i1 {self.value(due).text}, label %pause{number}, label %resume{number}"
+                )
+                self.arrive(f"pause{number}")
+                self.statements([statement])
+                self.write("br label %finish")
+                self.arrive(f"resume{number}")
         self.statements([assign((now, now + 1))])
-        stopped = self.value(stop).text
-        self.write("br label %ticked")
-        self.label("ticked")
-        self.write("%after = add i64 %before, 1")
-        ended = self.emit(f"or i1 {stopped}, {self.emit('icmp sge i64 %after, %ticks')}")
+        finished = self.emit(f"sub i64 {self.value(now).text}, {first}")
+        enough = self.emit(f"icmp sge i64 {finished}, %ticks")
+        ended = self.emit(f"or i1 {self.value(stop).text}, {enough}")
         self.write(f"br i1 {ended}, label %finish, label %tick")
-        self.label("finish")
-        return "%after"
+        self.arrive("finish")
+        return self.emit(f"sub i64 {self.value(now).text}, {first}")
+
+    def arrive(self, label: str) -> None:
+        """Start a piece of code that is reached from elsewhere, so that no register is known."""
+        self.label(label)
+        self.known = {}
 
     def statements(self, statements: Sequence[Statement]) -> None:
         for statement in statements:
@@ -224,6 +252,10 @@ class _Emitter(Writer):
         stride = self.emit(
             f"mul nsw i64 {row.text}, {size * (self.lanes if self.is_wide(array) else 1)}"
         )
+        if array in self.addresses:
+            return self.emit(
+                f"getelementptr inbounds i8, ptr {self.addresses[array]}, i64 {stride}"
+            )
         base = self.emit(
             f"getelementptr inbounds i8, ptr %{self.layout.buffer(array)}, i64 {stride}"
         )
@@ -244,7 +276,8 @@ class _Emitter(Writer):
         kind = self.vector(_stored(array), wide)
         text = self.emit(f"load {kind}, ptr {pointer}, {self.access(array, wide)}")
         if array.values.dtype == BOOL:
-            text = self.emit(f"icmp slt {kind} {text}, zeroinitializer")
+            relation = "ne" if array in self.addresses else "slt"
+            text = self.emit(f"icmp {relation} {kind} {text}, zeroinitializer")
         return Value(text, array.values.dtype, wide)
 
     def assign(self, statement: Assign) -> None:
@@ -270,7 +303,8 @@ class _Emitter(Writer):
             value = self.widen(value, wide)
             kind, text = self.vector(_stored(array), wide), value.text
             if value.dtype == BOOL:
-                text = self.emit(f"sext {self.typed(value)} to {kind}")
+                extension = "zext" if array in self.addresses else "sext"
+                text = self.emit(f"{extension} {self.typed(value)} to {kind}")
             # LLVM would make a masked store of a blend with the old value, which is ten times
             # slower on AMD's processors. It leaves a volatile store alone.
             store = (
@@ -292,5 +326,8 @@ def _has_vector_forms(statement: Statement) -> bool:
 
 
 def _stored(array: Array) -> str:
-    """Return the type in memory. A Boolean is a byte of ones, which a blend can use as it is."""
+    """Return the type in memory.
+
+    True is a byte of ones, which a blend can use as it is. In NumPy's own arrays it is 1.
+    """
     return "i8" if array.values.dtype == BOOL else NAMES[array.values.dtype]

@@ -53,7 +53,7 @@ class FusedSimulator:
     def set(self, name: str, values: NDArray[Any]) -> None:
         if name in self.program.wiring:
             raise ValueError(
-                f"'{name}' is an index, and agents share their wiring. Set it in the network."
+                f"'{name}' is part of the wiring, which agents share. Set it in the network."
             )
         array = self.program.variables[name]
         shared = array not in self.state and array.fixed and bool((values == values[0]).all())

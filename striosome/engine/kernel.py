@@ -1,5 +1,6 @@
 """A compiled program, and the blocks of agents that it advances."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from . import compiler
 from .emitter import emit
 from .expressions import BOOL, Array, Expr, Role, any_lane, cast, compare, literal, walk, zeros
-from .layout import Buffer, Layout
+from .layout import ADDRESS, Buffer, Layout
 from .passes import optimise
 from .program import IndexOutOfRange, Program, compiling, expressions
 
@@ -35,7 +36,12 @@ class Kernel:
     """`program` as machine code for `lanes` agents, stopping once one's `until` is not 0."""
 
     def __init__(
-        self, program: Program, per_agent: set[Array], until: Array | None, lanes: int
+        self,
+        program: Program,
+        per_agent: set[Array],
+        until: Array | None,
+        lanes: int,
+        in_place: bool = False,
     ) -> None:
         self.until = until
         self.live = zeros("live", 1, BOOL, Role.SCRATCH)
@@ -46,11 +52,10 @@ class Kernel:
             roots = [stop, *(root for statement in statements for root in expressions(statement))]
             loads = (node.detail for node in walk(roots) if node.op == "load")
             arrays = dict.fromkeys([program.block_tick, self.live, *loads])
-            # Small arrays lie together, where short offsets reach them.
-            self.layout = Layout(sorted(arrays, key=lambda a: len(a.values)), per_agent, lanes)
+            self.layout = Layout(arrays, per_agent, lanes, in_place)
             processor = compiler.Processor.current()
-            self.source = emit(program, self.layout, stop, processor.architecture)
-            self.machine = compiler.load(self.source, processor, vectorise_loops=lanes == 1)
+            source = emit(program, self.layout, stop, processor.architecture)
+            self.machine = compiler.load(source, processor, vectorise_loops=lanes == 1)
         self.owned = [array for array in arrays if array.is_state or array in per_agent]
 
     def reason_to_stop(self) -> Expr:
@@ -68,9 +73,8 @@ class Kernel:
     def constants(self) -> Buffer:
         """Return a buffer with the current values of the constants that agents share."""
         memory = self.layout.allocate("common")
-        for array in self.layout.offsets:
-            if self.layout.buffer(array) == "common":
-                self.layout.view(memory, array)[:, 0] = _stored(array.values)
+        for array in self.layout.arrays_in("common"):
+            self.layout.view(memory, array)[:, 0] = _stored(array.values)
         return memory
 
 
@@ -86,11 +90,10 @@ class Block:
         self.pointers = self.memory.ctypes.data, common.ctypes.data
         self.views = {
             array: kernel.layout.view(self.memory, array)
-            for array in kernel.layout.offsets
-            if kernel.layout.buffer(array) == "block"
+            for array in kernel.layout.arrays_in("block")
         }
         self.live = self.views[kernel.live][0]
-        self.agents = np.zeros(0, np.intp)
+        self.agents = np.zeros(kernel.layout.lanes, np.intp)
 
     def fill(self, agents: list[int], tick: int) -> None:
         """Load `agents`. Spare lanes repeat them, so that they cause no events of their own."""
@@ -98,11 +101,24 @@ class Block:
         for array in self.kernel.owned:
             view = self.views[array]
             view[:] = _stored(self.state[array][self.agents[: view.shape[1]]].T)
-        for flag in self.kernel.program.faults.values():
-            self.views[flag][:] = 0
         self.live[:] = 0
         self.live[: len(agents)] = -1
+        self.start_at(tick)
+        self.set_up()
+
+    def point_to(self, arrays: Iterable[Array]) -> None:
+        """Tell a kernel that works in place where the values of `arrays` now are."""
+        addresses = self.memory[: len(self.kernel.layout.in_place) * ADDRESS].view(np.uint64)
+        for array in arrays:
+            addresses[self.kernel.layout.offsets[array] // ADDRESS] = array.values.ctypes.data
+
+    def start_at(self, tick: int) -> None:
         self.views[self.kernel.program.block_tick][:] = tick
+        for flag in self.kernel.program.faults.values():
+            self.views[flag][:] = 0
+
+    def set_up(self) -> None:
+        """Compute what follows from the constants and the masks of events."""
         self.kernel.machine.setup(*self.pointers, 0)
 
     def advance(self, ticks: int) -> int:

@@ -2,9 +2,12 @@
 
 There are two buffers. `common` holds the constants that agents share, once for all threads.
 `block` holds what one thread works on: per-agent arrays as [row, lane], and its control data.
+
+A kernel for one agent can instead work in place: `block` then holds the addresses of the arrays'
+own values, and only its scratch and control data themselves.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -13,6 +16,7 @@ from numpy.typing import NDArray
 from .expressions import BOOL, Array, Role
 
 ALIGNMENT = 64  # bytes: a cache line, and the widest vector
+ADDRESS = 8  # bytes
 
 Buffer = NDArray[np.uint8]
 
@@ -20,12 +24,17 @@ Buffer = NDArray[np.uint8]
 class Layout:
     """Byte offsets of `arrays` in a block of `lanes` agents."""
 
-    def __init__(self, arrays: Iterable[Array], per_agent: set[Array], lanes: int) -> None:
+    def __init__(
+        self, arrays: Collection[Array], per_agent: set[Array], lanes: int, in_place: bool = False
+    ) -> None:
         self.lanes = lanes
         self.per_agent = per_agent
-        self.offsets: dict[Array, int] = {}
-        self.sizes = {"common": 0, "block": 0}
-        for array in arrays:
+        self.in_place = dict.fromkeys(a for a in arrays if in_place and (a.fixed or a.is_state))
+        self.offsets = {array: n * ADDRESS for n, array in enumerate(self.in_place)}
+        self.sizes = {"common": 0, "block": len(self.in_place) * ADDRESS}
+        # Small arrays lie together, where short offsets reach them.
+        copied = (array for array in arrays if array not in self.in_place)
+        for array in sorted(copied, key=lambda array: len(array.values)):
             buffer = self.buffer(array)
             row = array.values.itemsize * (lanes if self.has_lanes(array) else 1)
             boundary = ALIGNMENT if row * len(array.values) >= ALIGNMENT else row
@@ -34,6 +43,9 @@ class Layout:
 
     def has_lanes(self, array: Array) -> bool:
         return array.role in (Role.STATE, Role.SCRATCH) or array in self.per_agent
+
+    def arrays_in(self, buffer: str) -> list[Array]:
+        return [a for a in self.offsets if a not in self.in_place and self.buffer(a) == buffer]
 
     def buffer(self, array: Array) -> str:
         return "common" if array.fixed and array not in self.per_agent else "block"

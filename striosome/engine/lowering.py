@@ -44,7 +44,7 @@ from .program import (
 )
 from .queues import Queue
 from .relaxation import relax
-from .storage import Storage, ticks_until
+from .storage import ROUNDING, Storage, ticks_until
 from .translation import Scope
 
 SHORT_RESET = 20  # nodes
@@ -55,9 +55,15 @@ def lower(description: Description, real: Type) -> Program:
     """Return the program that does what `description` does, in precision `real`."""
     storage = Storage(description, real)
     program = storage.program
-    program.steps.append(Step(1, noise.refresh(storage.tick_key, program.key, program.tick[0])))
+    position = program.tick[0] + program.noise_offset[0]
+    program.steps.append(Step(1, noise.refresh(storage.tick_key, program.key, position)))
     timed = _exactly_timed(description)
     for runner in description.runners:
+        if runner.template == "operation":
+            program.pauses.append(runner.name)
+            pause = assign((program.paused[0], len(program.pauses)))
+            program.steps.append(Step(storage.periods[runner.dt], pause, pauses=True))
+            continue
         lowering = _Lowering(description, storage, runner)
         statements = [*lowering.shared_code(), *getattr(lowering, runner.template)()]
         if runner.details.get("updates") not in (None, *timed):
@@ -123,7 +129,7 @@ class _Lowering:
         """Run `statements` only on the ticks at `times`, which each agent passes in turn."""
         dt = self.program.dt
         ticks = ticks_until(times, dt)
-        if (np.abs(times / dt - ticks) > 1e-4).any() or len(np.unique(ticks)) < len(ticks):
+        if (np.abs(times / dt - ticks) > ROUNDING).any() or len(np.unique(ticks)) < len(ticks):
             raise UnsupportedFeature(f"a time between two steps (in '{self.runner.name}')")
         passed = self.storage.follower(
             "times passed", lambda time: np.searchsorted(ticks, ticks_until(time, dt)), Role.STATE
@@ -241,7 +247,7 @@ class _Lowering:
         rewind = When(compare("ge", cast(steps[first - 1], I64), now), (assign((pointer[0], 0)),))
         yield When(periodic & compare("gt", first, 0), (rewind,))
         yield ring.clear()
-        length = storage.constant((self.runner.name, "script"), len(steps.values))[0]
+        length = storage.length(steps)
         last = select(compare("lt", first + ring.size, length), first + ring.size, length)
         due = compare("le", cast(steps[counter(INNER)], I64), now)
         yield assign((ring.count[0], total(INNER, first, last, cast(due, I64))))

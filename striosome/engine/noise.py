@@ -6,6 +6,7 @@ So it does not depend on the lane, the batch, the thread or any other draw.
 
 import functools
 import math
+import pickle
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -23,6 +24,32 @@ GOLDEN = 0x9E3779B9  # 2³² / φ: its multiples spread evenly over 32 bits
 def key_words(seed: int) -> NDArray[np.int32]:
     """Return the four words that stand for `seed`."""
     return np.random.SeedSequence(seed).generate_state(4).view(np.int32)
+
+
+@dataclass
+class Stream:
+    """The random numbers of successive runs on the device, which follow NumPy's global generator.
+
+    Brian2 seeds, stores and restores that generator. While nothing else touches it, one key goes
+    on serving, so that two runs draw what one longer run would.
+    """
+
+    seed: int = 0
+    ticks: int = 0  # that have drawn from the key
+    left_as: bytes = b""  # NumPy's state after the seed was drawn
+
+    def key(self) -> NDArray[np.int32]:
+        if _numpy_state() != self.left_as:
+            self.seed = int.from_bytes(np.random.bytes(16), "little")  # noqa: NPY002
+            self.ticks, self.left_as = 0, _numpy_state()
+        return key_words(self.seed)
+
+    def state(self) -> tuple[int, int, bytes]:
+        return self.seed, self.ticks, self.left_as
+
+
+def _numpy_state() -> bytes:
+    return pickle.dumps(np.random.get_state(legacy=False))  # noqa: NPY002
 
 
 def _mix(x: Expr) -> Expr:

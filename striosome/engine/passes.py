@@ -77,7 +77,7 @@ def hoist_constants(program: Program, per_agent: set[Array]) -> Program:
         return rewriter(is_constant, hoist)
 
     steps = [
-        Step(step.period, map_values(step.statement, hoister(_trip_count(step.statement))))
+        replace(step, statement=map_values(step.statement, hoister(_trip_count(step.statement))))
         for step in program.steps
     ]
     return replace(program, setup=setup, steps=steps)
@@ -109,7 +109,7 @@ def fuse_loops(program: Program) -> Program:
                     step.period, replace(earlier, body=earlier.body + later.body)
                 )
                 break
-            if _contested(earlier, later):
+            if steps[position].pauses or _contested(earlier, later):
                 steps.append(step)
                 break
         else:

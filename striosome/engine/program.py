@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from numpy.typing import NDArray
 
+from .description import Variable
 from .expressions import I64, Array, Expr, Type, literal, select, walk
 
 if TYPE_CHECKING:
@@ -83,10 +84,14 @@ def loop(counter: str, stop: Expr | int, *body: Statement, start: Expr | int = 0
 
 @dataclass(frozen=True)
 class Step:
-    """A statement that runs on every `period`-th tick."""
+    """A statement that runs on every `period`-th tick.
+
+    If it `pauses`, the kernel then returns to its caller, and goes on from there when called again.
+    """
 
     period: int
     statement: Statement
+    pauses: bool = False
 
 
 @dataclass(frozen=True)
@@ -120,11 +125,20 @@ class Program:
     tick: Array  # each agent's own count of ticks
     block_tick: Array  # the same count for the block, valid modulo `cycle`
     key: Array  # four words from the agent's seed
+    noise_offset: Array  # added to `tick`, it gives the position in the key's random numbers
+    paused: Array  # 0, or the number of the step that has paused, counted from 1
+    pauses: list[str] = field(default_factory=list)  # the operation that each such step is for
     follow_time: dict[Array, Callable[[float], Any]] = field(default_factory=dict)  # when it is set
     cleared: list[Array] = field(default_factory=list)  # between runs, as Brian2 does with events
     variables: dict[str, Array] = field(default_factory=dict)
     positions: dict[str, NDArray[Any]] = field(default_factory=dict)  # of sorted synapses
     wiring: set[str] = field(default_factory=set)  # variables that were compiled in
+    # Data that can be replaced between runs without a new kernel:
+    arrays: dict[Variable, Array] = field(default_factory=dict)
+    parameters: dict[tuple[str, str], Array] = field(default_factory=dict)  # by group and name
+    lookups: dict[Array, NDArray[Any]] = field(default_factory=dict)  # a TimedArray's own values
+    lengths: dict[Array, Array] = field(default_factory=dict)  # each holds the length of another
+
     setup: list[Statement] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     logs: list[Log] = field(default_factory=list)

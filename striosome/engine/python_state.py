@@ -121,7 +121,7 @@ class PythonState:
             name = code.__module__
         if name.partition(".")[0] in sys.stdlib_module_names - {"__main__"}:
             return False
-        if name.startswith("brian2.") and not name.startswith("brian2.tests."):
+        if brian.is_brian2s(name):
             return False
         path = getattr(sys.modules.get(name), "__file__", None) or ""
         return not path.startswith(INSTALLED) or (name.rpartition(".")[0] or name) in self.packages

@@ -116,14 +116,19 @@ def check_late_spikes(generator: Any) -> None:
 
 
 class Reader:
-    """Reads a prepared network, so that one Brian2 array is one `Variable` wherever it appears."""
+    """Reads a prepared network, so that one Brian2 array is one `Variable` wherever it appears.
 
-    def __init__(self, network: brian2.Network) -> None:
-        self.network = network
+    `with_operations` says that the caller can run Python, such as a network operation, in the
+    middle of a tick.
+    """
+
+    def __init__(self, network: brian2.Network, with_operations: bool = False) -> None:
+        self.network, self.with_operations = network, with_operations
         self.objects = network.sorted_objects
         self.clocks = {obj.clock.id for obj in self.objects}
         self.variables: dict[ArrayVariable, Variable] = {}
         self.event_lists: dict[str, ArrayVariable] = {}
+        self.wiring: set[str] = set()
 
     def description(self) -> Description:
         if not self.objects:
@@ -132,22 +137,25 @@ class Reader:
         for obj in self.objects:
             if not obj.active:
                 continue
-            if brian.runs_python(obj) or isinstance(obj, brian2.SpatialNeuron):
-                raise UnsupportedFeature(f"a {type(obj).__name__} ('{obj.name}')")
-            if isinstance(obj, CodeRunner) and obj.codeobj is not None:
+            if isinstance(obj, brian2.SpatialNeuron):
+                raise UnsupportedFeature(f"a SpatialNeuron ('{obj.name}')")
+            if brian.runs_python(obj):
+                runners.append(self.operation(obj))
+            elif isinstance(obj, CodeRunner) and obj.codeobj is not None:
                 runners.append(self.runner(obj))
             elif obj.code_objects:
                 raise UnsupportedFeature(f"the generated code of '{obj.name}'")
         synapses = {
             obj.name: Connections(
-                brian.values(obj, "_synaptic_pre"), brian.values(obj, "_synaptic_post")
+                self.wire(obj.variables["_synaptic_pre"]),
+                self.wire(obj.variables["_synaptic_post"]),
             )
             for obj in self.objects
             if isinstance(obj, brian2.Synapses)
         }
         arrays = brian.state_variables(self.network)
         variables = {name: self.variable(array) for name, array in arrays.items()}
-        return Description(brian.time_of(self.network), runners, variables, synapses)
+        return Description(brian.time_of(self.network), runners, variables, synapses, self.wiring)
 
     def variable(self, array: ArrayVariable) -> Variable:
         if array not in self.variables:
@@ -157,8 +165,20 @@ class Reader:
                 np.array(array.get_value()).ravel(),
                 owner="" if array.scalar or array.name in ("N_incoming", "N_outgoing") else owner,
                 holds_time=array.name in ("lastspike", "lastupdate", "t"),
+                writable=not (array.read_only or array.name.startswith("_")),
             )
         return self.variables[array]
+
+    def wire(self, array: ArrayVariable) -> NDArray[Any]:
+        """Return values that will be compiled in."""
+        variable = self.variable(array)
+        self.wiring.add(variable.name)
+        return variable.values
+
+    def operation(self, obj: Any) -> Runner:
+        if not (self.with_operations and isinstance(obj.clock, brian2.Clock)) or obj.code_objects:
+            raise UnsupportedFeature(f"a {type(obj).__name__} ('{obj.name}')")
+        return Runner(obj.name, "operation", float(obj.clock.dt_))
 
     def events(self, space: ArrayVariable, part: Any = None) -> Events:
         name, size = f"{space.owner.name}.{space.name}", space.size - 1
@@ -221,15 +241,15 @@ class Reader:
             case "summed_variable":
                 details["target"] = self.variable(keywords["_target_var"])
                 details["updates"] = keywords["_target_var"].owner.name
-                details["targets"] = self.variable(keywords["_index_var"]).values
+                details["targets"] = self.wire(keywords["_index_var"])
                 details["start"], details["count"] = keywords["_target_start"], len(obj.target)
             case "threshold" | "reset":
                 runner.events = self.events(keywords["eventspace_variable"])
                 details["refractory"] = keywords.get("_uses_refractory", False)
             case "synapses":
                 runner.events = self.events(obj.source.variables[obj.eventspace_name])
-                details["sources"] = self.variable(obj.synapse_sources).values
-                details["delays"] = _delays_in_steps(obj)
+                details["sources"] = self.wire(obj.synapse_sources)
+                details["delays"] = _delays_in_steps(obj, self.wire(obj.variables["delay"]))
                 details["under_way"] = spikes_under_way(obj)
             case "spikegenerator":
                 check_late_spikes(obj)
@@ -239,7 +259,7 @@ class Reader:
                 details["period"] = self.variable(obj.variables["_period_bins"])
                 details["emitted"] = self.variable(obj.variables["_lastindex"])
             case "statemonitor":
-                details["elements"] = self.variable(obj.variables["_indices"]).values
+                details["elements"] = self.wire(obj.variables["_indices"])
             case "spikemonitor":
                 runner.events = self.events(keywords["eventspace_variable"], obj.source)
                 details["only_counts"] = brian.only_counts(obj)
@@ -266,8 +286,11 @@ class Reader:
         return ClockReading(float(variable.owner.dt_), variable.name)
 
     def access(self, name: str, code: Any) -> Access:
-        variable, index = self.variable(code.variables[name]), code.variable_indices[name]
-        if index == "0" or code.variables[name].scalar:
+        array, index = code.variables[name], code.variable_indices[name]
+        variable = self.variable(array)
+        if isinstance(array.owner, brian.MONITORS) and not array.constant:
+            raise UnsupportedFeature(f"code that reads a monitor's '{variable.name}'")
+        if index == "0" or array.scalar:
             return Access(variable, "first")
         return Access(variable, "element" if index == "_idx" else self.access(index, code))
 
@@ -289,10 +312,9 @@ def _timing(obj: Any) -> tuple[float, NDArray[np.float64] | None]:
     return float(obj.group.clock.dt_), times[np.isfinite(times)]
 
 
-def _delays_in_steps(pathway: Any) -> NDArray[np.int64]:
+def _delays_in_steps(pathway: Any, seconds: NDArray[Any]) -> NDArray[np.int64]:
     """Return each synapse's delay, rounded as Brian2's queue rounds it."""
-    seconds = brian.values(pathway, "delay").astype(float)
-    delays = (seconds / pathway.source.clock.dt_ + 0.5).astype(np.int64)
+    delays = (seconds.astype(float) / pathway.source.clock.dt_ + 0.5).astype(np.int64)
     count = len(pathway.synapse_sources.get_value())
     if delays.min(initial=0) < 0:
         raise UnsupportedFeature(f"a negative delay (in '{pathway.name}')")

@@ -24,6 +24,11 @@ COPYING_SHARE = 0.01  # of a slice; large networks get longer slices
 Phase = tuple[int, bytes]  # what agents must have in common to share a block
 
 
+def next_stride(ticks: int, seconds: float) -> int:
+    """Return how many ticks to ask of a kernel at once, if `ticks` took `seconds`."""
+    return max(1, int(ticks * CALL_SECONDS / max(seconds, 1e-6)))
+
+
 class Run:
     """One run of `agents`, each up to its tick in `ends` or until it stops."""
 
@@ -89,9 +94,8 @@ class Run:
                 ticks = stride - (tick + stride) % self.cycle if stride > self.cycle else stride
                 called = time.perf_counter()
                 ran = block.advance(min(ticks, int(left[block.live != 0].min())))
+                stride = next_stride(ran, time.perf_counter() - called)
                 block.check_indices()
-                pace = ran / max(time.perf_counter() - called, 1e-6)
-                stride = max(1, int(pace * CALL_SECONDS))
                 tick, left = tick + ran, left - ran
                 for monitor, agent, records in block.drain():
                     self.record(monitor, agent, records)

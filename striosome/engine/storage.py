@@ -4,24 +4,25 @@ import math
 import re
 import zlib
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from .description import Access, ClockReading, Description, Variable
 from .expressions import BOOL, F32, F64, I32, I64, Array, Expr, Role, Type, zeros
 from .indexing import Indices, Tables
 from .program import Program, Step, UnsupportedFeature, assign
 
+ROUNDING = 1e-4  # of a step: Brian2 takes times that are closer than this for the same
 FINEST_DIVISION = 1000  # of the fastest clock's step, in the search for a common tick
 
 
 def ticks_until(time: ArrayLike, dt: float) -> Indices:
     """Return how many ticks start before `time`, with Brian2's allowance for rounding."""
-    return np.ceil(np.asarray(time) / dt - 1e-4).astype(np.int64)
+    return np.ceil(np.asarray(time) / dt - ROUNDING).astype(np.int64)
 
 
 def _common_tick(steps: set[float]) -> tuple[float, dict[float, int]]:
@@ -43,6 +44,14 @@ def _clock_steps(description: Description) -> set[float]:
     return steps
 
 
+def _variables(meanings: Iterable[object]) -> Iterator[Variable]:
+    """Yield the variables that some names stand for, and those through which they are indexed."""
+    for meaning in meanings:
+        while isinstance(meaning, Access):
+            yield meaning.variable
+            meaning = meaning.index
+
+
 def _changing(description: Description) -> set[Variable]:
     changing: set[Variable] = set()
     for runner in description.runners:
@@ -51,6 +60,8 @@ def _changing(description: Description) -> set[Variable]:
             targets += ["not_refractory", "lastspike"]
         meanings = [runner.names.get(target) for target in targets]
         changing.update(m.variable for m in meanings if isinstance(m, Access))
+        if description.has_operations:
+            changing.update(v for v in _variables(runner.names.values()) if v.writable)
         if "target" in runner.details:
             changing.add(runner.details["target"])
     return changing
@@ -80,8 +91,7 @@ class Storage:
         self.time = description.time
         self.tables = Tables()
         self.changing = _changing(description)
-        self.positions = _synapse_positions(description)
-        self.arrays: dict[Variable, Array] = {}
+        self.positions = {} if description.has_operations else _synapse_positions(description)
         self.constants: dict[object, Array] = {}
         self.clocks: dict[float, Array] = {}
         self.tick_key = zeros("tick key", 2, I32, Role.SCRATCH)
@@ -94,12 +104,14 @@ class Storage:
             tick=Array("engine.tick", ticks_until([self.time], dt), Role.STATE),
             block_tick=zeros("block tick", 1, I64, Role.CONTROL),
             key=zeros("engine.key", 4, I32, Role.CONSTANT),
+            noise_offset=zeros("engine.noise_offset", 1, I64, Role.CONSTANT),
+            paused=zeros("engine.paused", 1, I64, Role.BLOCK_STATE),
+            wiring=set(description.wiring),
         )
+        self.arrays = self.program.arrays
         self.program.follow_time[self.program.tick] = lambda time: ticks_until(time, dt)
         for name, variable in description.variables.items():
             self.program.variables[name] = self.array(variable)
-            if variable.owner in self.positions:
-                self.program.positions[name] = self.positions[variable.owner]
 
     def array(self, variable: Variable, role: Role | None = None) -> Array:
         if variable not in self.arrays:
@@ -111,6 +123,7 @@ class Storage:
             if variable.owner in self.positions:
                 values, unsorted = np.empty_like(values), values
                 values[self.positions[variable.owner]] = unsorted
+                self.program.positions[variable.name] = self.positions[variable.owner]
             if role is None:
                 role = Role.STATE if variable in self.changing else Role.CONSTANT
             self.arrays[variable] = Array(variable.name, values, role)
@@ -126,6 +139,23 @@ class Storage:
         if key not in self.constants:
             self.constants[key] = Array("constant", np.ravel(values), role)
         return self.constants[key]
+
+    def parameter(self, group: str, name: str, value: float) -> Expr:
+        """Return a number from a namespace."""
+        array = Array("parameter", np.ravel(value), Role.PARAMETER)
+        return self.program.parameters.setdefault((group, name), array)[0]
+
+    def lookup(self, table: NDArray[Any]) -> Array:
+        """Return the values of a TimedArray, row after row."""
+        if id(table) not in self.constants:
+            array = self.constant(id(table), table.astype(self.real, copy=False), Role.CONSTANT)
+            self.program.lookups[array] = table
+        return self.constants[id(table)]
+
+    def length(self, array: Array) -> Expr:
+        length = Array("length", np.array([len(array.values)], I64), Role.PARAMETER)
+        self.program.lengths[length] = array
+        return length[0]
 
     def follower(self, name: str, value_at: Callable[[float], Any], role: Role) -> Array:
         """Return an array of state that is `value_at(time)` whenever the time has been set."""

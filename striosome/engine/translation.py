@@ -113,7 +113,7 @@ class Scope:
             case Number(value, built_in=True):
                 return literal(value, F64)
             case Number(value):
-                return self.storage.constant((self.runner.group, name), value)[0]
+                return self.storage.parameter(self.runner.group, name, value)
             case ClockReading(dt, "dt"):
                 return self.storage.step_size(dt)
             case ClockReading(dt, "t"):
@@ -259,11 +259,13 @@ class Scope:
         raise self.unsupported(f"the function '{name}'")
 
     def look_up(self, name: str, table: Lookup, time: Expr, column: list[Expr]) -> Expr:
-        values = table.values.astype(self.storage.real, copy=False)
-        array = self.storage.constant(id(table.values), values, Role.CONSTANT)
+        values, array = table.values, self.storage.lookup(table.values)
         fine_step = self.storage.constant((table, "dt"), table.dt / table.oversampling)[0]
         row = call("rint", cast(time, F64) / fine_step) * (1 / table.oversampling)
-        index = _within(row, len(values))
+        # Its first and last rows go on for ever. A time of NaN gets the first.
+        last = self.storage.constant((table, "last row"), len(values) - 1.0)[0]
+        row = select(compare("gt", row, 0), row, literal(0, F64))
+        index = cast(select(compare("lt", row, last), row, last), I32)
         if column:
             index = index * values.shape[1] + self.checked(column[0], values.shape[1], name)
         return array[index]
@@ -288,9 +290,3 @@ class Scope:
 
 def _is_truncation(value: Expr) -> bool:
     return value.op == "cast" and value.dtype == I64 and value.args[0].dtype == F64
-
-
-def _within(index: Expr, size: int) -> Expr:
-    """Return the row of a TimedArray, whose first and last rows go on for ever."""
-    index = select(compare("gt", index, 0), index, literal(0, index.dtype))
-    return cast(select(compare("lt", index, size - 1), index, literal(size - 1, index.dtype)), I32)
