@@ -2,8 +2,8 @@ from .api.discover import Discovery as Discovery
 from .api.discover import discover as discover
 from .api.fit import Fit as Fit
 from .api.fit import fit as fit
-from .api.learn import Learning as Learning
 from .api.learn import learn as learn
+from .api.learn_result import Learning as Learning
 from .api.plan import Plans as Plans
 from .api.plan import plan as plan
 from .api.score import Scores as Scores

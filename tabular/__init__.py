@@ -3,11 +3,13 @@
 from . import clustering, discount_fits, navigators, paths, successor
 from .discounting import fixed_point, gains, level_discounts, outcome_probabilities
 from .interventions import check_targets
+from .learners import Learners
 from .planner import Planner
 from .spiral import Learner
 
 __all__ = [
     "Learner",
+    "Learners",
     "Planner",
     "check_targets",
     "clustering",

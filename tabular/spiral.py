@@ -1,10 +1,12 @@
 """The spiral learner: each level learns from the value of the level above."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
+from striosome.errors import InputError
 from striosome.tasks import Conditions, Experience, Steps, Tables
 from striosome.worlds import Floats
 
@@ -15,6 +17,7 @@ from .interventions import pulses, transmission
 from .option_values import learned_discounts
 
 Order = Literal["step", "option"]
+Rules = dict[Conditions, Rule]  # the last one worked out, which learners of a task may share
 UNSCRIPTED = np.zeros(0, np.int64)
 
 
@@ -26,8 +29,11 @@ class Learner:
     code of Mahajan et al. (2023).
     """
 
-    def __init__(self, tables: Tables, seed: int, order: Order = "step") -> None:
+    def __init__(
+        self, tables: Tables, seed: int, order: Order = "step", rules: Rules | None = None
+    ) -> None:
         self.tables, self.seed, self.order = tables, seed, order
+        self.rules = {} if rules is None else rules
         self.values = np.zeros(tables.entries.shape)
         self.random = np.concatenate([stream(seed), stream(seed, 1)])  # to act, and to stimulate
         self.discounts: dict[float, Floats] = {}
@@ -60,7 +66,7 @@ class Learner:
         tables = self.tables
         maze = Maze(*(getattr(tables, field) for field in Maze._fields))
         policy = self._policy(conditions)
-        rule = self._rule(conditions)
+        rule = self._shared_rule(conditions)
         scratch = Scratch(
             scores=np.empty(tables.channels),
             claims=np.empty(tables.levels),
@@ -78,8 +84,9 @@ class Learner:
                 maze, policy, rule, script, values, random, scratch, log
             )
             if len(script.channels) not in (0, decisions):
-                raise ValueError(
-                    f"The script has {len(script.channels)} choices, but {decisions} were needed."
+                raise InputError(
+                    f"The choices do not fit this task: there are {len(script.channels)}, "
+                    f"and {decisions} were needed."
                 )
             return log, steps
 
@@ -108,6 +115,15 @@ class Learner:
             prospects=prospects / conditions.temperature,
             no_go=tables.channels - 1 if tables.task.no_go else -1,
         )
+
+    def _shared_rule(self, conditions: Conditions) -> Rule:
+        if self.tables.task.gains != "task":  # each agent learns its own
+            return self._rule(conditions)
+        key = replace(conditions, first=0, episodes=1)
+        if key not in self.rules:
+            self.rules.clear()
+            self.rules[key] = self._rule(conditions)
+        return self.rules[key]
 
     def _rule(self, conditions: Conditions) -> Rule:
         tables = self.tables

@@ -1,26 +1,29 @@
-"""Gives each agent its protocol and its levels, and divides the agents into batches."""
+"""Gives each agent its protocol and its tables, and divides the agents into batches."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
-
-import numpy as np
 
 from striosome.errors import InputError
-from striosome.io.arguments import Progress
-from striosome.tasks import Conditions, Tables, Task, protocol, tabulate, tabulate_flat
+from striosome.io.arguments import Progress, silent
+from striosome.tasks import (
+    Conditions,
+    Steps,
+    Tables,
+    Task,
+    protocol,
+    settings_of,
+    tabulate_flat,
+    tabulate_phases,
+)
 from striosome.worlds import Ints
 
 from .backends import Backend
 from .clusterers import checked_counts, find_hierarchy
 from .cohorts import Agent, Cohort, layout_of
-from .learners import Batch
 from .recording import Recorded
+from .training import Batch
 
-LONGEST_STRETCH = 20_000  # episodes between which Ctrl-C is heard, and logs are emptied
-BATCH_STEPS = 3e6  # in the log of one batch of circuits, which bounds its memory
-BATCH_EPISODES = 5e7  # of all agents of a batch, whose outcomes take a byte each
-DISCOVERING = ("clustering", "hippocampus", "navigation", "population", "spiking")
+BATCH_AGENTS = 128
 
 
 @dataclass(frozen=True)
@@ -34,22 +37,11 @@ class Plan:
     def episodes(self) -> int:
         return self.stretches[-1].first + self.stretches[-1].episodes
 
-    @property
-    def columns(self) -> dict[str, Any]:
-        """Its settings, for `agents.csv`."""
-        task = self.task
-        return {
-            "gamma": self.stretches[0].gamma,
-            "drug_bias": task.drug_bias,
-            "control": task.levels - 1 if task.control is None else task.control,
-            "episodes": self.episodes,
-            "temperature": task.temperature,
-        }
-
-    def circuit(self) -> Hashable:
-        """Return what decides which parts its circuit has."""
-        controls = {stretch.control for stretch in self.stretches}
-        return "soft" in controls, "planner" in controls, self.task.intervention
+    def kind(self) -> Hashable:
+        """Return what decides its tables, and which parts a circuit needs for it."""
+        tables = tuple(settings_of(self.task, "tables", "levels").values())
+        needs = tuple(sorted({(s.phase_number, *s.needs) for s in self.stretches}))
+        return tables, needs, self.task.intervention
 
 
 @dataclass
@@ -57,79 +49,74 @@ class Scheduling:
     """Works out what the agents of one run meet, and remembers what many of them share."""
 
     task: Task
-    recorded: Recorded
-    progress: Progress
-    plans: dict[Hashable, Plan] = field(default_factory=dict)
-    hierarchies: dict[Hashable, Ints] = field(default_factory=dict)
+    recorded: Recorded = field(default_factory=Recorded)
+    keep_steps: bool = False
+    scripts: Mapping[int, Steps] = field(default_factory=dict)  # by agent
+    progress: Progress = silent
+    _plans: dict[Hashable, Plan] = field(default_factory=dict)
+    _labels: dict[Hashable, Ints] = field(default_factory=dict)
 
     def plan(self, agent: Agent) -> Plan:
         key = repr(agent.settings), agent.interventions
-        if key not in self.plans:
+        if key not in self._plans:
             task = agent.own_task(self.task)
-            total = sum(phase.episodes or task.episodes for phase in task.phase) or task.episodes
+            plan = Plan(task, protocol(task, [self.recorded.first - 1, self.recorded.last]))
             late = max((change.first_episode for change in task.intervention), default=0)
-            if late > total:
+            if late > plan.episodes:
                 raise InputError(
-                    f"An intervention starts at episode {late}, after the last, which is {total}."
+                    f"An intervention starts at episode {late}, "
+                    f"after the last, which is {plan.episodes}."
                 )
-            breaks = [
-                self.recorded.first - 1,
-                self.recorded.last,
-                *range(0, total, LONGEST_STRETCH),
-            ]
-            self.plans[key] = Plan(task, protocol(task, breaks))
-        return self.plans[key]
+            self._plans[key] = plan
+        return self._plans[key]
 
     def split(self, cohort: Cohort) -> list[Cohort]:
         """Part the agents that need other tables or another circuit.
 
         So each runs in the very Network that it would have alone, whatever else is in the sweep.
         """
+        return cohort.split(lambda agent: self.plan(agent).kind())
 
-        def kind(agent: Agent) -> Hashable:
-            plan = self.plan(agent)
-            return plan.task.gamma_steps, cohort.model == "tabular" or plan.circuit()
-
-        return cohort.split(kind)
-
-    def with_levels(self, cohort: Cohort, backend: Backend) -> tuple[Cohort, Tables]:
+    def with_levels(self, cohort: Cohort, backend: Backend) -> Cohort:
         """Discover the task's levels, unless they are given or the cohort has them already."""
         task, labels = self.plan(cohort.agents[0]).task, cohort.labels
         if task.cluster_counts is not None and labels is None:
-            key = backend.models and backend.models.only(*DISCOVERING).digest
-            if key not in self.hierarchies:
+            key = backend.digest, task.cluster_counts, task.discovery_seed
+            if key not in self._labels:
                 tabulate_flat(task)  # which finds a task that cannot be done
                 counts = checked_counts(task.world, task.cluster_counts, backend)
-                self.hierarchies[key] = find_hierarchy(
+                self._labels[key] = find_hierarchy(
                     task.world, counts, task.discovery_seed, backend, progress=self.progress
                 ).labels
-            labels = self.hierarchies[key]
-        states = list(task.world.states)
-        cohort = replace(cohort, labels=labels, states=states, layout=layout_of(task))
-        return cohort, tabulate(task, labels)
+            labels = self._labels[key]
+        return replace(cohort, labels=labels, states=task.states, layout=layout_of(task))
 
-    def batches(self, cohort: Cohort, tables: Tables, backend: Backend) -> Iterator[Batch]:
+    def batches(self, cohort: Cohort, backend: Backend) -> Iterator[tuple[Cohort, Batch]]:
+        """Yield each part of the cohort, with its batch."""
         plans = [self.plan(agent) for agent in cohort.agents]
-        steps = 2 + max(route.length[tables.start] for route in tables.routes)
-        size = 256
-        if backend.models is not None:
-            episodes = max(stretch.episodes for plan in plans for stretch in plan.stretches)
-            size = int(np.clip(BATCH_STEPS / steps / episodes // 16 * 16, 16, 128))
-        size = int(np.clip(BATCH_EPISODES // max(plan.episodes for plan in plans), 1, size))
-        watched = sum(
-            stretch.episodes
-            for plan in plans
-            for stretch in plan.stretches
-            if self.recorded.covers(stretch)
-        )
+        tables = tabulate_phases(plans[0].task, cohort.labels)
+        recorded = self._sized(plans, tables[0])
+        for first in range(0, len(plans), BATCH_AGENTS):
+            rows = range(len(plans))[first : first + BATCH_AGENTS]
+            part = cohort.part(rows)
+            if part.memory:
+                part.memory.laid_out(tables[0])  # which refuses a task that would lose a value
+            batch = Batch(
+                tables=tables,
+                seeds=[agent.seed for agent in part.agents],
+                protocols=[plans[row].stretches for row in rows],
+                backend=backend,
+                recorded=recorded,
+                memory=part.memory,
+                keep_steps=self.keep_steps,
+                scripts=[self.scripts[agent.number] for agent in part.agents if self.scripts],
+            )
+            yield part, batch
+
+    def _sized(self, plans: list[Plan], tables: Tables) -> Recorded:
+        """Return what is recorded, with about how many steps that will be."""
+        stretches = (stretch for plan in plans for stretch in plan.stretches)
+        watched = sum(stretch.episodes for stretch in stretches if self.recorded.covers(stretch))
         if self.recorded.names and not watched:
             raise InputError("record_episodes lies beyond the last episode.")
-        recorded = replace(self.recorded, steps=watched * steps)
-        for first in range(0, len(plans), size):
-            part = slice(first, first + size)
-            values, state = (
-                cohort.memory.rows(part).laid_out(tables) if cohort.memory else (None, {})
-            )
-            seeds = [agent.seed for agent in cohort.agents[part]]
-            protocols = [plan.stretches for plan in plans[part]]
-            yield Batch(tables, seeds, protocols, backend, recorded, values, state)
+        return replace(self.recorded, steps=watched * tables.usual_steps)

@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from striosome.errors import InputError
 from striosome.io.archives import Arrays
-from striosome.io.arguments import listed, whole
+from striosome.io.arguments import PathLike, Swept
+from striosome.model_files import folder_digest
 from striosome.tasks import Intervention, Tables, Task
 from striosome.worlds import Floats, Ints
+
+from .backends import Backend, SimulatorName, backends
 
 MOST_AGENTS = 1_000_000
 
@@ -26,6 +30,7 @@ class Agent:
     settings: dict[str, Any] = field(default_factory=dict)
     interventions: tuple[Intervention, ...] = ()
     columns: dict[str, Any] = field(default_factory=dict)  # that only describe it
+    episodes_done: int = 0  # in its last run, from whose start its interventions count
 
     def own_task(self, task: Task) -> Task:
         interventions = (*task.intervention, *self.interventions)
@@ -46,7 +51,7 @@ class Memory:
         names = ("random", "time", "intervened")
         return {name: self.state[name] for name in names if name in self.state}
 
-    def rows(self, which: Ints | slice) -> "Memory":
+    def rows(self, which: Ints) -> "Memory":
         state = {name: array[which] for name, array in self.state.items()}
         return Memory(self.keys, self.values[which], state)
 
@@ -90,6 +95,8 @@ class Cohort:
     layout: dict[str, Any] | None = None
     labels: Ints | None = None
     memory: Memory | None = None
+    individual: tuple[str, ...] = ()  # the settings that were given for each agent
+    from_money: bool = False  # whether they are people, whose choices about money gave γ
 
     def part(self, rows: Sequence[int]) -> "Cohort":
         memory = self.memory and self.memory.rows(np.array(rows))
@@ -101,6 +108,30 @@ class Cohort:
         for row, agent in enumerate(self.agents):
             rows.setdefault(kind(agent), []).append(row)
         return [self.part(alike) for alike in rows.values()]
+
+
+@dataclass(frozen=True)
+class Runner:
+    """What a run is told about its models. `model` and the `overrides` may be sweeps."""
+
+    model: Swept[str] | None
+    overrides: dict[str, Any]
+    folder: PathLike | None
+    simulator: SimulatorName
+    threads: int | None
+
+    def variants(self) -> list[tuple[Cohort, Backend]]:
+        """Return an empty cohort for each model and each value of a parameter, with its backend."""
+        model = self.model or "rate"
+        found = []
+        for backend, tags in backends(
+            model, self.simulator, self.folder, self.overrides, self.threads
+        ):
+            edited = None
+            if self.folder is not None and backend.digest:
+                edited = EditedModels(str(Path(self.folder).resolve()), folder_digest(self.folder))
+            found.append((Cohort(tags.pop("model"), tags, [], edited), backend))
+        return found
 
 
 def entry_keys(tables: Tables) -> list[Key]:
@@ -118,15 +149,6 @@ def layout_of(task: Task) -> dict[str, Any]:
         "clusters": None if task.cluster_counts is None else list(task.cluster_counts),
         "discovery_seed": task.discovery_seed if task.cluster_counts else None,
     }
-
-
-def seed_numbers(seeds: int | Sequence[int], first: int) -> list[int]:
-    first = whole("seed", first)
-    if np.ndim(seeds) == 0:
-        return list(range(first, first + min(whole("seeds", seeds, 1), MOST_AGENTS + 1)))
-    if first or not listed(seeds):
-        raise InputError("Give either a list of seeds, or a first seed and how many.")
-    return [whole("a seed", number) for number in listed(seeds)]
 
 
 def check_count(agents: int) -> None:

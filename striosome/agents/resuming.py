@@ -6,15 +6,56 @@ from pathlib import Path
 from typing import Any
 
 from striosome.errors import InputError
+from striosome.io.arguments import Swept
 from striosome.model_files import folder_digest
 from striosome.tasks import Intervention, Task
 
-from .cohorts import Agent, Cohort, EditedModels, layout_of
+from .backends import Backend
+from .cohorts import Agent, Cohort, EditedModels, Runner, layout_of
+
+
+def resumed(
+    saved: Sequence[Cohort],
+    task: Task,
+    runner: Runner,
+    cells: Sequence[Mapping[str, Any]],
+    interventions: Sequence[Intervention],
+) -> list[tuple[Cohort, Backend]]:
+    """Return the saved cohorts, with what this run gives them in place of what they had."""
+    changed = [*cells[0], *runner.overrides]
+    if runner.model is not None:
+        changed += ["model", *(name for cohort in saved for name in cohort.overrides)]
+    groups = []
+    for cohort in with_histories(saved, list(dict.fromkeys(changed))):
+        first = cohort.agents[0]
+        for cell in cells:
+            own_task = task.changed(**(first.settings | dict(cell)))
+            check_task(cohort, own_task)
+        model = runner.model or cohort.model
+        keeps_folder = runner.folder is None and model != "tabular"
+        kept = replace(
+            runner,
+            model=model,
+            overrides=kept_overrides(cohort, model) | runner.overrides,
+            folder=models_folder(cohort.edited) if keeps_folder else runner.folder,
+        )
+        variants = kept.variants()
+        if len(variants) > 1:
+            raise InputError("resume takes one model, and one value for each parameter.")
+        ((empty, backend),) = variants
+        agents = []
+        for agent in cohort.agents:
+            in_force = still_in_force(agent.interventions, agent.episodes_done)
+            changes = superseded(in_force, interventions, own_task.levels)
+            agents.append(replace(agent, interventions=changes, episodes_done=0))
+        cohort = replace(cohort, model=empty.model, overrides=empty.overrides, edited=empty.edited)
+        groups.append((replace(cohort, agents=agents), backend))
+    return groups
 
 
 def check_task(cohort: Cohort, task: Task) -> None:
     """Refuse a task that would need other levels than the agents have."""
-    if cohort.states != list(task.world.states):
+    if cohort.states != task.states:
         raise InputError(f"The saved agents learned in another world than {task.world.name}.")
     given = layout_of(task)
     for name, value in (cohort.layout or {}).items():
@@ -39,7 +80,7 @@ def models_folder(edited: EditedModels | None) -> Path | None:
     return Path(edited.folder)
 
 
-def kept_overrides(cohort: Cohort, model: str) -> dict[str, str]:
+def kept_overrides(cohort: Cohort, model: Swept[str]) -> dict[str, str]:
     """Return the cohort's parameter values that `model` has too."""
     if model == "tabular":
         return {}

@@ -30,6 +30,8 @@ def as_bytes(cohorts: list[Cohort]) -> bytes:
                 "edited": cohort.edited and asdict(cohort.edited),
                 "states": cohort.states,
                 "layout": cohort.layout,
+                "individual": cohort.individual,
+                "from_money": cohort.from_money,
                 "keys": cohort.memory.keys,
                 "agents": [_described(agent) for agent in cohort.agents],
             }
@@ -86,6 +88,8 @@ def _cohort(entry: dict[str, Any], arrays: Arrays) -> Cohort:
         edited=entry["edited"] and EditedModels(**entry["edited"]),
         states=entry["states"],
         layout=entry["layout"],
+        individual=tuple(entry["individual"]),
+        from_money=entry["from_money"],
         labels=arrays.get("labels"),
         memory=Memory(keys, arrays["values"], archives.under("state/", arrays)),
     )
@@ -110,7 +114,9 @@ def _header_from_1(entries: list[dict[str, Any]], path: Path) -> list[dict[str, 
             for number, agent in enumerate(entry["agents"], first)
         ]
         first += len(agents)
-        upgraded.append(entry | {"agents": agents, "edited": None, "layout": layout})
+        people = "subject" in agents[0]["columns"]
+        origin = {"from_money": people, "individual": ["gamma"] if people else []}
+        upgraded.append(entry | origin | {"agents": agents, "edited": None, "layout": layout})
     return upgraded
 
 

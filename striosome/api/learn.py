@@ -1,150 +1,50 @@
 """`learn`: train agents on a task, over any sweep of settings."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import product
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from striosome.agents import cohorts, recording, resuming, saved_agents
-from striosome.agents.backends import Backend, Model, SimulatorName, backends, digest, only
+from striosome.agents import enrolment, recording, resuming, saved_agents
+from striosome.agents.backends import Backend, Model, SimulatorName, digest
 from striosome.agents.batching import Scheduling
-from striosome.agents.cohorts import Agent, Cohort, EditedModels, Memory
-from striosome.agents.learners import Batch, train
+from striosome.agents.cohorts import Agent, Cohort, Memory, Runner, crossed
 from striosome.agents.recording import Recorded
 from striosome.agents.sweeps import Sweep
+from striosome.agents.training import Batch, Trained, train
 from striosome.data.subject_files import read_discounts
 from striosome.errors import InputError
-from striosome.io.archives import Arrays, under
-from striosome.io.arguments import (
-    PathLike,
-    Progress,
-    Swept,
-    combinations,
-    listed,
-    positive,
-    silent,
-    whole,
-)
-from striosome.model_files import folder_digest
-from striosome.tasks import Intervention, Task, TaskLike, load_task, tabulate_flat
+from striosome.io.arguments import PathLike, Progress, Swept, listed, positive, silent, whole
+from striosome.io.table_sources import TableLike
+from striosome.tasks import SETTINGS, Intervention, Task, TaskLike, load_task
+from striosome.worlds import HierarchyLike, Ints, load_hierarchy
 
-from . import learn_tables as learning_tables
-from .results import Result, fault_lines
+from . import learn_tables
+from .learn_result import Learning
 
-if TYPE_CHECKING:
-    import xarray
-    from matplotlib.figure import Figure
-
-SETTINGS = ("gamma", "drug_bias", "control", "episodes", "temperature")
-
-
-@dataclass(frozen=True, repr=False)
-class Learning(Result):
-    """`agents` has a row for each agent, `values` for each of its values, `phases` for each of
-    its phases and `curves` for each block of its episodes. One with a `fault` has no results.
-    """
-
-    COMMAND = "learn"
-    TABLES = ("agents", "values", "phases", "curves")
-
-    task: Task
-    swept: tuple[str, ...]  # the columns of `agents` that vary
-    agents: pd.DataFrame
-    values: pd.DataFrame
-    phases: pd.DataFrame
-    curves: pd.DataFrame
-    recordings: "xarray.Dataset | None"
-    cohorts: list[Cohort]
-
-    @property
-    def predictions(self) -> pd.DataFrame:
-        """Each fitted person's mean drug share for each setting, and for each phase if several."""
-        keys = list(
-            dict.fromkeys(["subject", "group", "gamma", "drug_bias", "control", *self.swept])
-        )
-        keys, table = self._by_phase(keys)
-        return table.groupby(keys, sort=False).drug_share.mean().reset_index()
-
-    def _by_phase(self, keys: list[str]) -> tuple[list[str], pd.DataFrame]:
-        """Return the shares with the columns `keys`, and with their phase if the task has several."""
-        if len(self.task.phase) < 2:
-            return keys, self.agents
-        shares = self.phases.drop(columns="episodes")
-        return [*keys, "phase"], shares.merge(self.agents[["agent", *keys]], on="agent")
-
-    @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return super().tables | (
-            {"predictions": self.predictions} if "subject" in self.agents else {}
-        )
-
-    def summary(self) -> pd.DataFrame:
-        keys, table = self._by_phase(list(self.swept or ["model"]))
-        cells = table.groupby(keys, sort=False)
-        means = cells[
-            ["drug_share", *(c for c in table if c.startswith("share_")), "capped"]
-        ].mean()
-        return pd.concat([cells.drug_share.count().rename("agents"), means], axis=1).reset_index()
-
-    def notes(self) -> list[str]:
-        counts = self.agents.saturated[self.agents.saturated != ""].value_counts()
-        notes = [
-            f"In {count} agents, under the intervention: {what}." for what, count in counts.items()
-        ]
-        if len(set(self.task.level_gammas or ())) > 1:
-            notes.append(
-                "Each level has its own discount, so values no longer agree across levels."
-            )
-        if "subject" in self.agents:
-            notes.append(
-                "The drug bias and the level in control are assumed. "
-                "Choices about money reveal neither."
-            )
-        return notes
-
-    def failures(self) -> list[str]:
-        return fault_lines(self.agents.fault, "agents")
-
-    def plot(self) -> "Figure":
-        from striosome.figures.learning import draw_learning, draw_predictions
-
-        if "subject" in self.agents:
-            return draw_predictions(self.predictions, self.swept)
-        return draw_learning(self.task, self.cohorts[0].labels, self.tables, self.swept)
-
-    @classmethod
-    def file_patterns(cls) -> list[str]:
-        return [*super().file_patterns(), "predictions.csv", "recordings.nc", saved_agents.FILE]
-
-    def files(self) -> dict[str, bytes]:
-        files = super().files() | {saved_agents.FILE: saved_agents.as_bytes(self.cohorts)}
-        if self.recordings is not None:
-            files["recordings.nc"] = recording.as_netcdf(self.recordings)
-        return files
+MOST_CONDITIONS = 6  # values of a column in a table of agents that still get a summary each
 
 
 def learn(
     task: TaskLike,
     *,
     model: Swept[Model] | None = None,
-    gamma: Swept[float] | None = None,
-    drug_bias: Swept[float] | None = None,
-    temperature: Swept[float] | None = None,
-    control: Swept[int | str] | None = None,
-    episodes: Swept[int] | None = None,
     seeds: int | Sequence[int] | None = None,
     seed: int = 0,
+    agents: "TableLike | None" = None,
+    hierarchy: "HierarchyLike | None" = None,
+    trials: bool = False,
     lesion: str | Sequence[str] = (),
     interventions: Sequence[Intervention] = (),
     record: str | Sequence[str] = (),
     record_episodes: tuple[int, int] | None = None,
     record_step: float | None = None,
-    resume: "PathLike | Learning | None" = None,
-    subjects: PathLike | None = None,
+    resume: PathLike | Learning | None = None,
+    replay: Learning | None = None,
+    subjects: "TableLike | None" = None,
     step_duration: str | None = None,
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, str] | None = None,
@@ -155,194 +55,267 @@ def learn(
     scheduler: str | None = None,
     checkpoint: PathLike | None = None,
     progress: Progress = silent,
+    **settings: Any,
 ) -> Learning:
-    """Train agents on a built-in task, a task file or a `Task`. The model is "rate" by default.
+    """Train agents on a task.
 
-    A setting overrides the task's, and a list of values is a sweep. Each combination is run
-    with `seeds` seeds (10) from `seed` on, or with the listed `seeds`. `set` overrides parameters
-    in `models/`, as in `{"dopamine.tonic": "30*Hz"}`. `docs/commands.md` has the other options.
+    Parameters
+    ----------
+    task : str, path or Task
+        A built-in task's name, a task file or a `Task`.
+    model : "tabular", "rate" or "spiking", or a list
+        By default "rate", or that of the agents that resume.
+    seeds : int or list of int
+        How many agents each combination of settings gets, or their seeds. By default 10, or one
+        for each row of `agents`.
+    seed : int
+        The first seed.
+    agents : path or DataFrame
+        A row for each agent. Its columns are settings, `seed`, `lesion`, and labels such as `group`.
+    hierarchy : Hierarchy, Discovery, path, DataFrame or dict
+        A maze's clusters, in place of those that would be discovered.
+    trials : bool
+        Whether to keep a row for each decision, as `result.trials`.
+    lesion : str or list of str
+        Parts to cut or scale, as in "relay", "relay:0" or "d2=0.5".
+    interventions : list of Intervention
+        Lesions and stimulation, beside the task's own.
+    record : str or list of str
+        Variables to record, as in "dopamine.r".
+    record_episodes : (int, int)
+        The first and the last episode to record, counted from 1.
+    record_step : float
+        The seconds between two samples.
+    resume : path or Learning
+        Earlier results, whose agents go on.
+    replay : Learning
+        A result with `trials`. Each of its agents gets a tabular twin that makes the same choices
+        and has the same luck, so that the two can be compared value by value.
+    subjects, step_duration : Fit, path or DataFrame; str
+        People whom `fit` gave a discount, and how long one step of the task lasts, as in "1day".
+    columns, where : dict
+        The table's names for our columns, and the rows to keep, for `agents` or `subjects`.
+    simulator : "fused" or "brian2"
+        The engine, or stock Brian2.
+    set : dict
+        Other values for parameters in `models/`, as in `{"dopamine.tonic": "30*Hz"}`.
+    models : path
+        A folder of edited model files.
+    threads, scheduler, checkpoint : int; str; path
+        The cores to use, a Dask scheduler's address, and a folder that keeps finished chunks.
+    progress : function
+        Hears the share of the work that is done.
+    **settings
+        Any setting in `docs/settings.md`, such as `gamma`, `drug_bias`, `control` or `episodes`.
+        It overrides the task's, and a list of values is a sweep.
 
-    >>> result = learn("food-delay", model="tabular", seeds=1)
+    Returns
+    -------
+    Learning
+
+    Examples
+    --------
+    >>> result = learn("food-delay", model="tabular", gamma=0.9, seeds=1)
     >>> result.values.query("state == '8'").value.round(6).tolist()
     [8.1, 9.0, 8.1, 9.0, 8.1, 9.0]
     """
     task = load_task(task)
     added = (*interventions, *map(Intervention.lesion, listed(lesion)))
-    task.changed(intervention=(*task.intervention, *added))  # which checks their levels
-    recorded = _recorded(record, record_episodes, record_step)
-    given = dict(zip(SETTINGS, (gamma, drug_bias, control, episodes, temperature), strict=True))
-    if (subjects is None) != (step_duration is None) or (
-        subjects is not None and (gamma is not None or resume)
-    ):
-        raise InputError(
-            "subjects and step_duration go together, and take the place of gamma and resume."
-        )
-    if subjects is None and (columns or where):
-        raise InputError("columns and where are about a file of subjects. Give that file too.")
-    if subjects is not None and control is None:
-        given["control"] = list(range(task.levels))[::-1]
-    cells = combinations(given)
+    sources = {"agents": agents, "subjects": subjects, "resume": resume, "replay": replay}
+    _check_sources(sources, step_duration, columns or where, seeds is not None or bool(seed))
+    if subjects is not None and settings.get("control") is None:
+        settings["control"] = list(range(task.levels))[::-1]
+    labels = None if hierarchy is None else _given_labels(hierarchy, task, settings)
+    if labels is not None:
+        settings["clusters"] = (labels[1:].max(axis=1) + 1).tolist()
+    cells = enrolment.grid(settings)
+    runner = Runner(model, dict(set or {}), models, simulator, threads)
 
-    waiting: list[Cohort] = []
-    runners: list[Backend] = []
-    if resume is None:
-        numbers = cohorts.seed_numbers(10 if seeds is None else seeds, seed)
-        people: list[tuple[dict[str, Any], dict[str, Any]]] = [({}, {})]
-        if subjects is not None:
-            people = _people(
-                task, read_discounts(Path(subjects), str(step_duration), columns, where)
-            )
-        variants = backends(model or "rate", simulator, models, set, threads)
-        cohorts.check_count(len(variants) * len(cells) * len(people) * len(numbers))
-        for backend, tags in variants:
-            first = sum(len(cohort.agents) for cohort in waiting)
-            agents = [
-                Agent(number, seed, settings, added, about)
-                for number, ((settings, about), seed) in enumerate(product(people, numbers), first)
-            ]
-            waiting.append(Cohort(tags.pop("model"), tags, agents, _edited(backend, models)))
-            runners.append(backend)
-    elif seeds is not None or seed:
-        raise InputError("Agents that resume keep their own seeds.")
+    if resume is not None:
+        groups = resuming.resumed(_saved(resume, task, labels), task, runner, cells, added)
+    elif replay is not None:
+        groups = _twins(replay, replace(runner, model=model or "tabular"), cells, added)
     else:
-        saved = (
-            resume.cohorts
-            if isinstance(resume, Learning)
-            else saved_agents.load(Path(resume), task)
+        if agents is not None:
+            roll = enrolment.from_table(agents, columns, where, seeds, seed)
+        elif subjects is not None:
+            discounts = read_discounts(subjects, str(step_duration), columns, where)
+            roll = enrolment.from_discounts(task.changed(**cells[0]), discounts, seeds, seed)
+        else:
+            roll = enrolment.from_seeds(seeds, seed)
+        groups = enrolment.enrolled(roll, runner, cells, added, labels)
+
+    waiting = crossed([cohort for cohort, _ in groups], cells)
+    runners = [backend for _, backend in groups]
+    recorded = _recorded(record, record_episodes, record_step)
+    scheduling = Scheduling(task, recorded, trials, replay.steps if replay else {}, progress)
+    runs = _train(waiting, runners, scheduling, Sweep(scheduler, checkpoint, threads))
+    given = {"hierarchy": hierarchy, "step_duration": step_duration, "simulator": simulator}
+    equations = digest([(backend, {}) for backend in runners])
+    return _result(runs, scheduling, sources | given | {"record": recorded.names}, equations)
+
+
+def _given_labels(hierarchy: HierarchyLike, task: Task, settings: Mapping[str, Any]) -> Ints:
+    if settings.get("clusters") is not None or task.option_steps is not None:
+        raise InputError("A hierarchy takes the place of clusters and option_steps. Give one.")
+    return load_hierarchy(hierarchy, task.world).labels
+
+
+def _saved(resume: PathLike | Learning, task: Task, labels: Ints | None) -> list[Cohort]:
+    saved = (
+        resume.cohorts if isinstance(resume, Learning) else saved_agents.load(Path(resume), task)
+    )
+    for cohort in saved:
+        if labels is not None and not np.array_equal(np.array(cohort.labels), labels):
+            raise InputError("The saved agents learned on another hierarchy, which they keep.")
+    return saved
+
+
+def _check_sources(
+    sources: Mapping[str, object], step_duration: str | None, table_options: object, seeded: bool
+) -> None:
+    given = [name for name, source in sources.items() if source is not None]
+    if len(given) > 1:
+        raise InputError(f"{given[0]} and {given[1]} each say who the agents are. Give one.")
+    if ("subjects" in given) != (step_duration is not None):
+        raise InputError("subjects and step_duration go together.")
+    if table_options and given not in (["agents"], ["subjects"]):
+        raise InputError(
+            "columns and where are about a table of agents or subjects. Give that too."
         )
-        changed = [*cells[0], *(set or {})]
-        if model is not None:
-            changed += ["model", *(name for cohort in saved for name in cohort.overrides)]
-        for cohort in resuming.with_histories(saved, list(dict.fromkeys(changed))):
-            resuming.check_task(cohort, task)
-            name = listed(model or cohort.model)[0]
-            changes = resuming.kept_overrides(cohort, name) | dict(set or {})
-            folder = models
-            if models is None and name != "tabular":
-                folder = resuming.models_folder(cohort.edited)
-            found = backends(model or name, simulator, folder, changes, threads)
-            backend, tags = only(found, "resume"), found[0][1]
-            agents = [
-                replace(
-                    agent,
-                    interventions=resuming.superseded(agent.interventions, added, task.levels),
-                )
-                for agent in cohort.agents
-            ]
-            edited = _edited(backend, folder)
-            waiting.append(
-                replace(
-                    cohort, model=tags.pop("model"), overrides=tags, agents=agents, edited=edited
-                )
-            )
-            runners.append(backend)
-
-    waiting = cohorts.crossed(waiting, cells)
-    scheduling = Scheduling(task, recorded, progress)
-    sweep = Sweep(scheduler, checkpoint, threads)
-    trained, tables, records = _train(waiting, runners, scheduling, sweep)
-    candidates = ["group", "history", "model", *SETTINGS]
-    candidates += [name for cohort in trained for name in cohort.overrides]
-    table = tables["agents"]
-    if "subject" in table:
-        candidates.remove("gamma")
-    swept = [name for name in candidates if name in table and table[name].nunique() > 1]
-    everyone = [agent for cohort in waiting for agent in cohort.agents]
-    applied = dict.fromkeys(change for agent in everyone for change in agent.interventions)
-    task = task.changed(intervention=(*task.intervention, *applied))
-    return Learning(
-        settings=_what_ran(task, waiting) | {
-            "simulator": simulator, "subjects": subjects, "step_duration": step_duration,
-            "resume": resume, "record": recorded.names,
-        },
-        equations=digest([(backend, {}) for backend in runners]),
-        task=task,
-        swept=tuple(dict.fromkeys(swept)),
-        recordings=recording.as_dataset(records).sortby("agent") if recorded.names else None,
-        cohorts=trained,
-        **tables,
-    )  # fmt: skip
+    if seeded and given in (["resume"], ["replay"]):
+        raise InputError(f"Agents that {given[0]} keep their own seeds.")
 
 
-def _edited(backend: Backend, folder: PathLike | None) -> EditedModels | None:
-    if folder is None or backend.models is None:
-        return None
-    return EditedModels(str(Path(folder).resolve()), folder_digest(folder))
-
-
-def _what_ran(task: Task, waiting: list[Cohort]) -> dict[str, Any]:
-    """Return the settings for `run.json`, as the agents had them, whether given or kept."""
-
-    def distinct(rows: list[dict[str, Any]]) -> dict[str, Any]:
-        names = dict.fromkeys(name for row in rows for name in row)
-        found = {name: list(dict.fromkeys(row.get(name) for row in rows)) for name in names}
-        return {name: values if len(values) > 1 else values[0] for name, values in found.items()}
-
-    agents = [agent for cohort in waiting for agent in cohort.agents]
-    settings = dict.fromkeys(SETTINGS) | distinct([agent.settings for agent in agents])
-    if "gamma_steps" not in settings:
-        settings["gamma_steps"] = tabulate_flat(task).gamma_steps
-    return {
-        "task": {"world": task.world.name, **task.model_dump(exclude={"world"})},
-        "model": list(dict.fromkeys(cohort.model for cohort in waiting)),
-        **settings,
-        "set": distinct([cohort.overrides for cohort in waiting]),
-        "models": next((cohort.edited.folder for cohort in waiting if cohort.edited), None),
-        "seeds": sorted({agent.seed for agent in agents}),
-    }
+def _twins(
+    original: Learning, runner: Runner, cells: list[dict[str, Any]], added: Sequence[Intervention]
+) -> list[tuple[Cohort, Backend]]:
+    """Return a naive twin for each agent of the `original`."""
+    variants = runner.variants()
+    if not original.steps or original.failures():
+        raise InputError("replay needs a result with trials=True, in which no agent had a fault.")
+    if len(cells) > 1 or len(variants) > 1:
+        raise InputError("replay gives each agent one twin, so it takes no sweep.")
+    ((empty, backend),) = variants
+    groups = []
+    for cohort in original.cohorts:
+        twins = [
+            replace(agent, interventions=(*agent.interventions, *added), episodes_done=0)
+            for agent in cohort.agents
+        ]
+        naive = replace(cohort, agents=twins, memory=None, edited=None, overrides={})
+        groups.append((replace(naive, model=empty.model), backend))
+    return groups
 
 
 def _train(
     waiting: list[Cohort], runners: list[Backend], scheduling: Scheduling, sweep: Sweep
-) -> tuple[list[Cohort], dict[str, pd.DataFrame], list[Arrays]]:
-    """Return the trained cohorts, their tables, and each batch's recordings."""
-    ready: list[tuple[Cohort, range]] = []
-    batches: list[Batch] = []
-    rows: list[dict[str, Any]] = []
-    parted = [scheduling.split(cohort) for cohort in waiting]
-    for parts, backend in zip(parted, runners, strict=True):
-        for part in parts:
-            cohort, tables = scheduling.with_levels(part, backend)
-            first = len(batches)
-            batches += scheduling.batches(cohort, tables, backend)
-            ready.append((cohort, range(first, len(batches))))
-            tags = {"model": cohort.model, **cohort.overrides}
-            for agent in cohort.agents:
-                settings = scheduling.plan(agent).columns
-                rows.append(
-                    {"agent": agent.number, "seed": agent.seed, **settings, **tags, **agent.columns}
-                )
+) -> list[tuple[Cohort, Batch, Trained]]:
+    """Return each batch, with its agents and what they did."""
+    parted = [scheduling.split(cohort) for cohort in waiting]  # which checks every agent's settings
+    ready = [
+        batched
+        for cohorts, backend in zip(parted, runners, strict=True)
+        for cohort in cohorts
+        for batched in scheduling.batches(scheduling.with_levels(cohort, backend), backend)
+    ]
+    done = dict(sweep.run(train, [batch for _, batch in ready], scheduling.progress))
+    return [(cohort, batch, done[number]) for number, (cohort, batch) in enumerate(ready)]
 
-    starts = np.cumsum([0, *(len(batch.seeds) for batch in batches)])
-    frames, values, states, records = {}, {}, {}, {}
-    for n, result in sweep.run(train, batches, scheduling.progress):
-        described = rows[starts[n] : starts[n + 1]]
-        frames[n] = learning_tables.rows(batches[n], result, described)
-        values[n] = result["values"][:, batches[n].tables.entries]
-        states[n] = under("state/", result)
-        numbers = np.array([row["agent"] for row in described])
-        records[n] = under("record/", result) | {"agent": numbers}
 
-    trained = []
-    for cohort, span in ready:
-        state = {name: np.concatenate([states[n][name] for n in span]) for name in states[span[0]]}
-        keys = cohorts.entry_keys(batches[span[0]].tables)
-        memory = Memory(keys, np.concatenate([values[n] for n in span]), state)
-        agents = [
-            replace(
-                agent,
-                interventions=resuming.still_in_force(
-                    agent.interventions, scheduling.plan(agent).episodes
-                ),
-            )
+def _result(
+    runs: list[tuple[Cohort, Batch, Trained]],
+    scheduling: Scheduling,
+    given: dict[str, Any],
+    equations: str | None,
+) -> Learning:
+    cohorts = [_afterwards(cohort, trained.memory, scheduling) for cohort, _, trained in runs]
+    agents = [agent for cohort in cohorts for agent in cohort.agents]
+    tables = _tables(runs, scheduling, shown=[*_distinct([agent.settings for agent in agents])])
+    applied = dict.fromkeys(change for agent in agents for change in agent.interventions)
+    task = scheduling.task
+    task = task.model_copy(update={"intervention": (*task.intervention, *applied)})
+    steps = [steps for _, _, trained in runs for steps in trained.steps]
+    recordings = None
+    if scheduling.recorded.names:
+        parts = [
+            trained.recordings | {"agent": np.array([agent.number for agent in cohort.agents])}
+            for cohort, _, trained in runs
+        ]
+        recordings = recording.as_dataset(parts).sortby("agent")
+    return Learning(
+        settings=_what_ran(task, cohorts, runs[0][1]) | given,
+        equations=equations,
+        task=task,
+        swept=_swept(tables["agents"], cohorts),
+        recordings=recordings,
+        cohorts=cohorts,
+        steps=dict(zip((agent.number for agent in agents), steps, strict=False)),
+        **tables,
+    )
+
+
+def _tables(
+    runs: list[tuple[Cohort, Batch, Trained]], scheduling: Scheduling, shown: list[str]
+) -> dict[str, pd.DataFrame]:
+    parts = []
+    for cohort, batch, trained in runs:
+        described = [
+            learn_tables.description(agent, cohort, scheduling.plan(agent), shown)
             for agent in cohort.agents
         ]
-        trained.append(replace(cohort, agents=agents, memory=memory))
-    joined = {}
-    for name in Learning.TABLES:
-        table = pd.concat([frames[n][name] for n in sorted(frames)], ignore_index=True)
-        joined[name] = table.sort_values("agent", kind="stable", ignore_index=True)
-    return trained, joined, [records[n] for n in sorted(records)]
+        parts.append(learn_tables.rows(batch, trained, pd.DataFrame(described)))
+    joined = {name: pd.concat(part[name] for part in parts) for name in parts[0]}
+    return {
+        name: table.sort_values("agent", kind="stable", ignore_index=True)
+        for name, table in joined.items()
+    }
+
+
+def _swept(table: pd.DataFrame, cohorts: list[Cohort]) -> tuple[str, ...]:
+    """Return the columns that tell conditions apart.
+
+    A setting of each agent's own does so only if it has few values, and nothing else names groups.
+    """
+    counts = table.nunique(dropna=False)
+    named = "subject" in table or counts.get("group", 0) > 1
+    individual = [name for name in cohorts[0].individual if named or counts[name] > MOST_CONDITIONS]
+    parameters = [name for cohort in cohorts for name in cohort.overrides]
+    names = dict.fromkeys(["group", "history", "model", *SETTINGS, "lesion", *parameters])
+    return tuple(name for name in names if counts.get(name, 0) > 1 and name not in individual)
+
+
+def _afterwards(cohort: Cohort, memory: Memory, scheduling: Scheduling) -> Cohort:
+    """Return the cohort as it can resume."""
+
+    def older(agent: Agent) -> Agent:
+        return replace(agent, episodes_done=scheduling.plan(agent).episodes)
+
+    return replace(cohort, agents=[older(agent) for agent in cohort.agents], memory=memory)
+
+
+def _distinct(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    """Return each name's value, or the list of its values if the rows differ."""
+    names = dict.fromkeys(name for row in rows for name in row)
+    found = {
+        name: list({repr(row.get(name)): row.get(name) for row in rows}.values()) for name in names
+    }
+    return {name: values if len(values) > 1 else values[0] for name, values in found.items()}
+
+
+def _what_ran(task: Task, cohorts: list[Cohort], batch: Batch) -> dict[str, Any]:
+    """Return the settings for `run.json`, as the agents had them, whether given or kept."""
+    agents = [agent for cohort in cohorts for agent in cohort.agents]
+    return {
+        "task": {"world": task.world.name, **task.model_dump(exclude={"world"})},
+        "model": list(dict.fromkeys(cohort.model for cohort in cohorts)),
+        **dict.fromkeys(learn_tables.USUAL_SETTINGS),
+        "gamma_steps": batch.tables[0].gamma_steps,
+        **_distinct([agent.settings for agent in agents]),
+        "set": _distinct([cohort.overrides for cohort in cohorts]),
+        "models": next((cohort.edited.folder for cohort in cohorts if cohort.edited), None),
+        "seeds": sorted({agent.seed for agent in agents}),
+    }
 
 
 def _recorded(
@@ -362,17 +335,3 @@ def _recorded(
     return replace(
         recorded, first=first, last=whole("The last recorded episode", episodes[1], first)
     )
-
-
-def _people(
-    task: Task, discounts: list[tuple[str, str, float]]
-) -> list[tuple[dict[str, Any], dict[str, Any]]]:
-    """Return each fitted person's γ as an option, and who they are as columns."""
-    gamma_steps = tabulate_flat(task).gamma_steps
-    return [
-        (
-            {"gamma": max(float(np.exp(-rate * gamma_steps)), 1e-12)},
-            {"subject": subject, "group": group},
-        )
-        for subject, group, rate in discounts
-    ]

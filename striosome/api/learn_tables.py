@@ -1,93 +1,140 @@
-"""Turns a trained batch into the rows of `learn`'s tables."""
+"""Turns a trained batch into the rows of `learn`'s tables. An agent with a fault gets no results."""
 
-from itertools import pairwise
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from striosome.agents.learners import Batch
-from striosome.io.archives import Arrays
-from striosome.tasks import Task
+from striosome.agents.batching import Plan
+from striosome.agents.cohorts import Agent, Cohort
+from striosome.agents.training import Batch, Trained, curve_edges, phase_edges
+from striosome.tasks import Conditions, Steps, Tables, Task
+from striosome.worlds import Ints
 
-CURVE_POINTS = 30
-
-
-def _counts(outcomes: np.ndarray, edges: ArrayLike, task: Task) -> np.ndarray:
-    """Count the episodes between each two `edges`: those without an outcome, then each outcome's."""
-    kinds = len(task.outcome) + 1
-    blocks = pairwise(np.asarray(edges))
-    return np.array([np.bincount(outcomes[a:b] + 1, minlength=kinds) for a, b in blocks])
+USUAL_SETTINGS = ("gamma", "drug_bias", "control", "episodes", "temperature")
+FIRST_COLUMNS = ["agent", "seed", *USUAL_SETTINGS[:-1]]
 
 
-def _shares(counts: np.ndarray, episodes: np.ndarray, task: Task) -> dict[str, np.ndarray]:
-    """`counts` has a column for episodes without an outcome, and then one for each outcome."""
+def description(agent: Agent, cohort: Cohort, plan: Plan, shown: Sequence[str]) -> dict[str, Any]:
+    """Return an agent's row before its results: the usual settings, those `shown`, and its labels."""
+    task = plan.task
+    settings = {name: _cell(getattr(task, name)) for name in (*USUAL_SETTINGS, *shown)}
+    settings |= {
+        "gamma": task.level_gammas[-1] if task.level_gammas else task.gamma,
+        "control": _cell(task.levels - 1 if task.control is None else task.control),
+        "episodes": plan.episodes,
+    }
+    tags = {"model": cohort.model, **cohort.overrides}
+    return {"agent": agent.number, "seed": agent.seed, **settings, **tags, **agent.columns}
+
+
+def _cell(value: Any) -> Any:
+    return " ".join(map(str, value)) if isinstance(value, tuple) else value
+
+
+def rows(batch: Batch, trained: Trained, described: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Return each table's rows for the agents that are `described`."""
+    numbers = described.agent.to_numpy()
+    sound = np.array(trained.faults) == ""
+    tables = {
+        "agents": _agents(batch, trained, described, sound),
+        "values": value_table(batch.tables[-1], trained, numbers, sound),
+        "phases": _phases(batch, trained, numbers, sound),
+        "curves": _curves(batch, trained, numbers, sound),
+    }
+    if batch.keep_steps:
+        each = zip(numbers, batch.protocols, trained.steps, sound, strict=True)
+        tables["trials"] = pd.concat(
+            _trials(batch.tables[0], protocol, steps, number).head(None if usable else 0)
+            for number, protocol, steps, usable in each
+        )
+    return tables
+
+
+def _shares(task: Task, counts: Ints, episodes: np.ndarray) -> dict[str, np.ndarray]:
     shares = counts[:, 1:] / episodes[:, None]
     drug = shares @ [outcome.drug for outcome in task.outcome]
-    named = {
-        f"share_{outcome.name}": own for outcome, own in zip(task.outcome, shares.T, strict=True)
-    }
+    named = {f"share_{outcome.name}": shares[:, k] for k, outcome in enumerate(task.outcome)}
     return {"capped": counts[:, 0], "drug_share": drug, **named}
 
 
-def rows(batch: Batch, trained: Arrays, agents: list[dict[str, Any]]) -> dict[str, pd.DataFrame]:
-    """`agents` has each agent's number, seed and settings. One with a fault gets no results."""
-    tables, task = batch.tables, batch.tables.task
-    table, sound = pd.DataFrame(agents), np.where(trained["fault"] == "", 1, np.nan)
-    totals, phases, curves = [], [], []
-    for row, (protocol, outcomes) in enumerate(
-        zip(batch.protocols, trained["outcomes"], strict=True)
-    ):
-        total = protocol[-1].first + protocol[-1].episodes
-        totals.append(_counts(outcomes, [0, total], task)[0])
-        if trained["fault"][row]:
-            continue
-        starts = [c for n, c in enumerate(protocol) if n == 0 or c.phase != protocol[n - 1].phase]
-        edges = np.array([*(c.first for c in starts), total])
-        phases += [
-            (row, c.phase, *rest)
-            for c, *rest in zip(starts, np.diff(edges), _counts(outcomes, edges, task), strict=True)
-        ]
-        edges = np.unique(np.linspace(0, total, CURVE_POINTS + 1).astype(int))
-        blocks = _counts(outcomes, edges, task) / np.diff(edges)[:, None]
-        curves.append(
-            np.column_stack([np.full(len(blocks), table.agent[row]), edges[1:], blocks[:, 1:]])
-        )
-
-    shares = _shares(np.array(totals), table.episodes.to_numpy() * sound, task)
-    first = ["agent", "seed", "gamma", "drug_bias", "control", "episodes"]
-    faults = {name: trained[name] for name in ("fault", "saturated")}
-    result = {
-        "agents": pd.concat(
-            [table[first].assign(**shares), table.drop(columns=first).assign(**faults)], axis=1
-        )
-    }
-
-    row_of, names, lengths, counts = zip(*phases, strict=True) if phases else ((),) * 4
-    by_phase = _shares(
-        np.reshape(counts, (-1, len(task.outcome) + 1)).astype(int), np.array(lengths), task
+def _agents(
+    batch: Batch, trained: Trained, described: pd.DataFrame, sound: np.ndarray
+) -> pd.DataFrame:
+    counts = np.array([tally.counts.sum(axis=0) for tally in trained.tallies])
+    shares = _shares(batch.tables[0].task, counts, np.where(sound, described.episodes, np.nan))
+    faults = {"fault": trained.faults, "saturated": trained.saturated}
+    rest = described.drop(columns=FIRST_COLUMNS)
+    return pd.concat(
+        [described[FIRST_COLUMNS], pd.DataFrame(shares), rest.assign(**faults)], axis=1
     )
-    result["phases"] = pd.DataFrame(
+
+
+def _blocks(
+    task: Task, trained: Trained, numbers: Ints, sound: np.ndarray, edges: list[Ints]
+) -> pd.DataFrame:
+    """Return the shares between each two of an agent's `edges`."""
+    blocks = [len(agent_edges) - 1 for agent_edges in edges]
+    pairs = zip(trained.tallies, edges, strict=True)
+    counts = np.concatenate([tally.between(agent_edges) for tally, agent_edges in pairs])
+    episodes = np.concatenate([np.diff(agent_edges) for agent_edges in edges])
+    columns = {
+        "agent": np.repeat(numbers, blocks),
+        "episode": np.concatenate([agent_edges[1:] for agent_edges in edges]),
+        "episodes": episodes,
+    }
+    return pd.DataFrame(columns | _shares(task, counts, episodes))[np.repeat(sound, blocks)]
+
+
+def _phases(batch: Batch, trained: Trained, numbers: Ints, sound: np.ndarray) -> pd.DataFrame:
+    edges = [phase_edges(protocol) for protocol in batch.protocols]
+    table = _blocks(batch.tables[0].task, trained, numbers, sound, edges)
+    names = list(dict.fromkeys(stretch.phase for stretch in batch.protocols[0]))
+    return table.rename(columns={"episode": "phase"}).assign(phase=names * sound.sum())
+
+
+def _curves(batch: Batch, trained: Trained, numbers: Ints, sound: np.ndarray) -> pd.DataFrame:
+    edges = [curve_edges(protocol) for protocol in batch.protocols]
+    table = _blocks(batch.tables[0].task, trained, numbers, sound, edges)
+    return table.drop(columns=["episodes", "capped", "drug_share"])
+
+
+def value_table(tables: Tables, trained: Trained, numbers: Ints, sound: np.ndarray) -> pd.DataFrame:
+    unit, channel = np.nonzero(tables.entries)
+    level, anchor = tables.units
+    return pd.DataFrame(
         {
-            "agent": table.agent.to_numpy()[list(row_of)],
-            "phase": names,
-            "episodes": lengths,
-            **by_phase,
+            "agent": np.repeat(numbers, len(unit)),
+            "level": np.tile(level[unit], len(numbers)),
+            "state": np.tile(np.array(tables.state_names, object)[anchor[unit]], len(numbers)),
+            "option": np.tile(np.array(tables.task.options, object)[channel], len(numbers)),
+            "value": np.where(sound[:, None], trained.memory.values, np.nan).ravel(),
+            "updates": trained.updates.ravel(),
         }
     )
-    columns = ["agent", "episode", *list(shares)[2:]]
-    blocks = np.concatenate([np.zeros((0, len(columns))), *curves])
-    result["curves"] = pd.DataFrame(blocks, columns=columns).astype({"agent": int, "episode": int})
 
-    unit, channel = np.nonzero(tables.entries)
-    level, anchor = (np.tile(column[unit], len(table)) for column in tables.units)
-    result["values"] = pd.DataFrame({
-        "agent": np.repeat(table.agent.to_numpy(), len(unit)),
-        "level": level,
-        "state": np.array(tables.state_names, object)[anchor],
-        "option": np.array(task.options, object)[np.tile(channel, len(table))],
-        "value": (trained["values"][:, unit, channel] * sound[:, None]).ravel(),
-        "updates": trained["updates"][:, unit, channel].ravel(),
-    })  # fmt: skip
-    return result
+
+def _trials(
+    tables: Tables, protocol: Sequence[Conditions], steps: Steps, agent: int
+) -> pd.DataFrame:
+    """Return a row for each decision, with what followed until the next."""
+    first = np.flatnonzero(steps.chosen)
+    stretch = np.searchsorted([s.first for s in protocol], steps.episode, "right") - 1
+    paid = np.array([s.payments(tables) for s in protocol])[stretch, steps.state]
+    outcome = np.maximum.reduceat(tables.outcome[steps.state], first)
+    names = np.array([*(outcome.name for outcome in tables.task.outcome), ""], object)
+    levels = np.array([*range(tables.levels), "planner"], object)
+    return pd.DataFrame(
+        {
+            "agent": agent,
+            "phase": np.array([s.phase for s in protocol], object)[stretch[first]],
+            "episode": steps.episode[first].astype(int) + 1,
+            "state": np.array(tables.state_names, object)[steps.state[first]],
+            "option": np.array(tables.task.options, object)[steps.channel[first]],
+            "level": levels[steps.control[first]],
+            "outcome": names[outcome],
+            "reward": np.add.reduceat(paid, first),
+            "steps": np.diff(first, append=len(steps.state)),
+        }
+    )

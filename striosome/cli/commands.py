@@ -12,9 +12,9 @@ import striosome
 from striosome.agents.collection import seldom_collecting, skip_last_collections
 from striosome.errors import InputError
 
+from .learn import learn
 from .shell import (
     CHUNKS,
-    MODELS,
     ClustersOption,
     ColumnsOption,
     ModelOption,
@@ -28,9 +28,9 @@ from .shell import (
     ThreadsOption,
     WhereOption,
     WorldArgument,
+    circuit_options,
     mapping,
     option,
-    overrides,
     run,
     values,
 )
@@ -64,22 +64,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         skip_last_collections()
 
 
-def _circuit(
-    model: Any,
-    simulator: Any,
-    changes: list[str] | None,
-    models: Path | None,
-    pool_size: str | None,
-) -> Any:
-    pools = [] if pool_size is None else [f"spiking.pool_size={pool_size}"]
-    return {
-        "model": model,
-        "simulator": simulator,
-        "set": overrides([*(changes or ()), *pools]),
-        "models": models,
-    }
-
-
 @app.command()
 def reproduce(
     experiments: Annotated[list[str] | None, typer.Argument(help="By default, all.")] = None,
@@ -101,7 +85,7 @@ def reproduce(
         for name in EXPERIMENTS:
             print(f"{name:20}{experiment(name).TITLE}")
         return
-    circuit = _circuit(model, simulator, changes, models, pool_size)
+    circuit = circuit_options(model, simulator, changes, models, pool_size)
     run(
         striosome.Reproduction,
         out,
@@ -111,74 +95,7 @@ def reproduce(
     )
 
 
-@app.command()
-def learn(
-    task: Annotated[str, typer.Argument(help="A task file, or a built-in such as food-drug.")],
-    gamma: Annotated[str | None, option("The discount over gamma_steps steps.", "X,...")] = None,
-    drug_bias: Annotated[str | None, option("D, which the drug adds to errors.", "X,...")] = None,
-    temperature: Annotated[str | None, option("Of choices, in units of reward.", "X,...")] = None,
-    control: Annotated[
-        str | None, option("A level (by default the top), soft or planner.", "N,...")
-    ] = None,
-    episodes: Annotated[str | None, option("For each agent; by default 1500.", "N,...")] = None,
-    seeds: Annotated[
-        str | None, option("Agents for each setting (10), or their seeds.", "N")
-    ] = None,
-    lesion: Annotated[
-        list[str] | None, option("Cut or scale a part.", "NAME[:LEVEL][=SCALE]")
-    ] = None,
-    record: Annotated[
-        list[str] | None, option("Record a variable, as in dopamine.r.", "NAME,...")
-    ] = None,
-    record_episodes: Annotated[
-        str | None, option("Record these only, counted from 1.", "FIRST,LAST")
-    ] = None,
-    record_step: Annotated[float | None, option("The time between samples.", "SECONDS")] = None,
-    resume: Annotated[Path | None, option("Go on with the agents in these results.", "DIR")] = None,
-    subjects: Annotated[
-        Path | None, option("Take γ from each person that `fit` wrote.", "FILE")
-    ] = None,
-    step_duration: Annotated[
-        str | None, option("Of one step, for --subjects: 1day.", "TIME")
-    ] = None,
-    columns: ColumnsOption = None,
-    where: WhereOption = None,
-    model: Annotated[
-        str | None, option(f"{MODELS} By default rate, or the saved agents'.", "NAME")
-    ] = None,
-    seed: SeedOption = 0,
-    simulator: SimulatorOption = "fused",
-    pool_size: PoolOption = None,
-    changes: SetOption = None,
-    models: ModelsOption = None,
-    threads: ThreadsOption = None,
-    scheduler: SchedulerOption = None,
-    out: OutOption = Path("results/learn"),
-) -> None:
-    """Train agents on a task. The options override the task file."""
-    options = {
-        "gamma": values("gamma", gamma),
-        "drug_bias": values("drug-bias", drug_bias),
-        "temperature": values("temperature", temperature),
-        "control": values("control", control, str),
-        "episodes": values("episodes", episodes, int),
-        "seeds": values("seeds", seeds, int),
-        "lesion": [name for text in lesion or () for name in text.split(",")],
-        "record": [name.strip() for text in record or () for name in text.split(",")],
-        "record_episodes": values("record-episodes", record_episodes, int),
-        "record_step": record_step,
-        "resume": resume,
-        "subjects": subjects,
-        "step_duration": step_duration,
-        "columns": mapping("columns", columns),
-        "where": mapping("where", where),
-        "seed": seed,
-        "threads": threads,
-        "scheduler": scheduler,
-        "checkpoint": out / CHUNKS,
-        **_circuit(values("model", model, str), simulator, changes, models, pool_size),
-    }
-    run(striosome.Learning, out, lambda bar: striosome.learn(task, progress=bar, **options))
+app.command()(learn)
 
 
 @app.command()
@@ -227,7 +144,7 @@ def discover(
         "unequal": unequal,
         "seed": seed,
         "threads": threads,
-        **_circuit(model, simulator, changes, models, pool_size),
+        **circuit_options(model, simulator, changes, models, pool_size),
     }
     run(striosome.Discovery, out, lambda bar: striosome.discover(world, progress=bar, **options))
 
@@ -279,7 +196,7 @@ def plan(
         "checkpoint": out / CHUNKS,
         "seed": seed,
         "threads": threads,
-        **_circuit(values("model", model, str), simulator, changes, models, pool_size),
+        **circuit_options(values("model", model, str), simulator, changes, models, pool_size),
     }
     run(striosome.Plans, out, lambda bar: striosome.plan(world, progress=bar, **options))
 

@@ -98,6 +98,22 @@ def overrides(texts: list[str] | None) -> dict[str, Any]:
     return {name: values("set", text, str) for name, text in given.items()}
 
 
+def circuit_options(
+    model: Any,
+    simulator: Any,
+    changes: list[str] | None,
+    models: Path | None,
+    pool_size: str | None,
+) -> Any:
+    pools = [] if pool_size is None else [f"spiking.pool_size={pool_size}"]
+    return {
+        "model": model,
+        "simulator": simulator,
+        "set": overrides([*(changes or ()), *pools]),
+        "models": models,
+    }
+
+
 def run(
     kind: type[Produced], out: Path, work: Callable[[Callable[[float], None]], Produced]
 ) -> None:

@@ -1,12 +1,14 @@
 """The loops and their spiral as pools of spiking cells, with the control that has no drug bias."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from striosome.agents.learners import Batch, agents_for
+from striosome.agents.learners import learners_for
+from striosome.agents.recording import Recorded
 from striosome.circuits import SpiralAgents
 from striosome.figures.style import MODEL_COLOURS, grouped_bars, panels
 from striosome.tasks import Conditions, Experience, conditions_of, load_task, tabulate
@@ -120,9 +122,10 @@ def run(setup: Setup) -> Finding:
             histograms.append(histogram(agents, learning, tables.start, "cue"))
             agents.ensemble.mute(["d1_cells_spikes", "dopamine_cells_spikes"])
         else:
-            agents = agents_for(
-                Batch(tables, seeds, [[c] for c in conditions], setup.backend(model))
+            reference: Any = learners_for(
+                setup.backend(model), tables, seeds, conditions, Recorded()
             )
+            agents = reference
         agents.train([replace(c, episodes=55) for c in conditions])
         values = mean_start_values(agents, conditions, 3 if setup.quick else 6)
         rows += [

@@ -9,8 +9,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy.special import stdtrit
 
-from striosome.agents.learners import Batch, agents_for, train
+from striosome.agents.learners import learners_for
+from striosome.agents.recording import Recorded
+from striosome.agents.training import Batch, phase_edges, train
 from striosome.figures.style import grouped_bars
+from striosome.io.arguments import silent
 from striosome.tabular import Learner, fixed_point
 from striosome.tasks import Conditions, Experience, Tables, Task, conditions_of, protocol, tabulate
 from striosome.worlds import Floats
@@ -66,12 +69,11 @@ def study(
         plan = [
             (cell, seed) for cell in cells for seed in (many if model == "tabular" else setup.seeds)
         ]
-        batch = Batch(
-            tables, [seed for _, seed in plan], [[conditions[cell]] for cell, _ in plan],
-            setup.backend(model),
-        )  # fmt: skip
-        trainees, replays = agents_for(batch), []
-        experiences = trainees.train(next(batch.stretches()))
+        each = [conditions[cell] for cell, _ in plan]
+        trainees = learners_for(
+            setup.backend(model), tables, [s for _, s in plan], each, Recorded()
+        )
+        experiences, replays = trainees.train(each, silent), []
         for (cell, seed), experience, q in zip(plan, experiences, trainees.values, strict=True):
             if experience.fault:
                 continue
@@ -148,22 +150,22 @@ def phase_shares(
     setup: Setup, task: Task, cells: Mapping[tuple[str, int], Mapping[str, Any]]
 ) -> pd.DataFrame:
     """Return each agent's drug share in the task's last phase, for cells named (panel, x)."""
-    tables, rows = tabulate(task), []
+    rows = []
     protocols = {cell: protocol(task.changed(**settings)) for cell, settings in cells.items()}
     drug = [outcome.drug for outcome in task.outcome].index(True)
     for model in setup.compared:
         seeds = setup.many_seeds(100) if model == "tabular" else setup.seeds
         plan = [(cell, seed) for cell in cells for seed in seeds]
-        trained = train(
-            Batch(
-                tables, [s for _, s in plan], [protocols[c] for c, _ in plan], setup.backend(model)
-            )
+        batch = Batch(
+            (tabulate(task),) * len(task.phase),
+            [s for _, s in plan],
+            [protocols[c] for c, _ in plan],
+            setup.backend(model),
         )
-        for (cell, seed), outcomes, fault in zip(
-            plan, trained["outcomes"], trained["fault"], strict=True
-        ):
-            share = np.nan if fault else np.mean(outcomes[protocols[cell][-1].first :] == drug)
-            rows.append((model, *cell, seed, share))
+        trained = train(batch)
+        for (cell, seed), tally, fault in zip(plan, trained.tallies, trained.faults, strict=True):
+            last = tally.between(phase_edges(protocols[cell]))[-1]
+            rows.append((model, *cell, seed, np.nan if fault else last[drug + 1] / last.sum()))
     return pd.DataFrame(rows, columns=["model", "panel", "x", "seed", "drug_share"])
 
 

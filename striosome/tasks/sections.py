@@ -1,19 +1,24 @@
 """The parts of a task file: outcomes, phases and interventions."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    create_model,
+    model_validator,
+)
 
 from striosome.errors import InputError, choices
 from striosome.io.table_files import plain
 from striosome.worlds.world import state_name
 
-
-def _control(value: Any) -> int | str:
-    text = str(value).strip().lower()
-    if text not in ("soft", "planner") and not text.isdecimal():
-        raise ValueError(f"give a level's number, 'soft' or 'planner', not {value!r}")
-    return int(text) if text.isdecimal() else text
+from .settings import SETTINGS, Amount, Count, Settings
 
 
 def _listed(value: Any) -> Any:
@@ -22,11 +27,7 @@ def _listed(value: Any) -> Any:
 
 State = Annotated[str, BeforeValidator(state_name)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
-Amount = Annotated[float, Field(ge=-1e12, le=1e12)]
 Loss = Annotated[float, Field(ge=-1e12, le=0)]
-Count = Annotated[int, Field(gt=0, le=10**7)]
-Temperature = Annotated[float, Field(ge=1e-12, le=1e15)]
-Control = Annotated[int | str, BeforeValidator(_control)]
 OneOrMore = BeforeValidator(_listed)
 TEACHING = (
     0.02  # seconds for which a step teaches; a pulse of dopamine that long counts as one error
@@ -34,12 +35,32 @@ TEACHING = (
 Event = Literal["start", "choice", "step", "outcome", "punishment"]
 
 
-class Section(BaseModel):
+@contextmanager
+def explained(where: str) -> Iterator[None]:
+    """Turn pydantic's first complaint into an InputError that says what is wrong in `where`."""
+    try:
+        yield
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = " ".join(str(p + 1) if isinstance(p, int) else p for p in first["loc"])
+        problem = first["msg"].removeprefix("Value error, ").rstrip(".")
+        if first["type"] not in ("value_error", "missing"):
+            problem += f", not {first['input']!r}"
+        raise InputError(f"{where}: {place + ': ' if place else ''}{problem}.") from None
+
+
+class Section(BaseModel, frozen=True):
     """A part of a task file. Unknown keys are errors, and keys may have any letter case."""
 
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True
-    )
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True)
+
+    def __init__(self, *positional: Any, **keys: Any) -> None:
+        if positional:
+            raise InputError(f"{type(self).__name__} takes keywords only, as in the task file.")
+        with explained(type(self).__name__):
+            super().__init__(**keys)
+
+    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]  # not for nested sections
 
     @model_validator(mode="before")
     @classmethod
@@ -57,18 +78,11 @@ class Section(BaseModel):
     @classmethod
     def checked(cls, data: dict[str, Any], where: str) -> Self:
         """Return the section, or raise an InputError that says what is wrong in `where`."""
-        try:
+        with explained(where):
             return cls.model_validate(data)
-        except ValidationError as error:
-            first = error.errors()[0]
-            place = " ".join(str(p + 1) if isinstance(p, int) else p for p in first["loc"])
-            problem = first["msg"].removeprefix("Value error, ").rstrip(".")
-            if first["type"] not in ("value_error", "missing"):
-                problem += f", not {first['input']!r}"
-            raise InputError(f"{where}: {place + ': ' if place else ''}{problem}.") from None
 
 
-class Outcome(Section):
+class Outcome(Section, frozen=True):
     """Something to head for. Arriving at its `state` ends the episode."""
 
     name: Name
@@ -78,23 +92,39 @@ class Outcome(Section):
     punishment: Loss = 0
 
 
-class Phase(Section):
+_TYPES = Settings.__annotations__
+_optional: dict[str, Any] = {name: (_TYPES[name] | None, None) for name in SETTINGS}
+SomeSettings: Any = create_model("SomeSettings", __base__=Section, **_optional)
+
+
+class Phase(SomeSettings):  # type: ignore[misc]
     """Episodes in which some settings differ from the task's own. Amounts go by outcome.
 
-    An outcome that is `unavailable` cannot be chosen, and pays nothing.
+    It takes any setting but those of the levels. An outcome that is `unavailable` cannot be
+    chosen, and pays nothing.
     """
 
     name: Name | None = None
-    episodes: Count | None = None
     rewards: dict[str, Amount] = Field(default_factory=dict)
     punishments: dict[str, Loss] = Field(default_factory=dict)
     unavailable: Annotated[tuple[str, ...], OneOrMore] = ()
-    drug_bias: Amount | None = None
-    temperature: Temperature | None = None
-    control: Control | None = None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those that it gives."""
+        return {name: getattr(self, name) for name in SETTINGS if getattr(self, name) is not None}
+
+    @model_validator(mode="after")
+    def _keeps_the_levels(self) -> Self:
+        for name in self.settings:
+            if SETTINGS[name].scope == "levels":
+                raise ValueError(
+                    f"an agent keeps its levels and options, so no phase can set {name}"
+                )
+        return self
 
 
-class Intervention(Section):
+class Intervention(Section, frozen=True):
     """A change to a population or projection, at some `levels` or at all.
 
     `scale` multiplies its change from baseline, so 0 is a lesion. `stimulation` adds to a

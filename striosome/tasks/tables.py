@@ -16,6 +16,8 @@ from striosome.worlds import Bools, Floats, Ints
 
 from .levels import Levels, corridor_levels, maze_levels
 from .routes import Route, giving_up, routes_to, stopping_at
+from .sections import Phase
+from .settings import settings_of
 from .task import Task
 
 PAPER_CAP = 400  # moves in an episode
@@ -50,6 +52,11 @@ class Tables:
     @property
     def channels(self) -> int:
         return len(self.routes)
+
+    @property
+    def usual_steps(self) -> float:
+        """About how many steps an episode takes, if the agent never turns back."""
+        return 2 + max(route.length[self.start] for route in self.routes)
 
     @cached_property
     def units(self) -> tuple[Ints, Ints]:
@@ -114,8 +121,28 @@ class Tables:
         return np.where(self.outcome >= 0, paid, 0.0)
 
 
-def tabulate(task: Task, labels: Ints | None = None) -> Tables:
-    """Return the tables of `task`. One with clusters needs their `labels`, shape (level, state)."""
+def tabulate_phases(task: Task, labels: Ints | None = None) -> tuple[Tables, ...]:
+    """Return each phase's tables. They all have the same entries, and alike ones are one object."""
+    found: dict[tuple[object, ...], Tables] = {}
+    keys = [tuple(settings_of(task.during(phase), "tables").values()) for phase in task.phases]
+    for key, phase in zip(keys, task.phases, strict=True):
+        if key not in found:
+            found[key] = tabulate(task, labels, phase)
+        if not np.array_equal(found[key].available, found[keys[0]].available):
+            raise InputError(
+                "In this world the phases' rules give no-go other routes. Use one rule."
+            )
+    return tuple(found[key] for key in keys)
+
+
+def tabulate(task: Task, labels: Ints | None = None, phase: Phase | None = None) -> Tables:
+    """Return the tables of a `phase` of `task`, by default the first.
+
+    A task with clusters needs their `labels`, shape (level, state).
+    """
+    punished = _punished_later(task)
+    any_action_takes = any(task.during(each).rule == "2023" for each in task.phases)
+    task = task.during(phase or task.phases[0])
     world = task.world
     start = world.index(task.start)
     goals = np.array([world.index(outcome.state) for outcome in task.outcome])
@@ -123,7 +150,6 @@ def tabulate(task: Task, labels: Ints | None = None) -> Tables:
     lengths = np.array([route.length for route in routes]).T
     farthest = lengths[start].max()
 
-    punished = _punished_later(task)
     inside, size = len(world), len(world) + len(punished)
     outcome = np.full(size, -1)
     outcome[goals], outcome[inside:] = np.arange(len(goals)), punished
@@ -134,7 +160,7 @@ def tabulate(task: Task, labels: Ints | None = None) -> Tables:
     reached[inside:] = True
     available = np.pad(np.isfinite(lengths).T, widths).T
     available[ending] = outcome[ending, None] == np.arange(len(routes))
-    available[ending] |= task.rule == "2023"  # there, any action takes the reward
+    available[ending] |= any_action_takes
     available &= reached[:, None]
     reached &= available.any(axis=1)
 
@@ -152,7 +178,7 @@ def tabulate(task: Task, labels: Ints | None = None) -> Tables:
     successors, chances = branches([route.transitions for route in routes], reached)
     next_node = np.full(available.shape, -1)
     next_node[:inside] = np.column_stack([_next_nodes(r, anchor[-1, :inside]) for r in routes])
-    for state, k in enumerate(punished, inside):
+    for state, k in enumerate(punished if task.punishment_timing == "later" else (), inside):
         successors[goals[k], k, 0] = next_node[goals[k], k] = state
     if task.no_go and task.rule == "2023":  # it waits at the start
         successors[start, -1, 0] = next_node[start, -1] = start
@@ -221,12 +247,11 @@ def _check_offered(
 
 def _punished_later(task: Task) -> list[int]:
     """Return the outcomes whose punishment, in any phase, has a state of its own."""
-    if task.punishment_timing == "summed":
-        return []
+    later = [phase for phase in task.phases if task.during(phase).punishment_timing == "later"]
     return [
         number
         for number, outcome in enumerate(task.outcome)
-        if outcome.punishment or any(phase.punishments.get(outcome.name) for phase in task.phase)
+        if any(outcome.punishment or phase.punishments.get(outcome.name) for phase in later)
     ]
 
 

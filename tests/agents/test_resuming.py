@@ -87,8 +87,8 @@ def test_agents_with_different_histories_are_never_pooled():
     first = striosome.learn("food-drug", model="tabular", gamma=[1, 0.6], seeds=2, episodes=5)
     second = striosome.learn("food-drug", resume=first, gamma=0.8, drug_bias=[0, 3])
     third = striosome.learn("food-drug", resume=second, drug_bias=1)
-    assert second.summary().history.tolist() == ["gamma 1", "gamma 0.6"] * 2
-    assert third.summary().history[0] == "gamma 1; then drug_bias 0"
+    assert second.summary().history.tolist() == ["gamma 1.0", "gamma 0.6"] * 2
+    assert third.summary().history[0] == "gamma 1.0; then drug_bias 0.0"
     assert third.summary().agents.tolist() == [2] * 4
 
 

@@ -74,7 +74,7 @@ def test_learn_writes_a_row_for_each_agent_of_a_sweep(command, tmp_path):
     [
         ("learn nothing.toml", "neither a file nor a built-in"),
         ("learn food-drug --gamma 1.5", "gamma"),
-        ("learn food-drug --gamma x", "takes numbers"),
+        ("learn food-drug --gamma x", "gamma: Input should be a valid number"),
         ("learn food-drug --control 3", "from 0 to 2"),
         ("learn food-drug --temperature 0", "temperature"),
         ("learn food-drug --seeds 0", "at least 1"),

@@ -1,6 +1,6 @@
 """What an agent meets while it learns, and what it did."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -9,32 +9,28 @@ import numpy as np
 from striosome.worlds import Bools, Floats, Ints
 
 from .sections import Intervention, Phase
+from .settings import Settings, settings_of
 from .tables import Tables
 from .task import Task
 
 
-@dataclass(frozen=True)
-class Conditions:
-    """The settings for one stretch of episodes.
+@dataclass(frozen=True, kw_only=True)
+class Conditions(Settings):
+    """The settings for one stretch of episodes, with what its phase pays and offers."""
 
-    `rewards` and `punishments` go by outcome, and `offered` by channel. `control` is a level,
-    "soft" or "planner". `first` counts the episodes that came before.
-    """
-
-    episodes: int
-    gamma: float
-    drug_bias: float
-    temperature: float
-    learning_rate: float
-    control: int | str
-    rewards: tuple[float, ...]
+    control: int | str  # a level, "soft" or "planner"
+    rewards: tuple[float, ...]  # by outcome
     punishments: tuple[float, ...]
-    offered: tuple[bool, ...]
-    selectivity: float = 0
-    level_gammas: tuple[float, ...] | None = None
+    offered: tuple[bool, ...]  # by channel
     interventions: tuple[Intervention, ...] = ()
     phase: str = ""
-    first: int = 0
+    phase_number: int = 0
+    first: int = 0  # the episodes that came before
+
+    @property
+    def needs(self) -> tuple[bool, ...]:
+        """Whether it needs each of the parts that a circuit has only on demand."""
+        return self.control == "soft", self.control == "planner"
 
     def gammas(self, levels: int) -> Floats:
         return np.array(self.level_gammas or [self.gamma] * levels, float)
@@ -58,51 +54,41 @@ class Conditions:
 def conditions_of(task: Task, phase: Phase | None = None) -> Conditions:
     """Return the settings of a phase, or the task's own. By default the top level is in control."""
     phase = phase or Phase()
-
-    def setting(name: str) -> float:
-        return getattr(task if getattr(phase, name) is None else phase, name)
-
+    task = task.during(phase)
+    settings = settings_of(task)
+    if task.level_gammas:
+        settings["gamma"] = task.level_gammas[-1]
+    if task.control is None:
+        settings["control"] = task.levels - 1
     offered = [name not in phase.unavailable for name in task.options]
     outcomes = list(zip(task.outcome, offered, strict=False))
-    control = task.control if phase.control is None else phase.control
     return Conditions(
-        episodes=int(setting("episodes")),
-        gamma=task.level_gammas[-1] if task.level_gammas else task.gamma,
-        drug_bias=setting("drug_bias"),
-        temperature=setting("temperature"),
-        learning_rate=task.learning_rate,
-        control=task.levels - 1 if control is None else control,
+        **settings,
         rewards=tuple(phase.rewards.get(o.name, o.reward) * on for o, on in outcomes),
         punishments=tuple(phase.punishments.get(o.name, o.punishment) * on for o, on in outcomes),
         offered=tuple(offered),
-        selectivity=task.selectivity,
-        level_gammas=task.level_gammas,
         interventions=tuple(change for change in task.intervention if change.acts),
     )
 
 
 def protocol(task: Task, breaks: Iterable[int] = ()) -> list[Conditions]:
     """Return the task's phases, cut wherever an intervention starts or ends, and at `breaks`."""
-    cuts = {
-        *breaks,
-        *(n for i in task.intervention for n in (i.first_episode - 1, i.last_episode or 0)),
-    }
+    cuts = set(breaks)
+    for change in task.intervention:
+        cuts |= {change.first_episode - 1, change.last_episode or 0}
     stretches, first = [], 0
-    for number, phase in enumerate(task.phase or [Phase()], 1):
+    for number, phase in enumerate(task.phases):
         whole = conditions_of(task, phase)
+        whole = replace(whole, phase=phase.name or str(number + 1), phase_number=number)
         last = first + whole.episodes
         for begin, end in pairwise(sorted({first, last} | {n for n in cuts if first < n < last})):
-            active = (
-                i for i in whole.interventions if i.first_episode <= end <= (i.last_episode or end)
+            active = tuple(
+                change
+                for change in whole.interventions
+                if change.first_episode <= end <= (change.last_episode or end)
             )
             stretches.append(
-                replace(
-                    whole,
-                    episodes=end - begin,
-                    first=begin,
-                    interventions=tuple(active),
-                    phase=phase.name or str(number),
-                )
+                replace(whole, episodes=end - begin, first=begin, interventions=active)
             )
         first = last
     return stretches
@@ -134,6 +120,23 @@ class Steps:
     control: Ints  # the level that chose it; the planner is the one above the top
     time: Floats | None = None  # of a circuit: seconds, at the step's end
     errors: Floats | None = None  # of the reference: δ, shape (step, level); 0 if not taught
+
+    def counted_from(self, first: int) -> "Steps":
+        """Return these steps with their episodes numbered from `first`."""
+        return replace(self, episode=self.episode - self.episode[:1] + first)
+
+    def between(self, first: int, episodes: int) -> "Steps":
+        """Return the steps of so many episodes, from `first` on."""
+        rows = slice(*np.searchsorted(self.episode, [first, first + episodes]))
+        return Steps(**{name: column[rows] for name, column in self._columns().items()})
+
+    @staticmethod
+    def joined(parts: Sequence["Steps"]) -> "Steps":
+        columns = [part._columns() for part in parts]
+        return Steps(**{name: np.concatenate([c[name] for c in columns]) for name in columns[0]})
+
+    def _columns(self) -> dict[str, np.ndarray]:
+        return {name: column for name, column in vars(self).items() if column is not None}
 
 
 @dataclass(frozen=True)

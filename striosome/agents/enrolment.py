@@ -1,0 +1,165 @@
+"""Works out the agents of a run: from seeds, a grid of settings, a table, or fitted people."""
+
+import difflib
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from striosome.errors import InputError
+from striosome.io.arguments import combinations, listed, whole
+from striosome.io.table_files import Table, as_number, is_blank, read_table
+from striosome.io.table_sources import TableLike
+from striosome.tasks import SETTINGS, Intervention, Task, checked_setting, tabulate_flat
+from striosome.worlds import Ints
+
+from .backends import Backend
+from .cohorts import Agent, Cohort, Runner, check_count
+
+Seeds = int | Sequence[int] | None  # how many, or which
+
+USUAL_SEEDS = 10
+RESULT_COLUMNS = ("agent", "model", "capped", "drug_share", "fault", "saturated")
+LIKE_A_SETTING = 0.8  # how alike a column's name must be to a setting's to count as a typo
+
+
+@dataclass(frozen=True)
+class Roll:
+    """The agents of a run, before they have a model."""
+
+    agents: list[Agent]
+    individual: tuple[str, ...] = ()  # the settings that are given for each agent
+    from_money: bool = False
+
+
+def grid(settings: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Return every combination of `settings`, in which a list of values is a sweep."""
+    swept = {}
+    for name, value in settings.items():
+        checked_setting(name, None)
+        if value is not None:
+            values = listed(value)
+            one_list = SETTINGS[name].listed and not any(np.ndim(entry) for entry in values)
+            swept[name] = [checked_setting(name, v) for v in ([value] if one_list else values)]
+    check_count(int(np.prod([float(len(values)) for values in swept.values()])))
+    return combinations(swept)
+
+
+def enrolled(
+    roll: Roll,
+    runner: Runner,
+    cells: Sequence[Mapping[str, Any]],
+    interventions: Sequence[Intervention],
+    labels: Ints | None,
+) -> list[tuple[Cohort, Backend]]:
+    """Return a cohort of the same agents for each of the runner's models."""
+    if twice := [name for name in roll.individual if name in cells[0]]:
+        raise InputError(f"{twice[0]} is given both for each agent and for all. Give one.")
+    agents = [
+        replace(agent, interventions=(*agent.interventions, *interventions))
+        for agent in roll.agents
+    ]
+    groups = []
+    for empty, backend in runner.variants():
+        cohort = replace(empty, individual=roll.individual, from_money=roll.from_money)
+        groups.append((replace(cohort, agents=agents, labels=labels), backend))
+    return groups
+
+
+def from_seeds(seeds: Seeds, first: int) -> Roll:
+    numbers = _seed_numbers(USUAL_SEEDS if seeds is None else seeds, first)
+    return Roll([Agent(number, seed) for number, seed in enumerate(numbers)])
+
+
+def from_discounts(
+    task: Task, discounts: Sequence[tuple[str, str, float]], seeds: Seeds, first: int
+) -> Roll:
+    """Give each person a γ, from their discount rate for one step. All get the same seeds."""
+    numbers = _seed_numbers(USUAL_SEEDS if seeds is None else seeds, first)
+    check_count(len(discounts) * len(numbers))
+    gamma_steps = tabulate_flat(task).gamma_steps
+    agents: list[Agent] = []
+    for (subject, group, rate), seed in itertools.product(discounts, numbers):
+        settings = {"gamma": max(float(np.exp(-rate * gamma_steps)), 1e-12)}
+        labels = {"subject": subject, "group": group}
+        agents.append(Agent(len(agents), seed, settings, columns=labels))
+    return Roll(agents, individual=("gamma",), from_money=True)
+
+
+def from_table(
+    source: TableLike,
+    columns: Mapping[str, str] | None,
+    where: Mapping[str, str] | None,
+    seeds: Seeds,
+    first: int,
+) -> Roll:
+    """Read a row for each agent. Unless the table gives seeds, no two agents get the same."""
+    layouts = [[name] for name in (*SETTINGS, "seed", "lesion")]
+    optional = ["subject", "group"]
+    table = read_table(
+        source, *layouts, optional=optional, mapping=columns or {}, where=where, saved_as="agents"
+    )
+    if "seed" in table and (seeds is not None or first):
+        raise InputError("The table of agents has a column of seeds, so give no other seeds.")
+    numbers = _seed_numbers(1 if seeds is None else seeds, first)
+    check_count(len(table.lines) * len(numbers))
+    stride = max(numbers) - min(numbers) + 1
+    labels = [name for name in table.columns if _is_label(name, table)]
+    agents: list[Agent] = []
+    for row, seed in itertools.product(range(len(table.lines)), numbers):
+        try:
+            agents.append(_row(table, row, labels, len(agents), seed + row * stride))
+        except InputError as error:
+            raise table.error(row, str(error)) from None
+    given = dict.fromkeys(name for agent in agents for name in agent.settings)
+    return Roll(agents, individual=(*given, *({"lesion"} & set(labels))))
+
+
+def _row(table: Table, row: int, labels: Sequence[str], number: int, seed: int) -> Agent:
+    """A blank cell leaves the task's setting as it is."""
+    cells = {name: column[row] for name, column in table.columns.items()}
+    given = {name: cell for name, cell in cells.items() if not is_blank(cell)}
+    settings = {
+        name: checked_setting(name, _typed(name, cell))
+        for name, cell in given.items()
+        if name in SETTINGS
+    }
+    lesions = tuple(map(Intervention.lesion, given.get("lesion", "").split()))
+    if "seed" in table:
+        seed = whole("seed", _typed("seed", cells["seed"]))
+    return Agent(number, seed, settings, lesions, {name: cells[name] for name in labels})
+
+
+def _seed_numbers(seeds: int | Sequence[int], first: int) -> list[int]:
+    first = whole("seed", first)
+    if np.ndim(seeds) == 0:
+        check_count(count := whole("seeds", seeds, 1))
+        return list(range(first, first + count))
+    if first or not listed(seeds):
+        raise InputError("Give either a list of seeds, or a first seed and how many.")
+    return [whole("a seed", number) for number in listed(seeds)]
+
+
+def _typed(name: str, cell: str) -> Any:
+    """Return a cell's number, if it is one, and else its text."""
+    if name in SETTINGS and (SETTINGS[name].listed or isinstance(SETTINGS[name].default, str)):
+        return cell.lower().removesuffix(".0")
+    number = as_number(cell)
+    if np.isnan(number):
+        return cell
+    return int(number) if number.is_integer() else number
+
+
+def _is_label(name: str, table: Table) -> bool:
+    """Return whether a column is only carried along. Refuse one that looks like a misspelt setting."""
+    if name in (*SETTINGS, "seed", *RESULT_COLUMNS) or name.startswith(("share_", "choices_")):
+        return False
+    alike = difflib.get_close_matches(name, SETTINGS, 1, LIKE_A_SETTING)
+    if alike and not name.startswith(f"{alike[0]}_"):
+        raise InputError(
+            f"{table.source}: the column '{name}' is no setting. Rename it to '{alike[0]}', or to "
+            "something less like it."
+        )
+    return True

@@ -1,0 +1,179 @@
+"""Takes a batch of agents through their protocols: the unit of work of `learn`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from striosome.io.archives import Arrays
+from striosome.io.arguments import Progress, silent
+from striosome.tasks import Conditions, Experience, Steps, Tables
+from striosome.worlds import Ints
+
+from . import recording
+from .backends import Backend
+from .cohorts import Memory, entry_keys
+from .learners import Learners, learners_for
+from .recording import Recorded
+
+CURVE_POINTS = 30
+STEPS_AT_ONCE = 3e6  # of a whole batch: this bounds its logs, and the wait for Ctrl-C
+EPISODES_AT_ONCE = 20_000
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Agents that share a model, and the `tables` of each phase. Each has its own protocol.
+
+    Agents that go on from earlier training have its `memory`.
+    """
+
+    tables: tuple[Tables, ...]
+    seeds: list[int]
+    protocols: list[list[Conditions]]
+    backend: Backend
+    recorded: Recorded = field(default_factory=Recorded)
+    memory: Memory | None = None
+    keep_steps: bool = False
+    scripts: Sequence[Steps] = ()
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How one agent's episodes ended, between each two `edges`.
+
+    `counts` has a column for the episodes without an outcome, and then one for each outcome.
+    """
+
+    edges: Ints  # of the phases, and of the blocks of a learning curve
+    counts: Ints
+
+    @classmethod
+    def empty(cls, protocol: Sequence[Conditions], outcomes: int) -> "Tally":
+        edges = np.union1d(phase_edges(protocol), curve_edges(protocol))
+        return cls(edges, np.zeros((len(edges) - 1, outcomes + 1), int))
+
+    def add(self, first: int, experience: Experience) -> None:
+        episodes = first + np.arange(len(experience.outcomes))
+        block = np.searchsorted(self.edges, episodes, "right") - 1
+        cells = block * self.counts.shape[1] + experience.outcomes + 1
+        self.counts[:] += np.bincount(cells, minlength=self.counts.size).reshape(self.counts.shape)
+
+    def between(self, edges: Ints) -> Ints:
+        """Return the counts between each two of some of the edges."""
+        return np.add.reduceat(self.counts, np.searchsorted(self.edges, edges[:-1]))
+
+
+def phase_edges(protocol: Sequence[Conditions]) -> Ints:
+    ends = {stretch.phase_number: stretch.first + stretch.episodes for stretch in protocol}
+    return np.array([0, *ends.values()])
+
+
+def curve_edges(protocol: Sequence[Conditions]) -> Ints:
+    return np.unique(np.linspace(0, phase_edges(protocol)[-1], CURVE_POINTS + 1).astype(int))
+
+
+@dataclass(frozen=True)
+class Trained:
+    """What a batch did and learned. Each list and array has a row for each agent."""
+
+    memory: Memory
+    updates: Ints  # how often each entry was taught
+    tallies: list[Tally]
+    faults: list[str]
+    saturated: list[str]
+    steps: list[Steps]  # if they were asked for
+    recordings: Arrays
+
+
+def train(batch: Batch, progress: Progress = silent) -> Trained:
+    """Run every protocol. Unless steps or recordings are kept, memory does not grow with episodes."""
+    agents, entries = range(len(batch.seeds)), batch.tables[0].entries
+    outcomes = len(batch.tables[0].task.outcome)
+    tallies = [Tally.empty(protocol, outcomes) for protocol in batch.protocols]
+    updates = np.zeros((len(agents), *entries.shape), int)
+    steps: list[list[Steps]] = [[] for _ in agents]
+    faults, saturated = [""] * len(agents), [""] * len(agents)
+    recorder = recording.Recorder(batch.recorded, None, len(agents))
+    total, done = sum(int(tally.edges[-1]) for tally in tallies), 0
+    memory = batch.memory
+    for tables, protocols in _runs(batch):
+        recorder.agents = learners = _learners(batch, tables, protocols, memory)
+        pace = _Pace(steps_an_episode=tables.cap + 2)
+        for conditions in pace.stretches(protocols):
+            episodes = sum(stretch.episodes for stretch in conditions)
+            experiences = recorder.train(conditions, _part(progress, done, episodes, total))
+            done += episodes
+            pace.steps_an_episode = sum(e.updates.sum() for e in experiences) / episodes
+            for agent, stretch, experience in zip(agents, conditions, experiences, strict=True):
+                tallies[agent].add(stretch.first, experience)
+                updates[agent] += experience.updates
+                faults[agent] = faults[agent] or experience.fault
+                saturated[agent] = experience.saturated or saturated[agent]
+                if batch.keep_steps and experience.steps is not None:
+                    steps[agent].append(experience.steps.counted_from(stretch.first))
+        memory = Memory(entry_keys(tables), learners.values[:, entries], learners.state())
+    assert memory is not None
+    joined = [Steps.joined(parts) for parts in steps if parts]
+    return Trained(
+        memory, updates[:, entries], tallies, faults, saturated, joined, recorder.arrays()
+    )
+
+
+def _runs(batch: Batch) -> Iterator[tuple[Tables, list[list[Conditions]]]]:
+    """Yield each run of phases that share their tables, with each agent's stretches in it."""
+    first = 0
+    for last, tables in enumerate(batch.tables, 1):
+        if last == len(batch.tables) or batch.tables[last] is not tables:
+            protocols = [
+                [stretch for stretch in protocol if first <= stretch.phase_number < last]
+                for protocol in batch.protocols
+            ]
+            yield tables, protocols
+            first = last
+
+
+def _learners(
+    batch: Batch, tables: Tables, protocols: list[list[Conditions]], memory: Memory | None
+) -> Learners:
+    learners = learners_for(
+        batch.backend,
+        tables,
+        batch.seeds,
+        [stretch for protocol in protocols for stretch in protocol],
+        batch.recorded,
+        keep_steps=batch.keep_steps,
+        scripts=batch.scripts,
+    )
+    if memory is not None:
+        learners.restore(*memory.laid_out(tables))
+    return learners
+
+
+def _part(progress: Progress, done: int, episodes: int, total: int) -> Progress:
+    return lambda share: progress((done + share * episodes) / total)
+
+
+@dataclass
+class _Pace:
+    """Cuts protocols into stretches of a bounded number of steps. No cut changes a result."""
+
+    steps_an_episode: float  # at most, as far as is known
+
+    def stretches(self, protocols: list[list[Conditions]]) -> Iterator[list[Conditions]]:
+        """Yield every agent's next conditions. One whose protocol is over gets no episodes."""
+        queues = [list(protocol) for protocol in protocols]
+        while any(queue[0].episodes for queue in queues):
+            fitting = STEPS_AT_ONCE / len(queues) / max(self.steps_an_episode, 1)
+            limit = int(np.clip(fitting, 1, EPISODES_AT_ONCE))
+            yield [_take(queue, limit) for queue in queues]
+
+
+def _take(queue: list[Conditions], limit: int) -> Conditions:
+    """Take up to `limit` episodes off the first stretch. The last stretch stays, even if empty."""
+    stretch = queue[0]
+    taken = min(stretch.episodes, limit)
+    queue[0] = replace(stretch, first=stretch.first + taken, episodes=stretch.episodes - taken)
+    if not queue[0].episodes and len(queue) > 1:
+        del queue[0]
+    return replace(stretch, episodes=taken)
