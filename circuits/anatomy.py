@@ -3,7 +3,7 @@
 import keyword
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
 import brian2
@@ -13,7 +13,9 @@ from brian2.core.namespace import DEFAULT_UNITS
 from striosome.errors import InputError, choices
 from striosome.model_files import Models
 
+CIRCUITS = ("loops", "planner", "clustering")  # the first is the default
 POPULATION_KEYS = (
+    "circuit",
     "equations",
     "units",
     "baseline",
@@ -27,6 +29,8 @@ POPULATION_KEYS = (
     "waits_for",
     "time_constant",
     "linear",
+    "rates",
+    "pool_share",
 )
 INPUT_KEYS = ("pattern", "synapse", "initial")
 
@@ -37,10 +41,12 @@ class Vocabulary:
 
     units: Collection[str]
     patterns: Collection[str]
-    events: Collection[str]  # of the world
-    phases: Collection[str]
-    needs: Mapping[str, bool]  # each "when", and whether this task meets it
     taken: Collection[str]  # names of the parts that are not declared
+    events: Collection[str] = ()  # of the world
+    phases: Collection[str] = ()
+    needs: Mapping[str, bool] = field(default_factory=dict)  # each "when", and whether it holds
+    circuit: str = CIRCUITS[0]
+    essential: Collection[str] = ()  # populations to which the wiring itself connects
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,8 @@ class Population:
     waits_for: str | None
     time_constant: Any  # None for an ordinary population
     linear: bool
+    rates: tuple[str, ...]
+    pool_share: float
 
 
 Anatomy = dict[str, Population]
@@ -84,6 +92,9 @@ def read_anatomy(models: Models, vocabulary: Vocabulary, namespace: Mapping[str,
         needed = [form for form in forms if reader.is_needed(form)]
         if needed:
             anatomy[name] = reader.population(needed[0])
+    for name in vocabulary.essential:
+        if name not in anatomy:
+            raise InputError(f"The circuit needs '{name}', but no model file declares it.")
     for source, population in list(anatomy.items()):
         for target in population.outputs.keys() & anatomy.keys():
             if source in anatomy[target].inputs:
@@ -103,7 +114,10 @@ def _declarations(models: Models, vocabulary: Vocabulary) -> dict[str, tuple[str
         path, populations = models.paths[area], content.get("POPULATIONS", {})
         if not isinstance(populations, dict):
             raise InputError(f"{path}: POPULATIONS must be a dictionary, by name.")
-        for name, forms in populations.items():
+        for name, given in populations.items():
+            forms = [f for f in _listed(given) if _circuit_of(f, path) == vocabulary.circuit]
+            if not forms:
+                continue
             if not re.fullmatch("[a-z][a-z0-9_]*", str(name)) or keyword.iskeyword(name):
                 raise InputError(f"{path}: name '{name}' in lower-case letters and digits.")
             if name in vocabulary.taken:
@@ -111,8 +125,17 @@ def _declarations(models: Models, vocabulary: Vocabulary) -> dict[str, tuple[str
             if name in declared:
                 first = models.paths[declared[name][0]]
                 raise InputError(f"{first} and {path} both declare '{name}'. Keep one.")
-            declared[name] = area, forms if isinstance(forms, list) else [forms]
+            declared[name] = area, forms
     return declared
+
+
+def _circuit_of(form: Any, path: str) -> str:
+    if not isinstance(form, dict):
+        raise InputError(f"{path}: declare each population as a dictionary, not as {form!r}.")
+    circuit = form.get("circuit", CIRCUITS[0])
+    if circuit not in CIRCUITS:
+        raise InputError(f"{path}: there is no circuit '{circuit}'. Use {', '.join(CIRCUITS)}.")
+    return str(circuit)
 
 
 @dataclass
@@ -131,7 +154,8 @@ class _Reader:
 
     def word(self, kind: str, word: Any, known: Collection[str]) -> str:
         if not isinstance(word, str) or word not in known:
-            self.refuse(f"there is no {kind} '{word}'. Use one of {choices(str(word), known)}")
+            hint = f"Use one of {choices(str(word), known)}" if known else "This circuit has none."
+            self.refuse(f"there is no {kind} '{word}'. {hint}")
         return word
 
     def table(self, what: str, table: Any, kind: str = "", keys: Collection[str] = ()) -> Any:
@@ -227,6 +251,8 @@ class _Reader:
             waits_for=self.word("phase", phase, self.vocabulary.phases) if phase else None,
             time_constant=self.time_constant(form),
             linear=bool(form.get("linear")),
+            rates=tuple(map(str, _listed(form.get("rates", "r")))),
+            pool_share=self.value("the pool's share", form.get("pool_share", 1)),
         )
 
 

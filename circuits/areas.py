@@ -13,6 +13,8 @@ from .anatomy import Anatomy, Input, Population
 from .assembly import Assembly
 from .patterns import Layout, Pattern
 
+SENDERS = ("world", "levels", "pool")  # the parts whose variables a population can link to
+
 
 def flagged(circuit: Assembly, name: str, flag: str) -> list[str]:
     """Return the variables of a part that its equations mark as "constant" or as "linked"."""
@@ -25,28 +27,35 @@ def add_areas(
     anatomy: Anatomy,
     layouts: Mapping[str, Layout],
     patterns: Mapping[str, Pattern],
-    settings: Collection[str],
+    settings: Collection[str] = (),
+    orders: Mapping[str, int] | None = None,
 ) -> None:
     """Add the `anatomy` to a circuit that has its world.
 
-    `settings` names the constants that each agent will be given later.
+    `settings` names the constants that each agent will be given later: "variable" in every
+    population, or "population.variable". `orders` moves populations within Brian2's schedule.
     """
     for name, population in anatomy.items():
-        _add_population(circuit, name, population, layouts[population.units])
+        order = (orders or {}).get(name, 0)
+        _add_population(circuit, name, population, layouts[population.units], order)
         constants = flagged(circuit, name, "constant")
-        circuit.refuse_unfed(name, [constant for constant in constants if constant not in settings])
+        circuit.refuse_unfed(
+            name, [c for c in constants if c not in settings and f"{name}.{c}" not in settings]
+        )
     for target, population in anatomy.items():
         for source, projection in population.inputs.items():
             if source not in anatomy:
                 _leave_silent(circuit, source, target, projection)
                 continue
             ends = layouts[anatomy[source].units], layouts[population.units]
-            i, j = np.nonzero(patterns[projection.pattern](*ends))
+            i, j = patterns[projection.pattern](*ends)
             circuit.project(source, target, i, j, projection.synapse or "population.PROJECTION")
             _set_initial(circuit, f"{source}_to_{target}", projection.path, projection.initial)
 
 
-def _add_population(circuit: Assembly, name: str, population: Population, layout: Layout) -> None:
+def _add_population(
+    circuit: Assembly, name: str, population: Population, layout: Layout, order: int
+) -> None:
     texts = [population.equations]
     if population.linear:
         texts.append("population.WATCH")
@@ -54,7 +63,10 @@ def _add_population(circuit: Assembly, name: str, population: Population, layout
         name,
         layout.level,
         *texts,
+        rates=population.rates,
         baseline=population.baseline,
+        order=order,
+        pool_share=population.pool_share,
         inputs=_undeclared_inputs(circuit, name, population),
     )
     group.namespace.update(population.borrowed | group.namespace)
@@ -62,14 +74,13 @@ def _add_population(circuit: Assembly, name: str, population: Population, layout
     known = {
         "level": layout.level,
         "unit": np.arange(len(layout.level)),
+        "entry": layout.entry,
         "rivals": max(layout.entry.max(), 1),
         **layout.constants,
     }
     if layout.channel is not None:
         known["channel"] = circuit.channels[name] = layout.channel
-    for constant in flagged(circuit, name, "constant"):
-        if constant in known:
-            circuit.set(name, **{constant: known[constant]})
+    _set_known(circuit, name, known)
     _set_initial(circuit, name, population.path, population.initial)
 
     for signal in flagged(circuit, name, "linked"):
@@ -79,8 +90,12 @@ def _add_population(circuit: Assembly, name: str, population: Population, layout
     if population.readout:
         units = np.arange(len(layout.level))
         circuit.project(name, "world", units, 0, population.readout)
-        if "entry" in circuit.parts[f"{name}_to_world"].equations:
-            circuit.set(f"{name}_to_world", entry=layout.entry)
+        _set_known(circuit, f"{name}_to_world", known)
+
+
+def _set_known(circuit: Assembly, name: str, known: Mapping[str, Any]) -> None:
+    constants = flagged(circuit, name, "constant")
+    circuit.set(name, **{constant: known[constant] for constant in constants if constant in known})
 
 
 def _undeclared_inputs(circuit: Assembly, name: str, population: Population) -> list[str]:
@@ -114,18 +129,18 @@ def _set_initial(circuit: Assembly, name: str, path: str, values: Mapping[str, A
 
 
 def _link(circuit: Assembly, name: str, population: Population, signal: str) -> None:
-    """Let a population read one of the world's signals: its own level's, or that to all."""
-    world, levels = circuit.parts["world"], circuit.parts["levels"]
-    if signal in world.equations:
-        circuit.link(name, "world", signal)
-    elif signal in levels.equations:
-        circuit.link(name, "levels", signal, index=circuit.levels[name])
-    else:
-        signals = ", ".join(sorted({*world.equations, *levels.equations}))
-        raise InputError(
-            f"{population.path}: nothing feeds the linked variable '{signal}' of '{name}'. "
-            f"The world's signals are {signals}."
-        )
+    """Let a population read one of the world's signals: that to all, or its own level's."""
+    senders = [sender for sender in SENDERS if sender in circuit.parts]
+    for sender in senders:
+        if signal in circuit.parts[sender].equations:
+            index = circuit.levels[name] if sender == "levels" else None
+            circuit.link(name, sender, signal, index=index)
+            return
+    signals = {variable for sender in senders for variable in circuit.parts[sender].equations}
+    raise InputError(
+        f"{population.path}: nothing feeds the linked variable '{signal}' of '{name}'. "
+        f"The signals are {', '.join(sorted(signals))}."
+    )
 
 
 def _leave_silent(circuit: Assembly, source: str, target: str, projection: Input) -> None:

@@ -2,20 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 
 from striosome.worlds import Ints
 
 Mask = NDArray[np.bool_]
+Pairs = tuple[Ints, Ints]  # the source's and the target's unit at each synapse
 
 
 @dataclass(frozen=True)
 class Layout:
     """The units of a population.
 
-    A channel is an option, or in a planner a node. `channel` is None where a unit stands for
+    A channel is an option; in the planner a node, and in clustering a state or a cluster.
+    `channel` is None where a unit stands for
     all of them. `constants` are set in each population whose equations declare them.
     """
 
@@ -31,59 +35,74 @@ class Layout:
         return self.level if self.channel is None else self.channel
 
 
-Pattern = Callable[[Layout, Layout], Mask]  # gives shape (source unit, target unit)
+Pattern = Callable[[Layout, Layout], Pairs]
 
 
-def diffuse(source: Layout, target: Layout) -> Mask:
-    return np.ones((len(source.level), len(target.level)), bool)
+def _matching(source_keys: Ints, target_keys: Ints) -> Pairs:
+    """Join the units whose keys are equal, in time that grows only with the synapses."""
+    keys, numbers = np.unique(np.append(source_keys, target_keys), return_inverse=True)
+    one_hot = sparse.identity(len(keys), dtype=bool, format="csr")[numbers]
+    joined = one_hot[: len(source_keys)] @ one_hot[len(source_keys) :].T
+    i, j = joined.sorted_indices().nonzero()
+    return i, j
 
 
-def _levels_apart(source: Layout, target: Layout, step: int) -> Mask:
+def _kept(pairs: Pairs, keep: Mask) -> Pairs:
+    return pairs[0][keep], pairs[1][keep]
+
+
+def from_some(pairs: Pairs, sending: Mask) -> Pairs:
+    """Keep the synapses of the source's units that are `sending`."""
+    return _kept(pairs, sending[pairs[0]])
+
+
+def _share_a_channel(source: Layout, target: Layout, pairs: Pairs) -> Mask:
+    i, j = pairs
+    if source.channel is not None and target.channel is not None:
+        return np.equal(source.channel[i], target.channel[j])
+    if source.serves is not None and target.channel is not None:
+        return source.serves[i, target.channel[j]]
+    if target.serves is not None and source.channel is not None:
+        return target.serves[j, source.channel[i]]
+    if source.serves is not None and target.serves is not None:
+        return np.equal(i, j)
+    return np.ones(len(i), bool)
+
+
+def diffuse(source: Layout, target: Layout) -> Pairs:
+    return _matching(np.zeros_like(source.level), np.zeros_like(target.level))
+
+
+def by_level(source: Layout, target: Layout, above: int = 0) -> Pairs:
+    """From all units of the level that lies so far `above` the target's."""
     if source.all_levels or target.all_levels:
         return diffuse(source, target)
-    return np.equal.outer(source.level, target.level + step)
+    return _matching(source.level, target.level + above)
 
 
-def same_channel(source: Layout, target: Layout) -> Mask:
-    if source.serves is not None and target.channel is not None:
-        return source.serves[:, target.channel]
-    if target.serves is not None and source.channel is not None:
-        return target.serves[:, source.channel].T
-    if source.serves is not None and target.serves is not None:
-        return np.eye(len(source.level), dtype=bool)
-    if source.channel is None or target.channel is None:
-        return diffuse(source, target)
-    return np.equal.outer(source.channel, target.channel)
+def by_channel(source: Layout, target: Layout, above: int = 0) -> Pairs:
+    """Likewise, but from the target's own channel alone."""
+    if source.channel is not None and target.channel is not None:
+        pairs = _matching(source.channel, target.channel)
+        return _kept(pairs, source.level[pairs[0]] == target.level[pairs[1]] + above)
+    pairs = by_level(source, target, above)
+    return _kept(pairs, _share_a_channel(source, target, pairs))
 
 
-def by_level(source: Layout, target: Layout) -> Mask:
-    return _levels_apart(source, target, 0)
-
-
-def by_channel(source: Layout, target: Layout) -> Mask:
-    return by_level(source, target) & same_channel(source, target)
-
-
-def from_above(source: Layout, target: Layout) -> Mask:
-    return _levels_apart(source, target, 1) & same_channel(source, target)
-
-
-def from_below(source: Layout, target: Layout) -> Mask:
-    return _levels_apart(source, target, -1) & same_channel(source, target)
-
-
-def from_rivals(source: Layout, target: Layout) -> Mask:
+def from_rivals(source: Layout, target: Layout) -> Pairs:
     """From the other channels of a level or, where a unit stands for a level, from the others."""
     if any(end.channel is None and end.serves is None for end in (source, target)):
-        return ~by_level(source, target)
-    return by_level(source, target) & ~same_channel(source, target)
+        i, j = diffuse(source, target)
+        return _kept((i, j), source.level[i] != target.level[j])
+    pairs = by_level(source, target)
+    return _kept(pairs, ~_share_a_channel(source, target, pairs))
 
 
 PATTERNS: dict[str, Pattern] = {
     "by channel": by_channel,
     "by level": by_level,
     "diffuse": diffuse,
-    "from above": from_above,
-    "from below": from_below,
+    "from above": partial(by_channel, above=1),
+    "from below": partial(by_channel, above=-1),
     "from rivals": from_rivals,
 }

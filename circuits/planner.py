@@ -7,48 +7,89 @@ import numpy as np
 
 from striosome.worlds import Floats
 
+from .anatomy import Anatomy, Vocabulary, read_anatomy
+from .areas import add_areas
 from .assembly import Assembly, by_state
-from .pacing import whole_ticks
+from .pacing import phase_ticks, whole_ticks
+from .patterns import PATTERNS, Layout, Pairs, Pattern, by_channel, by_level, from_some
 from .units import Units
+
+ESSENTIAL = ("ofc", "acc", "choice")  # a new subgoal passes through these in turn
+SETTINGS = ("ofc.noise", "acc.beta")
 
 
 def wire(circuit: Assembly, units: Units, weights: Floats, horizon: int) -> None:
     """Add one agent. ACC's column for node i in slot t is t·len(units) + i."""
-    _add_world(circuit, units)
-    nodes, level = np.arange(len(units)), units.level
-    circuit.population("ofc", level, "ofc.NEURON", unit=nodes, parent=units.parent)
-    circuit.link("ofc", "levels", "wanted", "parent_shown", "clear", index=level)
-    circuit.project("ofc", "ofc", units.target, units.source, "ofc.SYNAPSE", w=weights)
-    circuit.signal("ofc", "ofc.ON_DECISION", ["decision"])
+    kinds, joins = _layouts(units, horizon), _patterns(units)
+    vocabulary = Vocabulary(
+        circuit="planner",
+        units=kinds,
+        patterns=joins,
+        events=["decision"],
+        phases=["paths"],
+        taken=["clock", "world", "levels", "decisions"],
+        essential=ESSENTIAL,
+    )
+    anatomy = read_anatomy(circuit.models, vocabulary, circuit.namespace)
+    _add_world(circuit, units, _further_wait(circuit, anatomy))
+    # The choice's inputs come first, then its pool, then its own step.
+    add_areas(circuit, anatomy, kinds, joins, SETTINGS, orders={"choice": -2})
+    circuit.parts["choice"].state_updater.order = 0
+    nodes = np.arange(len(units))
+    circuit.project("levels", "choice", units.level, nodes, "navigation.LOADING")
+    circuit.project("choice", "levels", nodes, units.level, "acc.POOL")
 
-    slot, node = np.divmod(np.arange((horizon + 1) * len(units)), len(units))
-    first = np.where(slot == 0, node, -1)
-    circuit.population("acc", level[node], "acc.COLUMN", rates=("q", "z", "m"), first_slot_of=first)
-    circuit.link("acc", "levels", "shown", index=level[node])
-    circuit.project("ofc", "acc", node, np.arange(len(node)), "acc.FROM_OFC")
+    circuit.project("ofc", "ofc", units.target, units.source, "ofc.SYNAPSE", w=weights)
     source, target = np.append(units.source, nodes), np.append(units.target, nodes)
     offsets = len(units) * np.arange(horizon)[:, None]
     pre, post = (source + offsets).ravel(), (target + offsets + len(units)).ravel()
     circuit.project("acc", "acc", pre, post, "acc.STEP", stays=np.tile(source == target, horizon))
 
-    choice = circuit.population("choice", level, "acc.CHOICE", order=-2)
-    choice.state_updater.order = 0  # its inputs come first, then its pool, then its own step
-    circuit.link("choice", "levels", "idle", "pool", index=level)
-    circuit.project("acc", "choice", nodes + len(units), nodes, "acc.FIRST_SLOT")
-    circuit.project("levels", "choice", level, nodes, "navigation.LOADING")
-    circuit.project("choice", "levels", nodes, level, "acc.POOL")
-    circuit.signal("choice", "acc.ON_DECISION", ["decision"])
-    children = np.flatnonzero(units.parent >= 0)
-    circuit.project("choice", "ofc", units.parent[children], children, "acc.SUBGOAL")
-    circuit.project("choice", "world", nodes, 0, "navigation.READOUT", level=level, unit=nodes)
+
+def _layouts(units: Units, horizon: int) -> dict[str, Layout]:
+    slot, node = np.divmod(np.arange((horizon + 1) * len(units)), len(units))
+    top = len(units.first) - 2
+    return {
+        "each node": Layout(units.level, np.arange(len(units)), {"parent": units.parent}),
+        "each node of each slot": Layout(
+            units.level[node], node, {"slot": slot, "first_slot_of": np.where(slot == 0, node, -1)}
+        ),
+        "each level": Layout(np.arange(top + 1)),
+        "one": Layout(np.array([top]), all_levels=True),
+    }
 
 
-def _add_world(circuit: Assembly, units: Units) -> None:
+def _patterns(units: Units) -> dict[str, Pattern]:
+    def from_the_first_slot(source: Layout, target: Layout) -> Pairs:
+        first = np.equal(source.constants.get("slot", 1), 1)
+        return from_some(by_channel(source, target), np.resize(first, len(source.level)))
+
+    def from_the_parent(source: Layout, target: Layout) -> Pairs:
+        if target.channel is None:
+            return by_level(source, target, above=1)
+        return by_channel(source, Layout(target.level, units.parent[target.channel]), above=1)
+
+    general = {name: PATTERNS[name] for name in PATTERNS.keys() - {"from above", "from below"}}
+    return general | {
+        "from the first slot": from_the_first_slot,
+        "from the parent": from_the_parent,
+    }
+
+
+def _further_wait(circuit: Assembly, anatomy: Anatomy) -> brian2.Quantity:
+    """Return the time that added or slower areas need, beyond that of the essential three."""
+    precision = circuit.models["navigation.precision"]
+    declared = phase_ticks(circuit, anatomy, "paths", precision)
+    return max(declared - whole_ticks(circuit, len(ESSENTIAL), precision), 0) * circuit.dt
+
+
+def _add_world(circuit: Assembly, units: Units, further_wait: brian2.Quantity) -> None:
     levels = len(units.first) - 1
     circuit.namespace |= {
         "levels": levels,
         "unit_at": by_state(units.at),
         "clear_time": whole_ticks(circuit, 2, 1e-3) * circuit.dt,
+        "further_wait": further_wait,
         "full_rate": circuit.models["acc.full_rate"],
     }
     differs = "int(unit_at(\\1 * second, {0}) != unit_at(\\2 * second, {0}))"

@@ -9,11 +9,16 @@ import numpy as np
 
 from striosome.tasks import Replays
 
+from .anatomy import Vocabulary, read_anatomy
+from .areas import add_areas
 from .assembly import Assembly
-from .pacing import whole_ticks
+from .pacing import chain_to
+from .patterns import PATTERNS, Layout
 
 TAPE_ITEMS = 100_000  # for each agent; Python refills the tape between runs
 CLOSEST_BIDS = 1e-4  # the smallest relative lead that the competition has time to resolve
+ESSENTIAL = ("place", "soma")
+UNDECLARED = ("clock", "tape", "world", "trace", "energy", "dendrite", "probes", "pool")
 
 
 @dataclass(frozen=True)
@@ -28,9 +33,16 @@ class Tape:
 
 def wire(circuit: Assembly, replays: Replays, clusters: int, count: int) -> Tape:
     """Add one agent, which will hear `count` replays in all."""
+    kinds = _layouts(replays.features.shape[0], clusters)
+    joins = {name: PATTERNS[name] for name in ("by channel", "diffuse", "from rivals")}
+    vocabulary = Vocabulary(
+        circuit="clustering", units=kinds, patterns=joins, taken=UNDECLARED, essential=ESSENTIAL
+    )
+    anatomy = read_anatomy(circuit.models, vocabulary, {"clusters": clusters})
     item = circuit.models["hippocampus.item_time"]
     item = circuit.dt * max(round(float(item / circuit.dt)), 1)
-    fading = int(whole_ticks(circuit, 1, 4e-3))  # of the last place cell, and of the last winner
+    # The last place cell and the last winner must fade, and so must all that feeds them.
+    fading = int(chain_to(circuit, anatomy, ESSENTIAL).ticks(circuit, 4e-3))
     growth = math.log1p(float(circuit.dt / circuit.tau))
     competing = fading + math.log(1 / CLOSEST_BIDS) / growth
     gap = math.ceil(fading * float(circuit.dt / item))
@@ -49,35 +61,36 @@ def wire(circuit: Assembly, replays: Replays, clusters: int, count: int) -> Tape
     }
     each_item = brian2.Clock(item, name="item_clock")
     each_replay = brian2.Clock(tape.period, name="replay_clock")
-    _add_parts(circuit, replays, clusters, tape.replays * items, each_item, each_replay)
+    _add_world(circuit, tape.replays * items, each_item)
+    circuit.group("pool", 1, "pool : 1", order=3)
+    add_areas(circuit, anatomy, kinds, joins, orders={"soma": 2})
+    _add_trace_and_dendrite(circuit, replays, clusters, each_replay)
     return tape
 
 
-def _add_parts(
-    circuit: Assembly,
-    replays: Replays,
-    clusters: int,
-    on_tape: int,
-    each_item: brian2.Clock,
-    each_replay: brian2.Clock,
-) -> None:
-    features = replays.features.tocoo()
-    states, inputs = features.shape
-    units = np.arange(clusters)
+def _layouts(states: int, clusters: int) -> dict[str, Layout]:
+    return {
+        "each state": Layout(
+            np.zeros(states, int), np.arange(states), {"place": np.arange(states)}
+        ),
+        "each cluster": Layout(np.zeros(clusters, int), np.arange(clusters)),
+        "one": Layout(np.zeros(1, int), all_levels=True),
+    }
 
+
+def _add_world(circuit: Assembly, on_tape: int, each_item: brian2.Clock) -> None:
     tape = circuit.group("tape", on_tape, "item : integer (constant)")
     world = circuit.group("world", 1, circuit.text("world", "navigation.REPLAY"), clock=each_item)
     world.upcoming = brian2.linked_var(tape, "item", index="position")
     world.run_regularly(circuit.text("world", "navigation.NEXT_ITEM"))
 
-    circuit.population(
-        "place",
-        np.zeros(states),
-        "hippocampus.PLACE",
-        pool_share=1 / 8,
-        place=np.arange(states),
-    )
-    circuit.link("place", "world", "shown")
+
+def _add_trace_and_dendrite(
+    circuit: Assembly, replays: Replays, clusters: int, each_replay: brian2.Clock
+) -> None:
+    """Add the parts that work once a replay, between the place cells and the somata."""
+    features = replays.features.tocoo()
+    inputs, units = features.shape[1], np.arange(clusters)
     after = circuit.text("trace", "hippocampus.AFTER_REPLAY")
     trace = circuit.group("trace", inputs, circuit.text("trace", "hippocampus.TRACE"))
     trace.run_regularly(after, clock=each_replay, when="after_start")
@@ -108,18 +121,17 @@ def _add_parts(
     )
     circuit.projections.append("trace_to_dendrite")
 
-    soma = circuit.population("soma", np.zeros(clusters), "clustering.SOMA", order=2)
+    soma = circuit.parts["soma"]
     soma.run_regularly(circuit.text("soma", "clustering.LOADING"))
-    circuit.group("pool", 1, "pool : 1", order=3)
-    circuit.link("soma", "pool", "pool")
     circuit.project("dendrite", "soma", units, units, "clustering.BID")
     circuit.project("soma", "pool", units, 0, "clustering.POOL")
     circuit.project("soma", "dendrite", units, units)
-    for order, step in enumerate([
+    first_steps = [
         circuit.parts["soma_to_dendrite"].summed_updaters["soma_post"],
         circuit.parts["trace_to_dendrite"].state_updater,
         dendrite.state_updater,
-    ]):  # fmt: skip
+    ]
+    for order, step in enumerate(first_steps):
         step.when, step.order = "start", order
     dendrite.subexpression_updater.when, dendrite.subexpression_updater.order = "groups", 0
     soma.state_updater.order = 3  # after its bid, and after the pool that it drives

@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from striosome.errors import InputError
 from striosome.tasks import Conditions, Tables, option_replays
 from striosome.worlds import Ints
 
@@ -17,7 +16,7 @@ from . import option_ofc
 from .anatomy import Anatomy, Vocabulary, read_anatomy
 from .areas import add_areas
 from .assembly import Assembly
-from .patterns import PATTERNS, Layout, Mask, Pattern, by_channel, by_level
+from .patterns import PATTERNS, Layout, Pairs, Pattern, by_channel, by_level, from_some
 from .spiral_world import add_world
 
 PHASES = ("sense", "look", "settle")
@@ -65,15 +64,14 @@ def layouts(tables: Tables, met: dict[str, bool]) -> dict[str, Layout]:
 def patterns(tables: Tables) -> dict[str, Pattern]:
     """Return the general patterns, and those that know where the task starts."""
 
-    def from_the_start(source: Layout, target: Layout) -> Mask:
+    def from_the_start(source: Layout, target: Layout) -> Pairs:
         at_start = np.equal(source.constants.get("place", tables.start), tables.start)
-        return by_channel(source, target) & np.reshape(at_start, (-1, 1))
+        return from_some(by_channel(source, target), np.resize(at_start, len(source.level)))
 
-    def from_the_options_at_the_start(source: Layout, target: Layout) -> Mask:
+    def from_the_options_at_the_start(source: Layout, target: Layout) -> Pairs:
         if source.channel is None:
             return by_level(source, target)
-        offered: Mask = tables.available[tables.start, source.channel]
-        return by_level(source, target) & offered[:, None]
+        return from_some(by_level(source, target), tables.available[tables.start, source.channel])
 
     return PATTERNS | {
         "from the start": from_the_start,
@@ -94,11 +92,9 @@ def wire(circuit: Assembly, tables: Tables, conditions: Iterable[Conditions]) ->
         phases=PHASES,
         needs=met,
         taken=[*circuit.parts, *UNDECLARED],
+        essential=ESSENTIAL,
     )
     anatomy = read_anatomy(circuit.models, vocabulary, circuit.namespace)
-    for name in ESSENTIAL:
-        if name not in anatomy:
-            raise InputError(f"The loops need '{name}', but no model file declares it.")
     add_areas(circuit, anatomy, kinds, joins, SETTINGS)
 
     _add_look_ahead(circuit, tables)

@@ -7,6 +7,8 @@ Gibbs distribution over paths. A mean-field attractor does not have it.
 
 from brian2 import Hz
 
+CONVENTIONS = 2
+
 # q: the value of the paths from here.  m: the chance that the plan passes here.
 # z: an interneuron that settles at the soft maximum of the successors' q. It moves until the
 # mean `support` from them is 1, by the inverse of the synapses' curve.
@@ -64,6 +66,27 @@ FIRST_SLOT = "acc_post = m_pre : Hz (summed)"
 POOL = "pool_post = strength_pre : 1 (summed)"
 SUBGOAL = "subgoal_post = r_pre : Hz (summed)"
 ON_DECISION = "tie_breaker_post = 1e-12 * rand()"
+
+# The steps from slot to slot follow the world's moves, so they are wired from the world.
+POPULATIONS = {
+    "acc": {
+        "circuit": "planner",
+        "equations": "COLUMN",
+        "rates": ["q", "z", "m"],
+        "units": "each node of each slot",
+        "inputs": {"ofc": {"pattern": "by channel", "synapse": "FROM_OFC"}},
+    },
+    "choice": {
+        "circuit": "planner",
+        "equations": "CHOICE",
+        "units": "each node",
+        "inputs": {"acc": {"pattern": "from the first slot", "synapse": "FIRST_SLOT"}},
+        "outputs": {"ofc": {"pattern": "from the parent", "synapse": "SUBGOAL"}},
+        "on": {"decision": "ON_DECISION"},
+        "waits_for": "paths",
+        "readout": "navigation.READOUT",
+    },
+}
 
 PARAMETERS = {
     "full_rate": 100 * Hz,  # chosen: stands for a value, or a chance, of 1

@@ -7,6 +7,8 @@ A state's cluster is the soma that wins when that state is played alone, with le
 
 from brian2 import Hz
 
+CONVENTIONS = 2
+
 # A unit's input and its homeostat change once a replay, on a clock of that period.
 DENDRITE = """
 response = hippocampus / sqrt(energy + 1e-30) / b : 1   # r = w·x / b
@@ -41,6 +43,11 @@ pool : 1 (linked)
 BID = "bid_post = bid_pre : 1 (summed)"
 POOL = "pool_post = strength_pre : 1 (summed)"
 LOADING = "loading = int((t + dt / 4) % period < load_time)"
+
+# The dendrite is no population: it changes once a replay, and is wired to its own soma.
+POPULATIONS = {
+    "soma": {"circuit": "clustering", "equations": "SOMA", "units": "each cluster"},
+}
 
 PARAMETERS = {
     "first_eta": 0.2,  # chosen: per replay, before dividing by the number of clusters

@@ -2,6 +2,8 @@
 
 from brian2 import Hz
 
+CONVENTIONS = 2
+
 # One unit a level follows the value of its best option: it climbs while any option is above
 # it, and sinks toward the nearest while all are below. GPi carries minus the value.
 BEST = """

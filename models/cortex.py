@@ -2,6 +2,8 @@
 
 from brian2 import Hz
 
+CONVENTIONS = 2
+
 # While the top level looks ahead, it shows its next node in place of its own.
 NEURON = """
 drive = (1 - look) * active_rate * int(shown == unit) + look * ahead : Hz

@@ -6,6 +6,8 @@ below. So each level's error compares its own value with the value from above.
 
 from brian2 import Hz, ms
 
+CONVENTIONS = 2
+
 # Eq. 5:  δ = r + gain·(Q above − r) − Q + d.  The relay brings the second term.
 NEURON = """
 drive = tonic + teach * (reward - relay - (d1 + gpe) + drug) : Hz

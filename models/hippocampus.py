@@ -6,6 +6,8 @@ largest weight. Reference: `tabular.clustering.traces`.
 
 from brian2 import Hz, ms
 
+CONVENTIONS = 2
+
 PLACE = """
 drive = burst_rate * int(shown == place) : Hz
 place : integer (constant)
@@ -31,6 +33,16 @@ trace = 0
 
 # An interneuron measures the trace's energy, by which cortex divides its input.
 ENERGY = "energy_post = x_pre**2 : 1 (summed)"
+
+# The trace is no population: it is read once a replay, and wired from the world's cues.
+POPULATIONS = {
+    "place": {
+        "circuit": "clustering",
+        "equations": "PLACE",
+        "units": "each state",
+        "pool_share": 1 / 8,
+    },
+}
 
 PARAMETERS = {
     "item_time": 5 * ms,  # chosen: a replay of 40 states takes 200 ms

@@ -5,6 +5,8 @@ None sees a value. Tables are TimedArrays with one row, of one second, for each 
 
 from brian2 import second
 
+CONVENTIONS = 2
+
 # The sequences to replay lie on a tape.
 REPLAY = """
 shown : integer
@@ -80,6 +82,7 @@ path_time : second (constant)
 DECIDED = "steps < 0 or (t > compete_at and ready > 0) or t > compete_at + patience"
 
 # LEVELS_APART(a, b) counts the levels at which two states lie in different nodes.
+# `further_wait` is 0, unless areas have been added or made slower.
 ON_DECISION = """
 starting = steps < 0
 stalled = ready == 0 and not starting
@@ -94,7 +97,7 @@ highest = clip(changed, 0, LEVELS_APART(state, goal)) - 1
 deciding += int(moving or starting) * (highest + 1 - deciding) - 1
 fresh = int(not moving or changed - 1 > highest)
 clear_until = t + dt / 2 + fresh * clear_time
-compete_at = clear_until + fresh * value_time + path_time
+compete_at = clear_until + fresh * value_time + path_time + further_wait
 done = stalled or state == goal or steps >= limit
 """
 

@@ -4,6 +4,8 @@ subgoal, V = r + W V. Reference: `tabular.successor`.
 
 from brian2 import Hz
 
+CONVENTIONS = 2
+
 # A unit is a target if ACC's choice at the level above is its parent, or if it holds the goal
 # and we are in its parent already. All but the targets and that parent's children are masked.
 NEURON = """
@@ -69,11 +71,19 @@ eligibility = 1
 
 # The recurrent synapses follow the world's moves, so they are wired from the task.
 POPULATIONS = {
-    "ofc": {
-        "when": ["planner control", "learned gains"],
-        "equations": "OPTION",
-        "units": "each state of each option",
-    },
+    "ofc": [
+        {
+            "circuit": "planner",
+            "equations": "NEURON",
+            "units": "each node",
+            "on": {"decision": "ON_DECISION"},
+        },
+        {
+            "when": ["planner control", "learned gains"],
+            "equations": "OPTION",
+            "units": "each state of each option",
+        },
+    ],
 }
 
 PARAMETERS = {

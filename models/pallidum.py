@@ -2,6 +2,8 @@
 
 from brian2 import Hz
 
+CONVENTIONS = 2
+
 GPE = """
 drive = gpe_baseline - d2 : Hz
 d2 : Hz

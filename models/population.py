@@ -2,6 +2,8 @@
 
 from brian2 import Hz, ms
 
+CONVENTIONS = 2
+
 RATE = """
 dr/dt = (clip(drive, 0*Hz, inf*Hz) - r) / tau : Hz
 """

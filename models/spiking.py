@@ -6,6 +6,8 @@ cells' spikes leave in their targets' synapses.
 
 from brian2 import Hz, Mohm, ms, mV
 
+CONVENTIONS = 2
+
 # Resting potentials are spread from reset to threshold, which keeps a pool out of step.
 CELL = """
 dv/dt = (rest - v + resistance * current) / tau_m + sigma * sqrt(2 / tau_m) * xi : volt

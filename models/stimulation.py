@@ -1,5 +1,7 @@
 """The experimenter's lesions and pulses. The stimulator has one unit for each timed protocol."""
 
+CONVENTIONS = 2
+
 # Added to a population that is intervened on. Its drive becomes
 #     left * (drive + stimulation + pulse) + (1 - left) * resting
 ADJUSTABLE = """

@@ -5,6 +5,8 @@ An option's value is its D1 rate less its D2 rate. Reference: `tabular.spiral`.
 
 from brian2 import Hz
 
+CONVENTIONS = 2
+
 # While one option is executed the others are silenced, so that only it takes the credit.
 _SHARED = """
 vetoed = int(action >= 0 and action != channel) * (1 - peeks * look) : 1

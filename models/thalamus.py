@@ -2,6 +2,8 @@
 
 from brian2 import Hz
 
+CONVENTIONS = 2
+
 # `temperature` is in the circuit's units. A high one lowers the gain on the value, so the
 # noise never outgrows `spread`.
 NEURON = """

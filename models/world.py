@@ -8,6 +8,8 @@ The task's tables are TimedArrays with one row, of one second, for each state.
 
 from brian2 import Hz, ms, second
 
+CONVENTIONS = 2
+
 WORLD = """
 state : integer
 action : integer      # the option being executed, or -1 during a decision

@@ -11,10 +11,14 @@ from pathlib import Path
 from typing import Any
 
 import striosome.models
+from striosome.models._earlier import FINGERPRINTS
 
 from .errors import InputError, choices
 
 SHIPPED = Path(striosome.models.__file__).parent
+# Each file says which version of the conventions it follows; the first release's say nothing.
+# When a released file changes, raise this, and add the release's `fingerprints` to `_earlier.py`.
+CONVENTIONS = 2
 MENDED_BY = "Mend the file, or compare it with a fresh copy from `striosome models DIR`."
 
 
@@ -23,16 +27,7 @@ def _areas(folder: Path) -> dict[str, Path]:
 
 
 # The wiring reads these files by name. Any other is in use only if it declares POPULATIONS.
-READ_BY_WIRING = (
-    "acc",
-    "clustering",
-    "hippocampus",
-    "navigation",
-    "population",
-    "spiking",
-    "stimulation",
-    "world",
-)
+READ_BY_WIRING = ("navigation", "population", "spiking", "stimulation", "world")
 
 
 def folder_digest(folder: str | os.PathLike[str]) -> str:
@@ -65,20 +60,27 @@ class Models:
     paths: dict[str, str]
     overrides: dict[str, Any] = field(default_factory=dict)
     spiking: bool = False
+    bases: dict[str, str] = field(default_factory=dict)  # today's text, for each earlier file
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str] | None = None) -> "Models":
-        """Read the shipped files, with those in `folder` in place of their namesakes."""
-        paths = _areas(SHIPPED)
-        if folder is not None:
-            own = _areas(Path(folder))
-            if not own:
-                raise InputError(
-                    f"{folder} has no model files. Make some: striosome models {folder}"
-                )
-            paths |= own
-        sources = {area: path.read_text(encoding="utf-8-sig") for area, path in paths.items()}
-        models = cls(sources, {area: str(path) for area, path in paths.items()})
+        """Read the shipped files, with those in `folder` in place of their namesakes.
+
+        A file from an earlier version counts for its edits alone, which are made to today's file.
+        """
+        users = {} if folder is None else _areas(Path(folder))
+        if folder is not None and not users:
+            raise InputError(f"{folder} has no model files. Make some: striosome models {folder}")
+        paths, bases = _areas(SHIPPED), {}
+        for area, path in users.items():
+            content = _executed(_read(path), str(path))
+            if _earlier_fingerprints(area, content, str(path)) is None:
+                paths[area] = path
+            elif _edits(area, content, str(path)):
+                bases[area] = _read(paths[area]) if area in paths else ""
+                paths[area] = path
+        sources = {area: _read(path) for area, path in paths.items()}
+        models = cls(sources, {area: str(path) for area, path in paths.items()}, bases=bases)
         models.refuse_unused()
         return models
 
@@ -92,22 +94,17 @@ class Models:
                 )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Models, (self.sources, self.paths, self.overrides, self.spiking)
+        return Models, (self.sources, self.paths, self.overrides, self.spiking, self.bases)
 
     @cached_property
     def contents(self) -> dict[str, dict[str, Any]]:
-        contents: dict[str, dict[str, Any]] = {area: {} for area in self.sources}
+        contents = {}
         for area, source in self.sources.items():
             path = self.paths[area]
-            try:
-                exec(compile(source, path, "exec"), contents[area])
-            except Exception as error:
-                frames = [
-                    f for f in traceback.extract_tb(error.__traceback__) if f.filename == path
-                ]
-                line = frames[-1].lineno if frames else getattr(error, "lineno", None) or 1
-                code = source.splitlines()[min(line or 1, source.count("\n")) - 1].strip()
-                raise InputError(f"{path}, line {line}: {error}\n    {code}") from None
+            contents[area] = _executed(source, path)
+            if area in self.bases:
+                today = _executed(self.bases[area], path)
+                contents[area] = _upgraded(area, contents[area], today, path)
         return contents
 
     def text(self, area: str, name: str) -> str:
@@ -139,7 +136,8 @@ class Models:
         return replace(self, overrides=self.overrides | values)
 
     def only(self, *areas: str) -> "Models":
-        """Return some of the files, whose digest then tells whether those have changed."""
+        """Return some of the files, and any that the user added. Their digest shows a change."""
+        areas = (*areas, *sorted(self.sources.keys() - _areas(SHIPPED).keys()))
         overrides = {
             name: value for name, value in self.overrides.items() if name.split(".")[0] in areas
         }
@@ -155,9 +153,91 @@ class Models:
     def digest(self) -> str:
         """A hash of the equations and parameter values."""
         overrides = {name: float(value) for name, value in sorted(self.overrides.items())}
-        return hashlib.sha256(repr((self.sources, overrides, self.spiking)).encode()).hexdigest()[
-            :16
-        ]
+        described = repr((self.sources, self.bases, overrides, self.spiking))
+        return hashlib.sha256(described.encode()).hexdigest()[:16]
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not in UTF-8. Save it with that encoding.") from None
+
+
+def _executed(source: str, path: str) -> dict[str, Any]:
+    """Return the names that a model file defines."""
+    content: dict[str, Any] = {}
+    try:
+        exec(compile(source, path, "exec"), content)
+    except Exception as error:
+        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == path]
+        line = frames[-1].lineno if frames else getattr(error, "lineno", None) or 1
+        code = source.splitlines()[min(line or 1, source.count("\n")) - 1].strip()
+        raise InputError(f"{path}, line {line}: {error}\n    {code}") from None
+    return content
+
+
+def fingerprints(content: Mapping[str, Any]) -> dict[str, str]:
+    """Return a hash of each text, as "NAME", and of each dictionary's entries, as "NAME.key"."""
+    pieces: dict[str, Any] = {}
+    for name, value in content.items():
+        if not name.isupper() or name.startswith("_") or name == "CONVENTIONS":
+            continue
+        if isinstance(value, dict):
+            pieces |= {f"{name}.{key}": entry for key, entry in value.items()}
+        else:
+            pieces[name] = value
+    return {name: _fingerprint(piece) for name, piece in pieces.items()}
+
+
+def _fingerprint(piece: Any) -> str:
+    """Comments, spacing and the way in which a number is written make no difference."""
+    if isinstance(piece, str):
+        plain = "".join(re.sub(r"#.*", "", piece).split())
+    elif isinstance(piece, int | float) or getattr(piece, "shape", None) == ():
+        plain = f"{float(piece):.12g}"
+    else:
+        plain = repr(piece)
+    return hashlib.sha256(plain.encode()).hexdigest()[:8]
+
+
+def _earlier_fingerprints(area: str, content: Mapping[str, Any], path: str) -> Any:
+    """Return those of the released file that this is a copy of, or None if it is no such copy."""
+    version = content.get("CONVENTIONS", 1)
+    if version == CONVENTIONS:
+        return None
+    if version not in list(FINGERPRINTS):
+        raise InputError(
+            f"{path} has CONVENTIONS = {version!r}, and this Striosome reads up to {CONVENTIONS}. "
+            "Upgrade Striosome."
+        )
+    return FINGERPRINTS[version].get(area)
+
+
+def _edits(area: str, content: Mapping[str, Any], path: str) -> list[str]:
+    """Return what the user changed or added, in a copy of an earlier version's file."""
+    released = _earlier_fingerprints(area, content, path)
+    return [name for name, mark in fingerprints(content).items() if mark != released.get(name)]
+
+
+def _upgraded(
+    area: str, content: Mapping[str, Any], today: dict[str, Any], path: str
+) -> dict[str, Any]:
+    """Return today's file with the user's edits, unless a piece has changed on both sides."""
+    released = _earlier_fingerprints(area, content, path)
+    theirs, ours = fingerprints(content), fingerprints(today)
+    edits = _edits(area, content, path)
+    clashes = [name for name in edits if ours.get(name) not in (released.get(name), theirs[name])]
+    if clashes or not today:
+        raise InputError(
+            f"{path} comes from an earlier Striosome, and what you edited in it has changed since: "
+            f"{', '.join(clashes or edits)}. To upgrade it, run `striosome models NEW`, make your "
+            "edits again in that folder, and pass it as --models."
+        )
+    for edit in edits:
+        name, _, key = edit.partition(".")
+        today[name] = today.get(name, {}) | {key: content[name][key]} if key else content[name]
+    return today
 
 
 def _quantity(name: str, value: Any, default: Any) -> Any:

@@ -1,9 +1,14 @@
 """Editing equations."""
 
+import runpy
+import shutil
+from pathlib import Path
+
 import pytest
 
 import striosome
-from striosome import InputError
+from striosome import InputError, model_files
+from striosome.model_files import Models
 
 
 @pytest.fixture
@@ -79,3 +84,53 @@ def test_copying_never_replaces_an_edit(edit):
     with pytest.raises(InputError, match="differs"):
         striosome.copy_models(folder)
     assert "26 * Hz" in (folder / "dopamine.py").read_text()
+
+
+@pytest.fixture
+def released(tmp_path):
+    """The folder that `striosome models` wrote in the first release."""
+    shutil.unpack_archive(Path(__file__).parent / "stored" / "models-1.zip", tmp_path / "old")
+    return tmp_path / "old"
+
+
+def replace_in(path, old, new):
+    assert old in path.read_text("utf-8")
+    path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
+
+
+def test_every_shipped_file_states_its_conventions():
+    versions = {content.get("CONVENTIONS") for content in Models.load().contents.values()}
+    assert versions == {model_files.CONVENTIONS}
+
+
+def test_the_released_files_are_recognised_and_give_way_to_todays(released):
+    found = {p.stem: model_files.fingerprints(runpy.run_path(p)) for p in released.glob("*.py")}
+    assert found == model_files.FINGERPRINTS[1]
+    replace_in(released / "world.py", "# chosen", "# my own note")
+    assert Models.load(released).digest == Models.load().digest
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_edits_to_released_files_are_made_to_todays(released, whole):
+    for path in released.glob("*.py"):
+        if not whole and path.stem not in ("dopamine", "pallidum"):
+            path.unlink()
+    replace_in(released / "pallidum.py", "70 * Hz,", '75 * Hz, "mine": 2,')
+    replace_in(released / "dopamine.py", "gain = chance /", "gain = 0.8 * chance /")
+    models = Models.load(released)
+    assert (float(models["pallidum.gpi_baseline"]), models["pallidum.mine"]) == (75, 2)
+    assert "0.8 * chance" in models.text("dopamine", "GAIN")
+    assert models.contents["dopamine"]["POPULATIONS"]
+    if whole:
+        assert start_values(released)[0] == pytest.approx([4.608, 5.76, 7.2], abs=0.005)
+
+
+def test_an_edit_to_what_has_changed_since_gets_the_upgrade_step(released):
+    replace_in(released / "stimulation.py", "t < onset + duration", "t < onset + 2 * duration")
+    with pytest.raises(InputError, match=r"stimulation\.py.*STIMULATOR.*striosome models NEW"):
+        Models.load(released)
+
+
+def test_a_file_from_a_later_version_is_refused(edit):
+    with pytest.raises(InputError, match="Upgrade Striosome"):
+        Models.load(edit("world", "CONVENTIONS = ", "CONVENTIONS = 9"))

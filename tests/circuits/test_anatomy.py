@@ -11,10 +11,10 @@ from striosome.circuits.patterns import PATTERNS, Layout
 
 import striosome
 from striosome import InputError, model_files
-from striosome.circuits import SpiralAgents
+from striosome.circuits import ClusteringAgents, SpiralAgents
 from striosome.experiments.spiral_protocol import replay
 from striosome.model_files import Models
-from striosome.tasks import conditions_of, load_task, tabulate
+from striosome.tasks import Replays, conditions_of, load_task, tabulate
 
 TABLES = tabulate(load_task("food-drug"))
 USUAL = replace(conditions_of(TABLES.task), episodes=30)
@@ -111,11 +111,47 @@ def test_each_pattern_joins_the_units_that_its_name_says(levels, channels):
         "from rivals": lambda i, j: level[i] == level[j] and i != j,
     }
     for name, rule in rules.items():
-        expected = [[rule(i, j) for j in range(len(level))] for i in range(len(level))]
-        assert PATTERNS[name](options, options).tolist() == expected
+        expected = [(i, j) for i in range(len(level)) for j in range(len(level)) if rule(i, j)]
+        assert list(zip(*PATTERNS[name](options, options), strict=True)) == expected
     single = Layout(np.array([levels - 1]), all_levels=True)
-    assert PATTERNS["by level"](options, single).all()
-    assert PATTERNS["by channel"](Layout(np.arange(levels)), options).sum() == len(level)
+    for source in (single, Layout(np.arange(levels))):
+        assert PATTERNS["by channel"](source, options)[1].tolist() == list(range(len(level)))
+
+
+def test_an_area_added_to_the_planner_is_waited_for(tmp_path):
+    """ACC hears OFC only through a slow new area. Without a wait it would choose blindly."""
+    extra = area(
+        "drive = ofc : Hz", circuit="planner", units="each node", inputs={"ofc": "by channel"}
+    )
+    (tmp_path / "extra.py").write_text(
+        extra + "from brian2 import ms\nPARAMETERS = {'tau': 2000*ms}"
+    )
+    acc = Models.load().sources["acc"]
+    acc = acc.replace("(ofc + z) : Hz", "(extra + z) : Hz").replace(
+        '"inputs": {"ofc"', '"inputs": {"extra": "by channel", "ofc"'
+    )
+    (tmp_path / "acc.py").write_text(acc, "utf-8")
+    trips = {"pairs": [(3, 7), (4, 0)], "clusters": 2, "noise": 0, "models": tmp_path}
+    assert striosome.plan("corridor:8", **trips).trips.steps.tolist() == [4] * 4
+
+
+def test_an_area_added_to_the_clustering_network_acts_on_it():
+    extra = area(
+        "drive = place : Hz",
+        circuit="clustering",
+        units="each state",
+        inputs={"place": "by channel"},
+        outputs={"place": "by channel"},
+    )
+    replays = Replays(striosome.load_world("corridor:4").moves, 3)
+    rates = []
+    for weight in (0, 1):
+        edit = ("hippocampus", "int(shown == place) :", f"int(shown == place) - {weight} * extra :")
+        models = with_files([edit], extra=extra)
+        agents = ClusteringAgents(replays, 2, 2, [0], models)
+        agents.play(2)
+        rates.append(agents.ensemble["trace.x"].sum())
+    assert 0 < rates[1] < 0.9 * rates[0]
 
 
 @pytest.mark.parametrize(
