@@ -119,7 +119,7 @@ def test_each_pattern_joins_the_units_that_its_name_says(levels, channels):
 
 
 def test_an_area_added_to_the_planner_is_waited_for(tmp_path):
-    """ACC hears OFC only through a slow new area. Without a wait it would choose blindly."""
+    """ACC hears OFC only once a slow new area has caught up. Before that it is blind."""
     extra = area(
         "drive = ofc : Hz", circuit="planner", units="each node", inputs={"ofc": "by channel"}
     )
@@ -127,7 +127,7 @@ def test_an_area_added_to_the_planner_is_waited_for(tmp_path):
         extra + "from brian2 import ms\nPARAMETERS = {'tau': 2000*ms}"
     )
     acc = Models.load().sources["acc"]
-    acc = acc.replace("(ofc + z) : Hz", "(extra + z) : Hz").replace(
+    acc = acc.replace("(ofc + z) : Hz", "(ofc * int(extra > 0.9 * ofc) + z) : Hz").replace(
         '"inputs": {"ofc"', '"inputs": {"extra": "by channel", "ofc"'
     )
     (tmp_path / "acc.py").write_text(acc, "utf-8")
