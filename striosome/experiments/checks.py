@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import pandas as pd
 
 from striosome.agents.backends import Backend, Model
+from striosome.io.arguments import PathLike
 
 Tables = dict[str, pd.DataFrame]
 Verdict = Literal["pass", "fail", "not reproduced", "no control"]
@@ -21,6 +22,27 @@ class Setup:
     forms: Mapping[str, Backend]
     seed: int
     quick: bool
+    simulator: str = "fused"
+    set: Mapping[str, Any] = field(default_factory=dict)
+    models: PathLike | None = None
+    threads: int | None = None
+
+    def options(self, model: str) -> dict[str, Any]:
+        """Return the keywords with which `learn`, `plan` or `discover` runs `model`."""
+        if model == "tabular":
+            return {"model": model, "threads": self.threads}
+        parameters = {
+            name: value
+            for name, value in self.set.items()
+            if model == "spiking" or not name.startswith("spiking.")
+        }
+        return {
+            "model": model,
+            "set": parameters,
+            "models": self.models,
+            "simulator": self.simulator,
+            "threads": self.threads,
+        }
 
     @property
     def seeds(self) -> list[int]:

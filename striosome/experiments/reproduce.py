@@ -168,8 +168,9 @@ def reproduce(
     kinds = ["rate", "spiking"] if spikes else [model]
     found = backends(kinds, simulator, models, set, cores // workers)
     only(found[: len(found) // len(kinds)], "reproduce")
+    forms = {tags["model"]: backend for backend, tags in found}
     setup = Setup(
-        model, {tags["model"]: backend for backend, tags in found}, whole("seed", seed), quick
+        model, forms, whole("seed", seed), quick, simulator, set or {}, models, cores // workers
     )
 
     longest_first = sorted(names, key=EXPERIMENTS.__getitem__, reverse=True)
