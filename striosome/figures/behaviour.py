@@ -20,13 +20,13 @@ def draw_fit(subjects: pd.DataFrame, recovery: pd.DataFrame, limit: str) -> Figu
         fitted = fitted.assign(group=labels)
     largest = fitted.group.value_counts(sort=False).nlargest(MOST_GROUPS).index
     shown = f" (the {MOST_GROUPS} largest)" if fitted.group.nunique() > MOST_GROUPS else ""
-    for name, (model, own) in zip("ab", fitted.groupby("model"), strict=True):
+    for name, (model, people) in zip("ab", fitted.groupby("model"), strict=True):
         for n, group in enumerate(largest):
-            values = own.ln_k[own.group == group]
+            values = people.ln_k[people.group == group]
             spread = np.random.default_rng(0).uniform(-0.25, 0.25, len(values))
             axes[name].plot(n + spread, values, ".", markersize=3, alpha=0.6)
             axes[name].hlines(values.median(), n - 0.35, n + 0.35, "black", zorder=3)
-        axes[name].set_xticks(range(len(largest)), largest, rotation=30 * (len(largest) > 5))
+        axes[name].set_xticks(range(len(largest)), largest, rotation=30 if len(largest) > 5 else 0)
         axes[name].set(title=f"{model}, with medians{shown}", ylabel=f"ln k, per {unit}")
     evidence = fitted.groupby(["subject", "model"]).log_evidence.sum().unstack()
     axes["c"].hist(evidence.hyperbolic - evidence.exponential, 40, color=COLOURS[6])
@@ -37,11 +37,17 @@ def draw_fit(subjects: pd.DataFrame, recovery: pd.DataFrame, limit: str) -> Figu
         xlabel="log evidence, hyperbolic less exponential",
         ylabel="people",
     )
-    for n, (model, own) in enumerate(recovery.groupby("model")):
+    for n, (model, simulated) in enumerate(recovery.groupby("model")):
         axes["d"].plot(
-            own.true_ln_k, own.ln_k, ".", markersize=3, alpha=0.6, color=COLOURS[3 + n], label=model
+            simulated.true_ln_k,
+            simulated.ln_k,
+            ".",
+            markersize=3,
+            alpha=0.6,
+            color=COLOURS[3 + n],
+            label=model,
         )
-    axes["d"].axline((own.ln_k.mean(),) * 2, slope=1, color="black", linewidth=0.6)
+    axes["d"].axline((simulated.ln_k.mean(),) * 2, slope=1, color="black", linewidth=0.6)
     axes["d"].set(
         title="Simulated people with the same offers", xlabel="true ln k", ylabel="fitted ln k"
     )

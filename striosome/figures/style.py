@@ -38,14 +38,29 @@ Returned = TypeVar("Returned")
 
 
 def styled(draw: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-    """Draw in our style, and leave the user's Matplotlib settings as they were."""
+    """Draw in our style, and leave the user's Matplotlib settings as they were.
+
+    A figure that is returned can show itself in a notebook. Matplotlib's own figures can only
+    once pyplot has started a backend, and that backend's way then takes the place of ours.
+    """
 
     @functools.wraps(draw)
     def within(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Returned:
         with mpl.rc_context(STYLE):
-            return draw(*args, **kwargs)
+            drawn = draw(*args, **kwargs)
+        if isinstance(drawn, Figure):
+            vars(drawn)["_repr_png_"] = functools.partial(_notebook_image, drawn)
+        return drawn
 
     return within
+
+
+@styled
+def _notebook_image(figure: Figure) -> tuple[bytes, dict[str, int]]:
+    """Return a PNG, and a width at which it is sharp on a dense screen too."""
+    with io.BytesIO() as file:
+        figure.savefig(file, format="png", dpi=200)
+        return file.getvalue(), {"width": round(100 * figure.get_figwidth())}
 
 
 def panels(mosaic: str, height: float, **options: Any) -> tuple[Figure, dict[str, Axes]]:
@@ -82,17 +97,26 @@ def grouped_bars(
     axes: Axes, table: pd.DataFrame, x: str, y: str, hue: str = "model", labels: bool = True
 ) -> None:
     """Draw the mean of `y` with its interval, at each `x` for each `hue`, in their order."""
-    places, kinds = list(dict.fromkeys(table[x])), list(dict.fromkeys(table[hue]))
-    stats, width = intervals(table, [hue, x], y), 0.8 / len(kinds)
+    places = list(dict.fromkeys(table[x]))
+    kinds = list(dict.fromkeys(table[hue]))
+    stats = intervals(table, [hue, x], y)
+    width = 0.8 / len(kinds)
     for number, kind in enumerate(kinds):
-        own = stats.loc[kind].reindex(places)
-        known = hue == "model" and kind in MODEL_COLOURS
+        bars = stats.loc[kind].reindex(places)
+        if hue == "model" and kind in MODEL_COLOURS:
+            colour, label = MODEL_COLOURS[kind], MODEL_NAMES[kind]
+        else:
+            # A legend leaves out a label that starts with an underscore, hence the space.
+            colour, label = COLOURS[number % len(COLOURS)], f" {kind}"
         axes.bar(
-            np.arange(len(places)) + (number + 0.5) * width - 0.4, own["mean"], width,
-            yerr=own["half"], error_kw={"linewidth": 0.8},
-            color=MODEL_COLOURS[kind] if known else COLOURS[number % len(COLOURS)],
-            label=(MODEL_NAMES[kind] if known else f" {kind}") if labels else None,
-        )  # fmt: skip
+            np.arange(len(places)) + (number + 0.5) * width - 0.4,
+            bars["mean"],
+            width,
+            yerr=bars["half"],
+            error_kw={"linewidth": 0.8},
+            color=colour,
+            label=label if labels else None,
+        )
     axes.set_xticks(range(len(places)), map(str, places))
 
 

@@ -71,12 +71,14 @@ def draw_world(axes: Axes, world: World, shades: ArrayLike | None = None, **styl
 def draw_task(axes: Axes, task: Task) -> None:
     """Draw the world with its start and outcomes and, in a corridor, each level's options."""
     world = task.world
-    places, start = draw_world(axes, world), world.index(task.start)
+    places = draw_world(axes, world)
+    start = world.index(task.start)
     corridor = world.name.startswith("corridor:")
     marks = [(start, "start", "#000000")]
     for number, outcome in enumerate(task.outcome):
         text = f"{outcome.name} {outcome.reward:+g}"
-        text += f", then {outcome.punishment:+g}" if outcome.punishment else ""
+        if outcome.punishment:
+            text += f", then {outcome.punishment:+g}"
         if any(outcome.name in phase.rewards | phase.punishments for phase in task.phase):
             text = outcome.name  # its amounts change from phase to phase
         marks.append((world.index(outcome.state), text, COLOURS[number % len(COLOURS)]))
@@ -85,9 +87,14 @@ def draw_task(axes: Axes, task: Task) -> None:
             places[state, 0], places[state, 1], s=60, color=colour, edgecolors="white", zorder=3
         )
         axes.annotate(
-            text, tuple(places[state]), (0, 7), textcoords="offset points", ha="center", color=colour,
+            text,
+            tuple(places[state]),
+            (0, 7),
+            textcoords="offset points",
+            ha="center",
+            color=colour,
             bbox={"facecolor": "white", "alpha": 0.85, "linewidth": 0, "pad": 1},
-        )  # fmt: skip
+        )
     if corridor and task.option_steps:
         for level, span in enumerate(task.option_steps):
             anchors = [x for x in range(len(world)) if (x - start) % span == 0]
