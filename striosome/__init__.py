@@ -26,6 +26,16 @@ def __getattr__(name: str) -> Any:
         return _load(name)
     with threads.IMPORTING:
         if name not in globals():
-            found = _load(name)
-            globals()[name] = threads.taking_turns(found) if name in _BUILD_CIRCUITS else found
+            globals()[name] = _made_public(name, _load(name))
     return globals()[name]
+
+
+def _made_public(name: str, found: Any) -> Any:
+    """Give a function the checks of its arguments, and its turn at Brian2 if it needs one."""
+    from .io.annotations import checked
+
+    if isinstance(found, type):
+        return found
+    function = checked(threads.taking_turns(found) if name in _BUILD_CIRCUITS else found)
+    function.__module__ = __name__  # where pickle will find it
+    return function

@@ -1,5 +1,6 @@
 """What every command's result can do."""
 
+import html
 import os
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -7,11 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from striosome.agents.threads import TURN
+from striosome.io.annotations import checked
 from striosome.io.output import as_csv, claimed, run_record
+from striosome.io.table_sources import described
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
+
+MOST_SHOWN_ROWS = 40
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,6 +28,10 @@ class Result(ABC):
 
     settings: dict[str, Any]
     equations: str | None
+
+    def __post_init__(self) -> None:
+        # A DataFrame may be edited before the result is saved, so it is described now.
+        self.settings.update({name: described(value) for name, value in self.settings.items()})
 
     @property
     def tables(self) -> "dict[str, pd.DataFrame]":
@@ -61,8 +70,9 @@ class Result(ABC):
             files = self.files()
         return files | {"run.json": run_record(self.COMMAND, self.settings, self.equations)}
 
+    @checked
     def save(self, folder: str | os.PathLike[str]) -> Path:
-        """Write the tables, the figure and `run.json`.
+        """Write the tables, the figure and `run.json` into `folder`, and return its path.
 
         Others' files are never replaced, and a folder that another run is using is refused.
         """
@@ -73,6 +83,14 @@ class Result(ABC):
     def __repr__(self) -> str:
         shapes = ", ".join(f"{name}: {len(table)} rows" for name, table in self.tables.items())
         return f"{type(self).__name__}({shapes})"
+
+    def _repr_html_(self) -> str:
+        """Show the summary and the notes in a notebook."""
+        table = self.summary().to_html(
+            index=False, float_format="{:.4g}".format, max_rows=MOST_SHOWN_ROWS
+        )
+        lines = [*self.notes(), *self.failures(), repr(self)]
+        return table + "".join(f"<p>{html.escape(line)}</p>" for line in lines)
 
 
 def fault_lines(faults: "pd.Series[str]", what: str) -> list[str]:

@@ -55,6 +55,11 @@ def read_text(path: Path, largest: int = LARGEST_FILE) -> str:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
 
 
+def exists(path: str | os.PathLike[str]) -> bool:
+    """Return whether there is such a file or folder. Text that can be no path names none."""
+    return os.path.exists(path)  # noqa: PTH110, since Path.exists raises for such text
+
+
 def read_lines(path: Path, largest: int = LARGEST_FILE) -> list[str]:
     """Return the lines as an editor counts them, each with its line break."""
     return io.StringIO(read_text(path, largest) + "\n").readlines()
@@ -261,7 +266,7 @@ def read_table(
     for name in mapping or {}:
         if plain(name) not in known:
             raise InputError(f"'{name}' cannot be mapped. Use {choices(name, known)}.")
-    mapped = {plain(ours): theirs for ours, theirs in (mapping or {}).items()}
+    mapped = {plain(ours): str(theirs) for ours, theirs in (mapping or {}).items()}
     table = _whole_table(source, Header(layouts, None if mapping is None else mapped), saved_as)
     # Rows are chosen by the file's own columns first, so that those left out need not be whole.
     unmapped = {
@@ -318,7 +323,7 @@ class Header:
 def _whole_table(source: TableLike, header: Header, saved_as: str | None) -> Table:
     if isinstance(source, str | os.PathLike):
         path = Path(source)
-        if saved_as and path.is_dir():
+        if saved_as and exists(path) and path.is_dir():
             path /= f"{saved_as}.csv"
         lines = read_lines(path)
         start, separator = _find_header(path, lines, header)

@@ -22,7 +22,21 @@ class HoldsTables(Protocol):
         """Each table, under the name of the CSV file in which it is saved."""
 
 
-TableLike: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | HoldsTables"
+@runtime_checkable
+class DataFrame(Protocol):
+    """Stands for pandas' class in annotations, which are read when a function is called.
+
+    Importing pandas for that would slow every process that needs no table.
+    """
+
+    @property
+    def iloc(self) -> Any: ...
+
+    @property
+    def columns(self) -> Any: ...
+
+
+TableLike: TypeAlias = str | os.PathLike[str] | DataFrame | HoldsTables
 
 
 def is_frame(value: object) -> "TypeGuard[pd.DataFrame]":

@@ -4,15 +4,20 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from striosome.errors import InputError
 from striosome.io.table_files import SEPARATORS, as_number, cells_of, is_blank, plain, rows_of
+from striosome.io.table_sources import frame_cells, source_name
 
 from .world import World
 
-Row = tuple[int, list[str]]  # a line's number and its cells
+if TYPE_CHECKING:
+    import pandas as pd
+
+Row = tuple[str, list[str]]  # where a row stands, as a message says it, and its cells
 
 END_NAMES = [("u", "v"), ("source", "target"), ("from", "to"), ("node1", "node2")]
 INDEX_NAMES = re.compile(r"|(edge_?)?(id|index|key|label|name|number)|unnamed:_0")
@@ -31,33 +36,57 @@ def edge_world(path: Path, lines: list[str]) -> World:
     comments = _comments(path, lines, separator)
     all_one_way = any(re.match(r"\W+(asym|directed)\b", lines[n], re.I) for n in comments)
     kept = ["" if n in comments else line for n, line in enumerate(lines)]
-    header, rows = _split_header(list(rows_of(path, kept, separator)))
-    names = [plain(cell) for cell in header]
-    source, target = _end_columns(header) or (0, 1)
-    for number, cells in rows:
+    rows = [(f"{path}, line {number}", cells) for number, cells in rows_of(path, kept, separator)]
+    header, rows = _split_header(rows)
+    world = _world(path.stem, str(path), header, rows, all_one_way=all_one_way)
+    if not header and separator != " ":
+        _check_first_move(rows)
+    return world
+
+
+def frame_world(frame: "pd.DataFrame") -> World:
+    """Return the world of a DataFrame with a move in each row."""
+    source = source_name(frame)
+    header, columns, numbers = frame_cells(frame)
+    if len(header) != 2 and not _end_columns(header):
+        raise InputError(
+            f"{source} needs a move's two states in the columns source and target. "
+            f"It has: {', '.join(header)[:200]}."
+        )
+    rows = [
+        (f"{source}, row {number}", cells)
+        for number, *cells in zip(numbers, *columns, strict=True)
+        if any(cells)
+    ]
+    return _world("the edge list", source, header, rows, all_one_way=False)
+
+
+def _world(
+    world_name: str, source: str, header: list[str], rows: list[Row], *, all_one_way: bool
+) -> World:
+    ends = _end_columns(header) or (0, 1)
+    for place, cells in rows:
         if cells[2:] == ["{}"]:  # as NetworkX writes a move with no attributes
             cells.pop()
-        _check_row(f"{path}, line {number}", cells, (source, target), max(len(header), 2))
-    _check_spellings(path, rows, (source, target))
+        _check_row(place, cells, ends, max(len(header), 2))
+    _check_spellings(rows, ends)
 
     one_way = [all_one_way] * len(rows)
-    for column, name in enumerate(names):
-        if column in (source, target):
+    for column, name in enumerate(map(plain, header)):
+        if column in ends:
             continue
         entries = [cells[column] if column < len(cells) else "" for _, cells in rows]
         if name in ONE_WAY or ONE_WAY & set(map(plain, entries)):
-            one_way = _directions(path, name, entries, rows)
+            one_way = _directions(name, entries, rows)
         elif is_weight(name, entries):
             raise InputError(
-                f"{path} has weights in the column '{header[column]}', {ONE_STEP}. "
+                f"{source} has weights in the column '{header[column]}', {ONE_STEP}. "
                 "To ignore them, delete that column."
             )
-    moves = [(cells[source], cells[target]) for _, cells in rows]
-    if not header and separator != " ":
-        _check_first_move(path, moves, rows)
+    moves = [(cells[ends[0]], cells[ends[1]]) for _, cells in rows]
     if any(one_way):
         moves += [(b, a) for (a, b), directed in zip(moves, one_way, strict=True) if not directed]
-    return World.from_edges(path.stem, moves, directed=any(one_way))
+    return World.from_edges(world_name, moves, directed=any(one_way))
 
 
 def is_weight(name: str, entries: Sequence[str]) -> bool:
@@ -150,38 +179,39 @@ def _check_row(place: str, cells: list[str], ends: tuple[int, int], width: int) 
         )
 
 
-def _check_spellings(path: Path, rows: list[Row], ends: tuple[int, int]) -> None:
+def _check_spellings(rows: list[Row], ends: tuple[int, int]) -> None:
     spellings: dict[str, str] = {}
-    for number, cells in rows:
+    for place, cells in rows:
         for name in (cells[column] for column in ends):
             if (first := spellings.setdefault(name.casefold(), name)) != name:
                 raise InputError(
-                    f"{path}, line {number}: '{name}' and '{first}' differ only in letter case. "
+                    f"{place}: '{name}' and '{first}' differ only in letter case. "
                     "Spell one state alike everywhere, or give two states different names."
                 )
 
 
-def _directions(path: Path, name: str, entries: list[str], rows: list[Row]) -> list[bool]:
+def _directions(name: str, entries: list[str], rows: list[Row]) -> list[bool]:
     """Return whether each move is one-way, from a column such as Gephi's Type, or `directed`."""
     one_way, two_way = (YES, NO) if name in ONE_WAY else (ONE_WAY, TWO_WAY)
-    for (number, _), entry in zip(rows, entries, strict=True):
+    for (place, _), entry in zip(rows, entries, strict=True):
         if plain(entry) not in one_way | two_way:
             allowed = "true or false" if name in ONE_WAY else "directed or undirected"
-            raise InputError(f"{path}, line {number}: {name} must be {allowed}, not '{entry}'.")
+            raise InputError(f"{place}: {name} must be {allowed}, not '{entry}'.")
     return [plain(entry) in one_way for entry in entries]
 
 
-def _check_first_move(path: Path, moves: list[tuple[str, str]], rows: list[Row]) -> None:
+def _check_first_move(rows: list[Row]) -> None:
     """Refuse a first row "0,1" that may be the header that pandas gives to unnamed columns.
 
     It is a move if the next row goes on from 1, or if no other route joins the two states.
     As a header, it would then add no shortcut; nor would it where the move is listed again.
     """
+    moves = [(cells[0], cells[1]) for _, cells in rows]
     if len(moves) < 2 or moves[0] != ("0", "1") or moves[1][0] == "1":
         return
-    others = World.from_edges(path.stem, moves[1:], states=moves[0])
+    others = World.from_edges("The rest of the file", moves[1:], states=moves[0])
     if 1 < others.distances_to(others.index("1"))[others.index("0")] < np.inf:
         raise InputError(
-            f"{path}, line {rows[0][0]}: 0 and 1 could be a move, or the header that pandas gives "
+            f"{rows[0][0]}: 0 and 1 could be a move, or the header that pandas gives "
             "to unnamed columns. Write the header source,target above a move, or in place of theirs."
         )

@@ -11,6 +11,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
+from striosome.errors import InputError
+from striosome.io.annotations import checked
 from striosome.io.output import as_csv, write_new_file
 
 from .world import Ints, World
@@ -100,6 +102,7 @@ def merged(graph: sparse.csr_array, labels: Ints, count: int) -> Ints:
     return labels
 
 
+@checked
 @dataclass(frozen=True, eq=False)
 class Hierarchy:
     """Nested clusters of a world's states. `discover` finds one, and `load_hierarchy` reads one.
@@ -111,6 +114,19 @@ class Hierarchy:
     world: World
     parents: tuple[Ints, ...] = ()
     names: tuple[tuple[str, ...], ...] = ()
+
+    def __post_init__(self) -> None:
+        nodes = len(self.world)
+        for level, parent in enumerate(self.parents):
+            if parent.shape != (nodes,) or parent.dtype.kind not in "iu" or parent.min() < 0:
+                raise InputError(
+                    f"parents[{level}] needs a cluster's number for each of {nodes} nodes. "
+                    "load_hierarchy makes a hierarchy from the clusters of the states."
+                )
+            nodes = parent.max() + 1
+        counts = [parent.max() + 1 for parent in self.parents]
+        if self.names and list(map(len, self.names)) != counts:
+            raise InputError("names needs a name for each cluster of each level.")
 
     def __repr__(self) -> str:
         counts = (self.labels[1:].max(axis=1) + 1).tolist()
@@ -132,6 +148,7 @@ class Hierarchy:
     def tables(self) -> "dict[str, pd.DataFrame]":
         return {"clusters": self.table()}
 
+    @checked
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the table as CSV, for `load_hierarchy` and `--hierarchy`, and return its path.
 

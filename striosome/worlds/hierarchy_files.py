@@ -9,14 +9,14 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from striosome.errors import InputError, choices
-from striosome.io.table_files import Table, is_blank, read_table, unescaped
+from striosome.io.table_files import Table, exists, is_blank, read_table, unescaped
 from striosome.io.table_sources import TableLike
 
 from .hierarchy import Hierarchy
 from .world import Ints, World, number_name, state_name
 from .world_files import WorldLike, load_world
 
-HierarchyLike: TypeAlias = "Hierarchy | TableLike | Mapping[Any, Any]"
+HierarchyLike: TypeAlias = Hierarchy | TableLike | Mapping[Any, Any]
 
 LEVEL = re.compile(r"level_?(\d{1,3})")
 NOT_LEVELS = ("state", "subject", "", "unnamed:_0")  # the last two are an index that pandas wrote
@@ -54,7 +54,7 @@ def load_hierarchy(
     world = load_world(world)
     if isinstance(source, Hierarchy) and source.world.states == world.states and subject is None:
         return Hierarchy(world, source.parents, source.names)
-    if isinstance(source, str | os.PathLike) and subject is None and not Path(source).exists():
+    if isinstance(source, str | os.PathLike) and subject is None and not exists(source):
         source, subject = _split_subject(os.fspath(source))
     if isinstance(source, Mapping):
         table = _dict_table(source)
@@ -68,7 +68,7 @@ def load_hierarchy(
 def _split_subject(path: str) -> tuple[Path, str | None]:
     """Return the file and the subject of "clusters.csv#rat1"."""
     for mark in re.finditer("#", path):
-        if Path(path[: mark.start()]).exists():
+        if exists(path[: mark.start()]):
             return Path(path[: mark.start()]), path[mark.end() :]
     return Path(path), None
 

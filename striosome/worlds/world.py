@@ -13,6 +13,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from striosome.errors import InputError, choices
+from striosome.io.annotations import checked
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -54,12 +55,16 @@ def _zeros_count(names: set[str]) -> bool:
 
 
 def _natural_order(name: str) -> list[object]:
-    return [int(p) if n % 2 else p for n, p in enumerate(re.split(r"(\d{1,18})", name))]
+    parts = re.split(r"(\d{1,18})", name)  # text and numbers, by turns
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
 
 
+@checked
 @dataclass(frozen=True, eq=False)
 class World:
-    """`moves[i, j]` is 1 where one step leads from state i to state j.
+    """Named states and the moves between them. `load_world` makes one.
+
+    `moves[i, j]` is 1 where one step leads from state i to state j.
 
     `positions` has shape (state, 2), for drawing. On a `grid` they are the cells' x and y,
     and `extent` is its width and height, walls included.
@@ -75,6 +80,20 @@ class World:
     actions: sparse.csr_array | None = None
     extent: tuple[int, int] | None = None
 
+    def __post_init__(self) -> None:
+        size = len(self.states)
+        if size < 2 or self.moves.shape != (size, size):
+            raise InputError(
+                f"{self.name} has {size} states and moves of shape {self.moves.shape}. It needs at "
+                "least two states, and a row and a column for each. load_world makes a world from "
+                "a name, a file or a graph."
+            )
+        if (self.grid or self.positions is not None) and getattr(self.positions, "shape", None) != (
+            size,
+            2,
+        ):
+            raise InputError(f"{self.name} needs positions of shape ({size}, 2).")
+
     @classmethod
     def from_edges(
         cls,
@@ -85,7 +104,10 @@ class World:
         states: Iterable[object] = (),
     ) -> "World":
         """Return the world with these moves, its states in natural order."""
-        pairs = [(state_name(a), state_name(b)) for a, b in edges]
+        try:
+            pairs = [(state_name(a), state_name(b)) for a, b in edges]
+        except (TypeError, ValueError):
+            raise InputError("edges must be a list of pairs of states.") from None
         names = {name for pair in pairs for name in pair} | set(map(state_name, states))
         if any(map(ZEROS_MAY_COUNT.fullmatch, names)) and not _zeros_count(names):
             pairs = [(number_name(a), number_name(b)) for a, b in pairs]
@@ -98,6 +120,10 @@ class World:
     @classmethod
     def from_grid(cls, name: str, free: Bools) -> "World":
         """Return the world of the cells where `free[y, x]` holds, with four moves."""
+        free = np.asarray(free)
+        if free.ndim != 2 or not np.isin(free, (0, 1)).all():
+            raise InputError("free must be True or False for each cell, with shape (y, x).")
+        free = free.astype(bool)
         if free.sum() > MOST_STATES:
             raise InputError(f"{name} has {free.sum():,} states; the limit is {MOST_STATES:,}.")
         y, x = np.nonzero(free)

@@ -4,46 +4,87 @@ import os
 import re
 from collections import defaultdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
 from striosome.errors import InputError
-from striosome.io.table_files import read_lines, read_text
+from striosome.io.table_files import exists, read_lines, read_text
+from striosome.io.table_sources import DataFrame, is_frame
 
 from .built_in_worlds import BUILT_IN, built_in_world
-from .edge_files import ONE_STEP, edge_world, is_weight
+from .edge_files import ONE_STEP, edge_world, frame_world, is_weight
 from .gym_worlds import environment_world, named_environment
 from .world import World, state_name
 
-if TYPE_CHECKING:
-    import networkx
 
-WorldLike: TypeAlias = "World | str | os.PathLike[str] | networkx.Graph[Any]"
+@runtime_checkable
+class Graph(Protocol):
+    """A NetworkX graph."""
+
+    @property
+    def edges(self) -> Any: ...
+
+    def is_directed(self) -> bool: ...
+
+
+@runtime_checkable
+class Environment(Protocol):
+    """A Gymnasium environment."""
+
+    @property
+    def unwrapped(self) -> Any: ...
+
+
+WorldLike: TypeAlias = World | str | os.PathLike[str] | DataFrame | Graph | Environment
 
 LARGEST_WORLD_FILE = 20 * 2**20  # bytes
 FREE, WALLS = ".GS", "@OTW#"
 GRAPH_FORMATS = (".graphml", ".gml", ".gexf", ".dot", ".gv", ".json", ".xml", ".mtx", ".adjlist")
 
 
-def load_world(world: WorldLike, folder: Path = Path()) -> World:
-    """Return `world` as a World. A file's path counts from `folder`."""
+def load_world(world: WorldLike, folder: str | os.PathLike[str] = Path()) -> World:
+    """Return the states of a world, and the moves between them.
+
+    Parameters
+    ----------
+    world
+        A built-in's name, such as "rooms:4x4"; a `.map` file; a list of moves, as a file or as a
+        DataFrame with the columns `source` and `target`; a NetworkX graph; or a Gymnasium
+        toy-text environment, or its name after "gym:". A World is returned as it is.
+    folder
+        Where a file's relative path starts.
+
+    Returns
+    -------
+    World
+
+    Examples
+    --------
+    >>> load_world("field:2x2").states
+    ('0,0', '1,0', '0,1', '1,1')
+    >>> import pandas as pd
+    >>> load_world(pd.DataFrame({"source": ["nest", "hall"], "target": ["hall", "food"]}))
+    World('the edge list', 3 states)
+    """
     if isinstance(world, World):
         return world
-    if hasattr(world, "unwrapped"):
+    if is_frame(world):
+        return frame_world(world)
+    if isinstance(world, Environment):
         return environment_world(world)
+    if isinstance(world, Graph):
+        return _graph_world(world)
+    if not isinstance(world, str | os.PathLike):
+        raise InputError(
+            f"A world is a name, a file, a DataFrame, a graph or an environment, not {world!r:.80}."
+        )
     if isinstance(world, str) and world.startswith("gym:"):
         return named_environment(world.removeprefix("gym:"))
-    if not isinstance(world, str | os.PathLike):
-        if not hasattr(world, "edges"):
-            raise InputError(
-                f"A world is a name, a file, a graph or an environment, not {world!r}."
-            )
-        return _graph_world(world)
     if isinstance(world, str) and (built_in := built_in_world(world)):
         return built_in
-    path = folder / world
-    if not path.exists():
+    path = Path(folder, world)
+    if not exists(path):
         examples = ", ".join(example for _, example, _ in BUILT_IN.values())
         raise InputError(f"The world '{world}' is neither a file nor a built-in ({examples}).")
     if path.suffix.lower() == ".map":
@@ -58,13 +99,14 @@ def load_world(world: WorldLike, folder: Path = Path()) -> World:
 
 def read_map(path: Path) -> World:
     """Read a MovingAI map, or its bare rows. Moves go in four directions."""
-    lines = enumerate(map(str.strip, read_text(path, LARGEST_WORLD_FILE).upper().split("\n")), 1)
-    rows = [(number, line) for number, line in lines if line]
-    header_end = next((n + 1 for n, (_, line) in enumerate(rows) if line == "MAP"), 0)
-    header, rows = "\n".join(line for _, line in rows[:header_end]), rows[header_end:]
+    lines = [line.strip().upper() for line in read_text(path, LARGEST_WORLD_FILE).split("\n")]
+    header_end = lines.index("MAP") + 1 if "MAP" in lines else 0
+    header = "\n".join(lines[:header_end])
+    rows = [(number, line) for number, line in enumerate(lines, 1) if line and number > header_end]
     if not rows:
         raise InputError(f"{path} has no rows of cells.")
-    stated = {k: int(v) for k, v in re.findall(r"^(HEIGHT|WIDTH)\s+(\d{1,9})$", header, re.M)}
+    sizes = re.findall(r"^(HEIGHT|WIDTH)\s+(\d{1,9})$", header, re.MULTILINE)
+    stated = {side: int(size) for side, size in sizes}
     width = stated.get("WIDTH", len(rows[0][1]))
     for number, line in rows:
         if unknown := line.strip(FREE + WALLS):
@@ -80,7 +122,7 @@ def read_map(path: Path) -> World:
     return World.from_grid(path.stem, np.isin(cells, list(FREE.encode())).reshape(-1, width))
 
 
-def _graph_world(graph: "networkx.Graph[Any]") -> World:
+def _graph_world(graph: Any) -> World:
     if len(set(map(state_name, graph.nodes))) < len(graph):
         raise InputError("Two nodes of the graph have the same name as text. Relabel them.")
     attributes = defaultdict(list)
