@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,7 +11,8 @@ from striosome.agents.discount_estimates import estimate
 from striosome.data.choice_files import read_choices, read_conditions
 from striosome.data.subject_files import DAYS, time_unit
 from striosome.errors import InputError
-from striosome.io.arguments import PathLike, Progress, part_of, silent, whole
+from striosome.io.arguments import Progress, part_of, silent, whole
+from striosome.io.table_sources import TableLike, source_name
 
 from .results import Result
 
@@ -79,37 +79,68 @@ class Fit(Result):
 
 
 def fit(
-    choices: PathLike,
+    choices: TableLike,
     *,
     delay_unit: str = "days",
     columns: Mapping[str, str] | None = None,
-    where: Mapping[str, str] | None = None,
+    where: Mapping[str, object] | None = None,
     later: object = None,
     by: str | None = None,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Fit:
-    """Fit exponential and hyperbolic discounting to a file in hBayesDM's format.
+    """Fit exponential and hyperbolic discounting to choices between sooner and later amounts.
 
-    `delay_unit` is that of the file's delays, and k is per that unit. `columns` gives the
-    file's own names, as in `{"subject": "id"}`, and only the rows that match `where` are read.
-    `later` is the value of `choice` that means the later amount, if that is not 1. Each value of
-    the column `by`, such as "amount_later" or "session", gets a fit of its own.
-    `seed` is for the simulated people alone.
+    Parameters
+    ----------
+    choices
+        A file or DataFrame in hBayesDM's format: `subjID` or `subject`, `delay_later`,
+        `amount_later`, `amount_sooner` and `choice`, and perhaps `group` and `delay_sooner`.
+    delay_unit
+        The unit of the delays, from "seconds" to "years". k is per that unit.
+    columns
+        The table's names for our columns, as in `{"subject": "id"}`.
+    where
+        Read only the rows with these values, as in `{"stage": "test"}`.
+    later
+        The value of `choice` that means the later amount, if that is not 1.
+    by
+        A column, such as "amount_later" or "session". Each of its values gets a separate fit.
+    seed
+        Of the simulated people in `recovery`. The estimates do not depend on it.
+    progress
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    Fit
+
+    Examples
+    --------
+    Ann takes 100 in 30 days over any sooner amount below 50, so 1 + 30 k is about 2.
+
+    >>> sooner = np.arange(1, 100, 2)
+    >>> choices = pd.DataFrame({"amount_sooner": sooner, "choice": 1 * (sooner < 50)})
+    >>> choices = choices.assign(subject="Ann", amount_later=100, delay_later=30)
+    >>> ln_k = fit(choices).subjects.set_index("model").ln_k["hyperbolic"]
+    >>> round(float(1 + 30 * np.exp(ln_k)), 1)
+    2.0
     """
-    unit, seed, path = time_unit(delay_unit), whole("seed", seed), Path(choices)
+    unit = time_unit(delay_unit)
+    seed = whole("seed", seed)
     if by is None:
-        conditions = {"all": read_choices(path, columns, where, later)}
+        conditions = {"all": read_choices(choices, columns, where, later)}
     else:
-        conditions = read_conditions(path, by, columns, where, later)
+        conditions = read_conditions(choices, by, columns, where, later)
 
-    estimates, rng = {}, np.random.default_rng(seed)
+    estimates = {}
+    rng = np.random.default_rng(seed)
     for number, (condition, data) in enumerate(conditions.items()):
         try:
             estimates[condition] = estimate(data, rng, part_of(progress, number, len(conditions)))
         except InputError as error:
-            place = path if by is None else f"{path}, where {by} = {condition}"
-            raise InputError(f"{place}: {error}") from None
+            rows = "" if by is None else f", where {by} = {condition}"
+            raise InputError(f"{source_name(choices)}{rows}: {error}") from None
 
     tables = {}
     for name in Fit.TABLES:

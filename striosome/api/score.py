@@ -1,9 +1,8 @@
 """`score`: how well each kind of agent predicts the moves in recorded paths."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,9 +14,18 @@ from striosome.agents.sweeps import Sweep
 from striosome.data.path_files import Recordings, Trial, read_paths
 from striosome.data.wall_files import read_walls
 from striosome.errors import InputError
-from striosome.io.archives import Arrays
-from striosome.io.arguments import PathLike, Progress, silent, whole
-from striosome.worlds import Bools, Floats, Hierarchy, Ints, World, WorldLike, load_world
+from striosome.io.arguments import Progress, silent, whole
+from striosome.io.table_sources import TableLike, source_name
+from striosome.worlds import (
+    Bools,
+    Hierarchy,
+    HierarchyLike,
+    Ints,
+    World,
+    WorldLike,
+    load_hierarchy,
+    load_world,
+)
 
 from .results import Result, problem_lines
 
@@ -26,13 +34,9 @@ if TYPE_CHECKING:
 
     from striosome.tabular.navigators import Walk
 
-FOLDS = 5
-SHARPNESS = np.append(0, np.geomspace(0.05, 20, 14))
-LAPSES = np.array([1e-3, 0.1, 0.3, 0.6])  # the share of moves made at random
-CLEAR_LEAD = 3.0  # in log-likelihood: odds of 20 to 1
+LEAST_TRIALS = 5  # that must end in one state for it to be taken as the goal
 FEW_MOVES = 30  # an agent that prefers some way at fewer moves cannot be told from random
 MOST_STATES = 5000
-CHUNK_MOVES = 10_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,6 +64,8 @@ class Scores(Result):
         return totals.round({"log_likelihood": 0}).astype({"log_likelihood": int}).reset_index()
 
     def notes(self) -> list[str]:
+        from striosome.agents.path_scores import CLEAR_LEAD
+
         notes = problem_lines(self.problems)
         if self.settings["goals_guessed"]:
             notes.append(f"Every trial ends in {self.settings['goal']}, so that is the goal.")
@@ -76,24 +82,16 @@ class Scores(Result):
         return draw_scores(self.scores)
 
 
-@dataclass(frozen=True)
-class Subjects:
-    """The walks of some subjects: the unit of work of `score`."""
-
-    hierarchy: Hierarchy
-    walks: "list[list[Walk]]"
-    backend: Backend = field(default_factory=Backend)
-
-
 def score(
     world: WorldLike,
-    paths: PathLike,
+    paths: TableLike,
     *,
     goal: object = None,
-    walls: PathLike | None = None,
+    walls: TableLike | None = None,
     columns: Mapping[str, str] | None = None,
-    where: Mapping[str, str] | None = None,
+    where: Mapping[str, object] | None = None,
     clusters: int | None = None,
+    hierarchy: HierarchyLike | None = None,
     seed: int = 0,
     threads: int | None = None,
     progress: Progress = silent,
@@ -101,45 +99,75 @@ def score(
     """Score each move up to a trial's goal under five agents, which learn as the subject goes.
 
     Their parameters are chosen for each subject on four fifths of the trials, and scored on the
-    other fifth, in turn. The goal is `goal`, or the paths' column of that name, or the one state
-    in which all trials end. `walls` lists the blocked states of each layout that the paths name.
+    other fifth, in turn.
+
+    Parameters
+    ----------
+    world
+        A World, or anything that `load_world` takes.
+    paths
+        A file or DataFrame with `subject`, `trial`, and either `step` and `state` or a `path`.
+    goal
+        The state that every trial aims for. By default it is the paths' column `goal`, or else
+        the one state in which all trials end.
+    walls
+        A file or DataFrame of the blocked states of each layout that the paths name.
+    columns
+        The table's names for our columns, as in `{"subject": "rat"}`.
+    where
+        Read only the rows with these values, as in `{"stage": "test"}`.
+    clusters
+        How many clusters the hierarchical agent finds in random walks. By default, one for
+        every 25 states.
+    hierarchy
+        That agent's clusters, in place of those: level 1 of anything that `load_hierarchy` takes.
+    seed
+        Of the random walks.
+    threads
+        How many cores to use; by default all.
+    progress
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    Scores
+
+    Examples
+    --------
+    >>> paths = pd.DataFrame({"trial": range(10), "path": "0 1 2 3 4 5"})
+    >>> scores = score("ring:12", paths, goal=5).scores.set_index("model")
+    >>> scores.log_likelihood[["random", "model-based"]].round().tolist()
+    [-35.0, -0.0]
     """
-    from striosome.tabular.navigators import MODELS
+    from striosome.agents.path_scores import score_subjects  # which imports Numba
 
     world = load_world(world)
     if len(world) > MOST_STATES:
         raise InputError(
             f"{world.name} has {len(world):,} states; the limit for scoring is {MOST_STATES:,}."
         )
-    counts = checked_counts(world, clusters, Backend())[:1] or [1]
-    recorded = read_paths(Path(paths), world, columns, where, subjects_apart=True)
-    layouts = {} if walls is None else read_walls(Path(walls), world, columns)
-    inferred = goal is None and not any(trial.goal for trial in recorded.trials)
-    if inferred:
+    seed = whole("seed", seed)
+    sweep = Sweep(threads=None if threads is None else whole("threads", threads, 1))
+    if hierarchy is None:
+        given = None
+        counts = checked_counts(world, clusters, Backend())[:1] or [1]
+    else:
+        given = _given_hierarchy(hierarchy, world, clusters)
+        counts = [int(given.labels[1].max()) + 1]
+
+    recorded = read_paths(paths, world, columns, where, subjects_apart=True)
+    layouts = {} if walls is None else read_walls(walls, world, columns)
+    goal_is_guessed = goal is None and not any(trial.goal for trial in recorded.trials)
+    if goal_is_guessed:
         goal = _common_end(world, recorded, paths)
     shared_goal = None if goal is None else world.index(goal, "goal")
     walks, problems = _walks(world, recorded, layouts, shared_goal)
     if not walks:
         example = " On line {}, {}.".format(*problems[0]) if problems else ""
-        raise InputError(f"{paths} has no move to score before its goal.{example}")
-    sweep = Sweep(threads=threads if threads is None else whole("threads", threads, 1))
-    hierarchy = find_hierarchy(world, counts, whole("seed", seed), Backend())
+        raise InputError(f"{source_name(paths)} has no move to score before its goal.{example}")
 
-    moves = {subject: sum(len(walk.states) - 1 for walk in own) for subject, own in walks.items()}
-    part = np.cumsum([0, *moves.values()])[:-1] // CHUNK_MOVES
-    chunks = [
-        Subjects(hierarchy, [own for own, n in zip(walks.values(), part, strict=True) if n == p])
-        for p in np.unique(part)
-    ]
-    done = dict(sweep.run(_score_subjects, chunks, progress))
-    totals = np.vstack([done[n]["totals"] for n in range(len(chunks))])
-    decided = np.vstack([done[n]["decided"] for n in range(len(chunks))])
-    rows = [
-        (s, model, moves[s], total)
-        for s, own in zip(walks, totals, strict=True)
-        for model, total in zip(MODELS, own, strict=True)
-    ]
-    scores = pd.DataFrame(rows, columns=["subject", "model", "moves", "log_likelihood"])
+    used = given or find_hierarchy(world, counts, seed, Backend())
+    scores = pd.DataFrame(score_subjects(used, walks, sweep, progress))
     return Scores(
         settings={
             "world": world.name,
@@ -149,27 +177,37 @@ def score(
             "columns": columns,
             "where": where,
             "clusters": counts[0],
+            "hierarchy": given if isinstance(hierarchy, Mapping) else hierarchy,
             "seed": seed,
-            "goals_guessed": inferred,
+            "goals_guessed": goal_is_guessed,
         },
         equations=None,
-        scores=scores,
-        verdicts=_verdicts(scores.assign(decided=decided.ravel())),
+        scores=scores.drop(columns="decided"),
+        verdicts=_verdicts(scores),
         problems=pd.DataFrame(sorted(set(problems)), columns=["line", "problem"]),
     )
 
 
-def _common_end(world: World, recorded: Recordings, paths: PathLike) -> str:
+def _given_hierarchy(source: HierarchyLike, world: World, clusters: int | None) -> Hierarchy:
+    if clusters is not None:
+        raise InputError("The clusters are either found, or given as a hierarchy. Give one.")
+    hierarchy = load_hierarchy(source, world)
+    if hierarchy.levels < 2:
+        raise InputError("The hierarchy has no clusters, and the hierarchical agent needs them.")
+    return hierarchy
+
+
+def _common_end(world: World, recorded: Recordings, paths: TableLike) -> str:
     """Return the state in which all trials end, so that each one's goal follows from the others.
 
     A trial's own last state would make any walk look as if it had been heading there.
     """
     ends = Counter(world.states[trial.pieces[-1][-1]] for trial in recorded.trials if trial.pieces)
     [(end, count)] = ends.most_common(1)
-    if count < max(ends.total(), FOLDS):
+    if count < max(ends.total(), LEAST_TRIALS):
         raise InputError(
-            f"{paths} does not say where the subjects were heading. Give --goal STATE, or a column "
-            f"goal. Of its {ends.total():,} trials, {count:,} end in {end}."
+            f"{source_name(paths)} does not say where the subjects were heading. Give --goal STATE, "
+            f"or a column goal. Of its {ends.total():,} trials, {count:,} end in {end}."
         )
     return end
 
@@ -181,6 +219,8 @@ def _verdicts(scores: pd.DataFrame) -> pd.DataFrame:
     One that was seldom `decided`, such as a model-free agent that was seldom rewarded, walks at
     random too, and so ties with it.
     """
+    from striosome.agents.path_scores import CLEAR_LEAD
+
     rows = []
     for subject, fits in scores.groupby("subject", sort=False):
         near_best = fits[fits.log_likelihood > fits.log_likelihood.max() - CLEAR_LEAD]
@@ -204,7 +244,8 @@ def _walks(
         raise InputError(
             "No trial has a layout that the walls name. The paths need a column `layout`."
         )
-    walks, problems = defaultdict(list), list(recorded.problems)
+    walks = defaultdict(list)
+    problems = list(recorded.problems)
     no_walls = np.zeros(len(world), bool)
     layout_numbers = {name: number for number, name in enumerate(layouts)}
     for number, trial in enumerate(recorded.trials):
@@ -217,7 +258,8 @@ def _walks(
         elif layouts and trial.layout not in layouts:
             problems.append((line, f"the layout '{trial.layout}' has no walls listed"))
         else:
-            walls, layout = layouts.get(trial.layout, no_walls), layout_numbers.get(trial.layout, 0)
+            walls = layouts.get(trial.layout, no_walls)
+            layout = layout_numbers.get(trial.layout, 0)
             parts, dirty = _parts_to_score(world, trial, goal, walls)
             problems += dirty
             for part in parts:
@@ -242,63 +284,3 @@ def _parts_to_score(
         if len(arrivals):
             break
     return [part for part in parts if len(part) > 1], problems
-
-
-def _score_subjects(subjects: Subjects, progress: Progress) -> Arrays:
-    results = []
-    for walks in subjects.walks:
-        results.append(_held_out(subjects.hierarchy, walks))
-        progress(len(results) / len(subjects.walks))
-    totals, decided = zip(*results, strict=True)
-    return {"totals": np.array(totals), "decided": np.array(decided)}
-
-
-def _held_out(hierarchy: Hierarchy, walks: "Sequence[Walk]") -> tuple[list[float], list[int]]:
-    """Return one subject's held-out log-likelihood under each model, and the number of moves at
-    which that model, as it starts out, preferred some way to another.
-    """
-    from striosome.tabular.navigators import MODELS, neighbour_table, preferences
-
-    table = neighbour_table(hierarchy.world)
-    ways = [table[walk.states[:-1]] for walk in walks]
-    allowed = np.vstack(
-        [(own >= 0) & ~walk.walls[own] for own, walk in zip(ways, walks, strict=True)]
-    )
-    taken = np.vstack([own == walk.states[1:, None] for own, walk in zip(ways, walks, strict=True)])
-    trial = np.unique(
-        np.repeat([walk.trial for walk in walks], list(map(len, ways))), return_inverse=True
-    )[1]
-    # Too few trials to deal out are cut into stretches of moves.
-    fold = (
-        trial % FOLDS if trial.max() + 1 >= FOLDS else np.arange(len(trial)) * FOLDS // len(trial)
-    )
-    in_fold, chance = 1.0 * (fold[:, None] == np.arange(FOLDS)), 1 / allowed.sum(axis=1)
-
-    # With moves along the last axis, sums over the few ways run at the speed of whole rows.
-    is_open, way_taken = np.ascontiguousarray(allowed.T), taken.argmax(axis=1)
-
-    def by_fold(worth: Floats) -> Floats:
-        """Return the log-likelihood of each (sharpness and lapse, fold)."""
-        gaps = np.where(is_open, np.ascontiguousarray(worth.T), -np.inf)
-        gaps = np.maximum(gaps - gaps.max(axis=0), -30)
-        weights = np.exp(SHARPNESS[:, None, None] * gaps) * is_open
-        chosen = weights[:, way_taken, np.arange(len(way_taken))] / weights.sum(axis=1)
-        return (
-            np.log((1 - LAPSES[:, None, None]) * chosen + LAPSES[:, None, None] * chance) @ in_fold
-        ).reshape(-1, FOLDS)
-
-    totals, decided, folds = [], [], np.arange(FOLDS)
-    at_random = np.log(chance) @ in_fold
-    for model in MODELS:
-        settings = preferences(model, hierarchy, walks)
-        untrained = next(settings)
-        spread = np.ma.masked_array(untrained, ~allowed).ptp(axis=1)
-        decided.append(int((spread > 1e-9).sum()))
-        fits = np.vstack([by_fold(untrained), *map(by_fold, settings)])
-        gains = fits - at_random
-        elsewhere = gains.sum(axis=1, keepdims=True) - gains
-        # Parameters that do not clearly beat chance on the other folds were picked by luck.
-        is_clear = elsewhere.max(axis=0) > CLEAR_LEAD
-        held_out = np.where(is_clear, fits[elsewhere.argmax(axis=0), folds], at_random)
-        totals.append(float(held_out.sum()))
-    return totals, decided

@@ -239,6 +239,9 @@ def score(
     columns: ColumnsOption = None,
     where: WhereOption = None,
     clusters: Annotated[int | None, option("Of the hierarchical agent.", "N")] = None,
+    hierarchy: Annotated[
+        Path | None, option("Its clusters: discovered, or written by hand.", "FILE")
+    ] = None,
     seed: SeedOption = 0,
     threads: ThreadsOption = None,
     out: OutOption = Path("results/score"),
@@ -250,6 +253,7 @@ def score(
         "columns": mapping("columns", columns),
         "where": mapping("where", where),
         "clusters": clusters,
+        "hierarchy": hierarchy,
         "seed": seed,
         "threads": threads,
     }

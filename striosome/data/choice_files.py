@@ -35,7 +35,7 @@ class Choices:
 def read_choices(
     source: TableLike,
     mapping: Mapping[str, str] | None = None,
-    where: Mapping[str, str] | None = None,
+    where: Mapping[str, object] | None = None,
     later: object = None,
 ) -> Choices:
     """Read a choice a row. `later` is the value of `choice` that means later; by default 1, of 0 and 1."""
@@ -46,7 +46,7 @@ def read_conditions(
     source: TableLike,
     by: str,
     mapping: Mapping[str, str] | None = None,
-    where: Mapping[str, str] | None = None,
+    where: Mapping[str, object] | None = None,
     later: object = None,
 ) -> dict[str, Choices]:
     """Return the choices for each value of the column `by`, such as the later amount."""
@@ -75,7 +75,7 @@ def read_conditions(
 
 
 def _table(
-    source: TableLike, mapping: Mapping[str, str] | None, where: Mapping[str, str] | None
+    source: TableLike, mapping: Mapping[str, str] | None, where: Mapping[str, object] | None
 ) -> Table:
     table = read_table(
         source,

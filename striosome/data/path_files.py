@@ -53,7 +53,7 @@ def read_paths(
     source: TableLike,
     world: World,
     mapping: Mapping[str, str] | None = None,
-    where: Mapping[str, str] | None = None,
+    where: Mapping[str, object] | None = None,
     *,
     subjects_apart: bool = False,
     subjects_named: bool = False,

@@ -11,9 +11,14 @@ from striosome.io.table_files import read_table, unescaped
 from striosome.io.table_sources import TableLike
 
 DAYS = {
-    "seconds": 1 / 86400, "minutes": 1 / 1440, "hours": 1 / 24,
-    "days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25,
-}  # fmt: skip
+    "seconds": 1 / 86400,
+    "minutes": 1 / 1440,
+    "hours": 1 / 24,
+    "days": 1.0,
+    "weeks": 7.0,
+    "months": 365.25 / 12,
+    "years": 365.25,
+}
 
 
 def time_unit(name: str) -> str:
@@ -39,7 +44,7 @@ def read_discounts(
     source: TableLike,
     step_duration: str,
     mapping: Mapping[str, str] | None = None,
-    where: Mapping[str, str] | None = None,
+    where: Mapping[str, object] | None = None,
 ) -> list[tuple[str, str, float]]:
     """Return each subject, their group, and their exponential discount rate for one step.
 

@@ -23,8 +23,13 @@ def read_walls(
 
     Without the column `blocked`, every listed state is. The paths' name for layout also serves.
     """
-    theirs = next((plain(v) for k, v in (mapping or {}).items() if plain(k) == "layout"), "layout")
+    mapped = {plain(ours): plain(str(name)) for ours, name in (mapping or {}).items()}
+    theirs = mapped.get("layout", "layout")
     table = read_table(source, ["layout", "state"], [theirs, "state"])
+    if "blocked" in table:
+        as_digits = {"true": "1", "false": "0"}
+        cells = table.columns["blocked"]
+        table.columns["blocked"] = [as_digits.get(cell.lower(), cell) for cell in cells]
     flags = table.numbers("blocked") if "blocked" in table else np.ones(len(table.lines))
     layouts: dict[str, Bools] = {}
     rows = zip(

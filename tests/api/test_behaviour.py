@@ -39,10 +39,10 @@ def fitted(rows, folder, **options):
 def test_simulated_people_are_recovered(people, tmp_path):
     truth, rows = people
     result = fitted(rows, tmp_path)
-    own = result.subjects.query("model == 'hyperbolic'")
-    assert np.corrcoef(truth, own.ln_k)[0, 1] > 0.95
+    hyperbolic = result.subjects.query("model == 'hyperbolic'")
+    assert np.corrcoef(truth, hyperbolic.ln_k)[0, 1] > 0.95
     # The share of 400 intervals that cover has a standard error of 0.015.
-    assert 0.85 < np.mean((own.ln_k_low < truth) & (truth < own.ln_k_high)) < 0.95
+    assert 0.85 < np.mean((hyperbolic.ln_k_low < truth) & (truth < hyperbolic.ln_k_high)) < 0.95
     contrast = result.contrasts.query("model == 'hyperbolic'").iloc[0]
     assert 0 < contrast.low < truth[::2].mean() - truth[1::2].mean() < contrast.high
     assert result.comparison.set_index("model").log_evidence.idxmax() == "hyperbolic"
@@ -70,10 +70,10 @@ def test_one_sided_and_blank_choices_are_flagged(people, tmp_path, caplog):
     rows = people[1].head(600).astype({"choice": float}).rename(columns={"subjID": "Who"})
     rows.loc[rows.Who == 0, "choice"], rows.loc[rows.Who == 1, "choice"] = 1, np.nan
     result = fitted(rows, tmp_path, columns={"subject": "Who"})
-    own = result.subjects.query("model == 'hyperbolic'").set_index("subject")
-    assert own["flags"].tolist()[:3] == ["always_later", "few_choices blank_choices", ""]
-    assert -15 < own.ln_k["0"] < own.ln_k["2":].min()
-    assert np.isnan(own.ln_k["1"])
+    hyperbolic = result.subjects.query("model == 'hyperbolic'").set_index("subject")
+    assert hyperbolic["flags"].tolist()[:3] == ["always_later", "few_choices blank_choices", ""]
+    assert -15 < hyperbolic.ln_k["0"] < hyperbolic.ln_k["2":].min()
+    assert np.isnan(hyperbolic.ln_k["1"])
     assert result.blanks.line.tolist() == list(range(62, 122))
     assert "60 choices are blank" in " ".join(result.notes())
     assert len(read_discounts(result.save(tmp_path / "fit") / "subjects.csv", "1day")) == 9

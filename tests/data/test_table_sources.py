@@ -117,3 +117,31 @@ def test_saving_a_hierarchy_replaces_nothing_else(tmp_path):
     with pytest.raises(InputError, match="would be replaced"):
         hierarchy.save(tmp_path / "b.csv")
     assert (tmp_path / "b.csv").read_text() == "mine"
+
+
+def test_fit_and_score_give_the_same_from_a_dataframe_as_from_its_file():
+    choices = EXAMPLES / "choices.csv"
+    assert striosome.fit(pd.read_csv(choices)).subjects.equals(striosome.fit(choices).subjects)
+    paths, maze = EXAMPLES / "paths.csv", EXAMPLES / "maze.map"
+    options = {"goal": "10,6", "where": {"subject": pd.read_csv(paths).subject[0]}}
+    from_frame = striosome.score(maze, pd.read_csv(paths), **options)
+    assert from_frame.scores.equals(striosome.score(maze, paths, **options).scores)
+
+
+def test_a_given_hierarchy_changes_the_hierarchical_agent_alone():
+    paths = pd.DataFrame({"trial": range(10), "path": "0 1 2 3 4 5 6 7"})
+    long_way, short_way = (
+        striosome.score("ring:12", paths, hierarchy=dict(enumerate(rooms))).scores
+        for rooms in ("aaaabbbbcdef", "abcdefgghhha")
+    )
+    gaps = (long_way.log_likelihood - short_way.log_likelihood).set_axis(long_way.model)
+    assert gaps.index[gaps != 0].tolist() == ["hierarchical"]
+
+
+def test_a_dataframe_of_moves_is_a_world():
+    moves = pd.DataFrame({"target": [1, 2], "source": [0.0, 1.0], "directed": [True, False]})
+    assert load_world(moves).moves.toarray().tolist() == [[0, 1, 0], [0, 0, 1], [0, 1, 0]]
+    with pytest.raises(InputError, match="row 1: expected the two states"):
+        load_world(moves.assign(source=[0, None]))
+    with pytest.raises(InputError, match="has weights"):
+        load_world(moves.assign(length=[1, 2]))
