@@ -19,6 +19,7 @@ from .world_files import WorldLike, load_world
 HierarchyLike: TypeAlias = Hierarchy | TableLike | Mapping[Any, Any]
 
 LEVEL = re.compile(r"level_?(\d{1,3})")
+CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f]")
 NOT_LEVELS = ("state", "subject", "", "unnamed:_0")  # the last two are an index that pandas wrote
 
 
@@ -147,6 +148,8 @@ def _clusters(table: Table, column: str, world: World) -> tuple[Ints, tuple[str,
         if is_blank(cell):
             problem = f"the state '{world.states[state]}' has no cluster in {column}. Give it one."
             raise table.error(state, problem)
+        if CONTROL_CHARACTER.search(cell):  # unseen, it would make a cluster of its own
+            raise table.error(state, f"the name {cell!r} holds a control character. Retype it.")
     cells = table.names(column)
     spelled = {cell: number_name(unescaped(cell)) for cell in dict.fromkeys(cells)}
     numbers = {name: number for number, name in enumerate(dict.fromkeys(spelled.values()))}

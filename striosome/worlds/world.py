@@ -106,9 +106,11 @@ class World:
         """Return the world with these moves, its states in natural order."""
         try:
             pairs = [(state_name(a), state_name(b)) for a, b in edges]
+            names = {name for pair in pairs for name in pair} | set(map(state_name, states))
         except (TypeError, ValueError):
-            raise InputError("edges must be a list of pairs of states.") from None
-        names = {name for pair in pairs for name in pair} | set(map(state_name, states))
+            raise InputError(
+                "edges must be a list of pairs of states, and states a list."
+            ) from None
         if any(map(ZEROS_MAY_COUNT.fullmatch, names)) and not _zeros_count(names):
             pairs = [(number_name(a), number_name(b)) for a, b in pairs]
             names = set(map(number_name, names))

@@ -137,5 +137,5 @@ def _graph_world(graph: Any) -> World:
                 f"To ignore them, pass networkx.{kind}(graph.edges())."
             )
     return World.from_edges(
-        graph.name or "the graph", graph.edges(), directed=graph.is_directed(), states=graph
+        str(graph.name or "the graph"), graph.edges(), directed=graph.is_directed(), states=graph
     )

@@ -102,6 +102,7 @@ def test_one_of_several_subjects_must_be_chosen(tmp_path):
         (ROOMS.drop(columns="level_1"), "Name the smallest clusters level_1"),
         ({0: "a", 1: ["a", "x"]}, "'0' 1 clusters, and '1' 2"),
         ({0: "a", 1: "a", 2: None, 3: "b"}, "the state '2' has no cluster"),
+        ({0: "a", 1: "a\0", 2: "b", 3: "b"}, "entry 2: .* control character"),
         ({}, "is empty"),
     ],
 )
