@@ -9,6 +9,7 @@ import pandas as pd
 
 from striosome.agents.backends import Backend, Model
 from striosome.io.arguments import PathLike
+from striosome.model_files import Models
 
 Tables = dict[str, pd.DataFrame]
 Verdict = Literal["pass", "fail", "not reproduced", "no control"]
@@ -43,6 +44,11 @@ class Setup:
             "simulator": self.simulator,
             "threads": self.threads,
         }
+
+    def parameters(self, model: str) -> Models:
+        """Return the parameters with which a circuit runs, by names such as "dopamine.tonic"."""
+        parameters = Models.load(self.models).changed(self.options(model)["set"])
+        return parameters.as_spiking() if model == "spiking" else parameters
 
     @property
     def seeds(self) -> list[int]:

@@ -1,21 +1,19 @@
 """The dopamine response at each level over training, for food and for the drug."""
 
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from striosome.circuits import SpiralAgents
+from striosome import Learning, learn, load_task
 from striosome.figures.style import COLOURS, MODEL_NAMES, band, intervals, panels
 from striosome.figures.worlds import draw_task
-from striosome.tabular import Learner
-from striosome.tasks import Intervention, Steps, Task, conditions_of, load_task, tabulate
-from striosome.tasks import Tables as TaskTables
 from striosome.worlds import Floats
 
-from .checks import Check, Control, Finding, Setup, Tables, at_least, at_most, near
-from .spiral_protocol import legend_below, replay
+from .checks import Check, Control, Finding, Setup, Tables, at_least, at_most, faults, near
+from .spiral_panels import legend_below
+from .spiral_protocol import hertz_per_reward, recorded
 
 TITLE = "Dopamine over training"
 CLAIM = (
@@ -27,67 +25,64 @@ TRIALS = 100  # of each outcome
 # An error is the difference of two values, each of which follows the reference within 0.06.
 # Spikes give it an SD of 1.2, and of 50,000 errors the furthest lies within 5 SD.
 TOLERANCE = {"rate": 0.12, "spiking": 6}
+TASK = load_task("food-drug").changed(episodes=3 * TRIALS)
+EACH_STEP = ["world.state", "world.action", "dopamine.error"]  # of the reference
+EACH_TICK = ["world.state", "world.reward", "dopamine.r"]  # of a circuit
 
 
-def responses(agents: SpiralAgents, agent: int, steps: Steps) -> Floats:
+def errors(reference: Learning) -> list[Floats]:
+    """Return each agent's prediction errors, shape (step, level)."""
+    return [recorded(reference, agent, "dopamine.error") for agent in reference.agents.agent]
+
+
+def released_dopamine(setup: Setup, circuit: Learning, agent: int) -> Floats:
     """Return the dopamine released in each step, in units of reward, shape (step, level)."""
-    record, models = agents.ensemble.recording("dopamine_r")[agent], agents.models
-    released = np.cumsum(record["r"] - float(models["dopamine.tonic"]), axis=0)
-    assert steps.time is not None
-    at_ends = released[np.searchsorted(record["t"], steps.time)]
-    per_tick = float(models["population.dt"] / models["world.teach_time"]) / agents.scale[agent]
-    return np.diff(at_ends, axis=0, prepend=0) * per_tick
+    parameters = setup.parameters(setup.model)
+    above_tonic = recorded(circuit, agent, "dopamine.r") - float(parameters["dopamine.tonic"])
+    state = recorded(circuit, agent, "world.state")[:, 0]
+    step_ends = np.flatnonzero(np.diff(state)) + 1  # each step leads to another state
+    released = np.diff(above_tonic.cumsum(axis=0)[step_ends], axis=0, prepend=0)
+
+    teaching_ticks = round(float(parameters["world.teach_time"] / parameters["population.dt"]))
+    return released / max(teaching_ticks, 1) / hertz_per_reward(circuit, agent)
 
 
-def by_trial(
-    tables: TaskTables, steps: Steps, errors: Floats, model: str, seed: int
-) -> pd.DataFrame:
-    rows = []
-    for k, outcome in enumerate(tables.task.outcome):
-        for event, state in (("cue", tables.start), ("intake", tables.routes[k].goal)):
-            own = errors[(steps.state == state) & (steps.channel == k)][:TRIALS]
-            trial, level = np.indices(own.shape).reshape(2, -1)
-            labels = {"model": model, "seed": seed, "outcome": outcome.name, "event": event}
-            rows.append(
-                pd.DataFrame(labels | {"trial": trial + 1, "level": level, "error": own.ravel()})
-            )
-    return pd.concat(rows)
-
-
-def reference_responses(task: Task, seeds: list[int]) -> pd.DataFrame:
-    tables, parts = tabulate(task), []
-    for seed in seeds:
-        steps = Learner(tables, seed).train(conditions_of(task), trace=True).steps
-        assert steps is not None and steps.errors is not None
-        parts.append(by_trial(tables, steps, steps.errors, "tabular", seed))
+def by_trial(model: str, reference: Learning, responses: list[Floats]) -> pd.DataFrame:
+    """Pick out each agent's responses to cues and intakes, among the steps of `reference`."""
+    parts = []
+    for agent, seed in enumerate(reference.agents.seed):
+        state = recorded(reference, agent, "world.state")[:, 0]
+        action = recorded(reference, agent, "world.action")[:, 0]
+        for option, outcome in enumerate(TASK.outcome):
+            for event, place in (("cue", TASK.start), ("intake", outcome.state)):
+                steps = (state == TASK.states.index(place)) & (action == option)
+                picked = responses[agent][steps][:TRIALS]
+                trial, level = np.indices(picked.shape).reshape(2, -1)
+                labels = {"model": model, "seed": seed, "outcome": outcome.name, "event": event}
+                columns = {"trial": trial + 1, "level": level, "error": picked.ravel()}
+                parts.append(pd.DataFrame(labels | columns))
     return pd.concat(parts)
 
 
-def circuit_responses(setup: Setup, task: Task) -> tuple[list[pd.DataFrame], Check]:
-    """Return each sound agent's responses, and check them against the reference's errors."""
-    assert setup.circuit.models is not None
-    tables, conditions = tabulate(task), conditions_of(task)
-    agents = SpiralAgents(
-        tables,
-        setup.seeds,
-        setup.circuit.models,
-        **setup.circuit.options,
-        extend=lambda circuit: circuit.record("dopamine", "r"),
-    )
-    parts, gaps = [], np.full((len(setup.seeds), 2), np.nan)
-    for agent, experience in enumerate(agents.train([conditions] * len(setup.seeds))):
-        if experience.fault or experience.steps is None:
-            continue
-        errors = responses(agents, agent, experience.steps)
-        for column, replayed in enumerate([conditions, replace(conditions, learning_rate=0)]):
-            twin = replay(tables, replayed, experience)[0].steps
-            assert twin is not None and twin.errors is not None
-            gaps[agent, column] = np.abs(errors - twin.errors).max()
-        parts.append(by_trial(tables, experience.steps, errors, setup.model, setup.seeds[agent]))
-    gap, unlearned_gap = gaps.max(axis=0)
+def reference_responses(setup: Setup, seeds: list[int], **changes: Any) -> pd.DataFrame:
+    result = learn(TASK, seeds=seeds, record=EACH_STEP, **changes, **setup.options("tabular"))
+    return by_trial("tabular", result, errors(result))
+
+
+def circuit_responses(setup: Setup, circuit: Learning) -> tuple[pd.DataFrame, Check]:
+    """Return the circuit's responses, and check them against the errors of its tabular twins."""
+    responses = [released_dopamine(setup, circuit, agent) for agent in circuit.agents.agent]
+    reference = setup.options("tabular")
+    twins = learn(TASK, replay=circuit, record=EACH_STEP, **reference)
+    unlearned = learn(TASK, replay=circuit, record=EACH_STEP, learning_rate=0, **reference)
+
+    def largest_gap(replayed: Learning) -> float:
+        return np.abs(np.concatenate(responses) - np.concatenate(errors(replayed))).max()
+
     claim = "Largest gap between dopamine and the reference's error, over all steps"
-    control = Control("the reference with learning off", unlearned_gap)
-    return parts, near(claim, setup.model, 0, gap, TOLERANCE[setup.model], control)
+    control = Control("the reference with learning off", largest_gap(unlearned))
+    check = near(claim, setup.model, 0, largest_gap(twins), TOLERANCE[setup.model], control)
+    return by_trial(setup.model, twins, responses), check
 
 
 def cue_response(table: pd.DataFrame, outcome: str) -> pd.DataFrame:
@@ -111,55 +106,42 @@ def last_response(table: pd.DataFrame) -> float:
 
 
 def run(setup: Setup) -> Finding:
-    task = load_task("food-drug").changed(episodes=3 * TRIALS)
-    parts, checks = [reference_responses(task, setup.seeds)], []
-    if setup.circuit.models is not None:
-        circuit_parts, check = circuit_responses(setup, task)
-        parts += circuit_parts
-        checks.append(check)
+    responses = {"tabular": reference_responses(setup, setup.seeds)}
+    checks = []
+    if setup.model != "tabular":
+        options = setup.options(setup.model)
+        circuit = learn(TASK, seeds=setup.seeds, record=EACH_TICK, trials=True, **options)
+        faulty = (circuit.agents.fault != "").sum()
+        checks += faults("Agents that stalled or saturated", setup.model, faulty)
+        if not faulty:
+            responses[setup.model], check = circuit_responses(setup, circuit)
+            checks.append(check)
 
-    def controlled(**settings: object) -> pd.DataFrame:
-        return reference_responses(task.changed(**settings), setup.seeds[:3])
-
-    cut = Intervention.lesion("relay_to_dopamine:0:1")
-    lag = Control("the spiral cut", peak_lag(controlled(intervention=(cut,))))
-    first = Control("D = 0", first_drug_response(controlled(drug_bias=0)))
-    last = Control("α = 0.01", last_response(controlled(learning_rate=0.01)))
-    table = pd.concat(parts)
-    for name, rows in table.groupby("model", sort=False):
-        model = str(name)
+    few_seeds = setup.seeds[:3]
+    cut = reference_responses(setup, few_seeds, lesion="relay_to_dopamine:0:1")
+    unbiased = reference_responses(setup, few_seeds, drug_bias=0)
+    slow = reference_responses(setup, few_seeds, learning_rate=0.01)
+    for model, rows in responses.items():
         if model == "spiking":  # single trials are too noisy; the spiking experiment pools them
             continue
-        checks += [
-            at_least(
-                "Trials by which the food cue's peak trails the level above",
-                model,
-                1,
-                peak_lag(rows),
-                lag,
-            ),
-            near(
-                "Least first response to the drug cue of any level, which is D",
-                model,
-                task.drug_bias,
-                first_drug_response(rows),
-                TOLERANCE["rate"],
-                first,
-            ),
-            at_most(
-                "Last response to either cue, as a share of the peak",
-                model,
-                0.05,
-                last_response(rows),
-                last,
-            ),
-        ]
-    return Finding({"responses": table}, checks)
+        claim = "Trials by which the food cue's peak trails the level above"
+        control = Control("the spiral cut", peak_lag(cut))
+        checks.append(at_least(claim, model, 1, peak_lag(rows), control))
+
+        claim = "Least first response to the drug cue of any level, which is D"
+        control = Control("D = 0", first_drug_response(unbiased))
+        first = first_drug_response(rows)
+        checks.append(near(claim, model, TASK.drug_bias, first, TOLERANCE["rate"], control))
+
+        claim = "Last response to either cue, as a share of the peak"
+        control = Control("α = 0.01", last_response(slow))
+        checks.append(at_most(claim, model, 0.05, last_response(rows), control))
+    return Finding({"responses": pd.concat(responses.values())}, checks)
 
 
 def draw(tables: Tables) -> Figure:
     figure, axes = panels("tt;ab;cd", 5, height_ratios=[0.55, 1, 1])
-    draw_task(axes["t"], load_task("food-drug"))
+    draw_task(axes["t"], TASK)
     groups = tables["responses"].groupby(["event", "outcome"], sort=False)
     places = {
         "a": ("cue", "food"),
@@ -168,19 +150,14 @@ def draw(tables: Tables) -> Figure:
         "d": ("intake", "drug"),
     }
     for name, (event, outcome) in places.items():
-        for (model, level), own in groups.get_group((event, outcome)).groupby(
-            ["model", "level"], sort=False
-        ):
+        panel = groups.get_group((event, outcome))
+        for (model, level), rows in panel.groupby(["model", "level"], sort=False):
             style = {"color": COLOURS[2 + level], "label": f"level {level}, {MODEL_NAMES[model]}"}
             if model == "tabular":
-                axes[name].plot(
-                    intervals(own, "trial", "error")["mean"].iloc[::4],
-                    "o",
-                    fillstyle="none",
-                    **style,
-                )
+                means = intervals(rows, "trial", "error")["mean"]
+                axes[name].plot(means.iloc[::4], "o", fillstyle="none", **style)
             else:
-                band(axes[name], own, "trial", "error", **style)
+                band(axes[name], rows, "trial", "error", **style)
         axes[name].set(
             title=f"{outcome}: at the {event}",
             xlabel=f"{outcome} trial",

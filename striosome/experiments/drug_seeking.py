@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from striosome import load_task
 from striosome.figures.style import grouped_bars, panels
 from striosome.figures.worlds import draw_task
-from striosome.tasks import load_task, tabulate
 
 from .checks import Check, Control, Setup, Tables, at_least
-from .spiral_protocol import control_study, draw_values, share_checks, study, value_checks
+from .spiral_panels import draw_values
+from .spiral_protocol import control_study, share_checks, study, value_checks, with_closed_form
 
 GAMMAS, LEVELS = (1.0, 0.8, 0.6), (2, 1, 0)
 NO_BIAS, NO_LEARNING, NAIVE = "D = 0", "learning off", "eq. 2"
@@ -36,15 +37,20 @@ class DrugSweep:
 
 
 def run_sweep(setup: Setup, name: str) -> DrugSweep:
+    """Run a built-in task at each γ and level in control, and again under each control."""
     task = load_task(name)
-    cells = {f"γ = {g:g}, control {n}": {"gamma": g, "control": n} for g in GAMMAS for n in LEVELS}
-    found = study(setup, tabulate(task), cells)
+    cells = {
+        f"γ = {gamma:g}, control {level}": {"gamma": gamma, "control": level}
+        for gamma in GAMMAS
+        for level in LEVELS
+    }
+    found = study(setup, task, cells)
     controls = {
-        control: control_study(control, setup, tabulate(task.changed(**settings)), cells)
+        control: control_study(control, setup, task.changed(**settings), cells)
         for control, settings in CONTROLS.items()
     }
     # Under lower control the food is visited too seldom for its values to converge.
-    converged = found.values[found.values.control == LEVELS[0]]
+    converged = with_closed_form(found.values[found.values.control == LEVELS[0]], task, cells)
     checks = [
         *found.checks,
         *share_checks(found.agents, controls[NO_BIAS]),
@@ -53,9 +59,11 @@ def run_sweep(setup: Setup, name: str) -> DrugSweep:
         *value_checks(converged[converged.gamma < 1], controls[NAIVE]),
     ]
     shares = {str(model): mean_shares(found.agents, model) for model in setup.compared}
-    shares |= {c.name: mean_shares(c.agents, "tabular") for c in controls.values()}
-    controlled = pd.concat(c.agents.assign(condition=c.name) for c in controls.values())
-    tables = {"agents": found.agents, "values": converged, "controls": controlled}
+    controlled = []
+    for control in controls.values():
+        shares[control.name] = mean_shares(control.agents, "tabular")
+        controlled.append(control.agents.assign(condition=control.name))
+    tables = {"agents": found.agents, "values": converged, "controls": pd.concat(controlled)}
     return DrugSweep(tables, checks, shares, controls[NAIVE].values)
 
 

@@ -3,19 +3,20 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from striosome import load_task
 from striosome.figures.style import panels
 from striosome.figures.worlds import draw_task
-from striosome.tasks import load_task, tabulate
 
 from .checks import Control, Finding, Setup, Tables, near
+from .spiral_panels import draw_values, legend_below
 from .spiral_protocol import (
     VALUE_TOLERANCE,
+    Cells,
     control_study,
-    draw_values,
-    legend_below,
     share_checks,
     study,
     value_checks,
+    with_closed_form,
 )
 
 TITLE = "Fig. 2b: naive discounting"
@@ -31,21 +32,22 @@ def food_kept(values: pd.DataFrame) -> float:
 
 def run(setup: Setup) -> Finding:
     task = load_task("food-drug").changed(rule="naive")
-    cells: dict[str, dict[str, float]] = {"eq. 2": {}}
-    found = study(setup, tabulate(task), cells)
-    normative = control_study("eq. 5", setup, tabulate(task.changed(rule="undiscount")), cells)
-    unbiased = control_study("D = 0", setup, tabulate(task.changed(drug_bias=0)), cells)
+    cells: Cells = {"eq. 2": {}}
+    found = study(setup, task, cells)
+    values = with_closed_form(found.values, task, cells)
+    normative = control_study("eq. 5", setup, task.changed(rule="undiscount"), cells)
+    unbiased = control_study("D = 0", setup, task.changed(drug_bias=0), cells)
     checks = [
         *found.checks,
-        *value_checks(found.values, normative),
+        *value_checks(values, normative),
         *share_checks(found.agents, unbiased),
     ]
     control = Control(normative.name, food_kept(normative.values))
-    for model, values in found.values.groupby("model", sort=False):
+    for model, rows in values.groupby("model", sort=False):
         claim = "Food at level 0 keeps γ² of its value at level 2"
         tolerance = min(VALUE_TOLERANCE[str(model)] / 4, (1 - task.gamma**2) / 2)
-        checks.append(near(claim, str(model), task.gamma**2, food_kept(values), tolerance, control))
-    return Finding({"agents": found.agents, "values": found.values}, checks)
+        checks.append(near(claim, str(model), task.gamma**2, food_kept(rows), tolerance, control))
+    return Finding({"agents": found.agents, "values": values}, checks)
 
 
 def draw(tables: Tables) -> Figure:

@@ -3,12 +3,13 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from striosome import load_task
 from striosome.figures.style import panels
 from striosome.figures.worlds import draw_task
-from striosome.tasks import load_task, tabulate
 
 from .checks import Control, Finding, Setup, Tables, near
-from .spiral_protocol import control_study, draw_values, legend_below, study
+from .spiral_panels import draw_values, legend_below
+from .spiral_protocol import Cells, control_study, study, with_closed_form
 
 TITLE = "Fig. 3: normative discounting"
 CLAIM = "With undiscounting (eq. 5), every level values near food at 9.0 and delayed food at 8.1."
@@ -30,19 +31,18 @@ def worst_value(values: pd.DataFrame, option: str) -> float:
 
 def run(setup: Setup) -> Finding:
     task = load_task("food-delay")
-    cells: dict[str, dict[str, float]] = {"γ = 0.9": {}}
-    found = study(setup, tabulate(task), cells)
-    naive = control_study("eq. 2", setup, tabulate(task.changed(rule="naive")), cells)
+    cells: Cells = {"γ = 0.9": {}}
+    found = study(setup, task, cells)
+    naive = control_study("eq. 2", setup, task.changed(rule="naive"), cells)
     checks = list(found.checks)
     for option, printed in PRINTED.items():
         control = Control(naive.name, worst_value(naive.values, option))
         for model, values in found.values.groupby("model", sort=False):
             claim = f"Start value of the {option} food, at its worst level"
             measured = worst_value(values, option)
-            checks.append(
-                near(claim, str(model), printed, measured, TOLERANCE[str(model)], control)
-            )
-    return Finding({"values": found.values}, checks)
+            tolerance = TOLERANCE[str(model)]
+            checks.append(near(claim, str(model), printed, measured, tolerance, control))
+    return Finding({"values": with_closed_form(found.values, task, cells)}, checks)
 
 
 def draw(tables: Tables) -> Figure:

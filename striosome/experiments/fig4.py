@@ -1,14 +1,13 @@
 """Fig. 4 of Palod et al. (2025): food or drug, equally far."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from scipy.special import expit
 
+from striosome import load_task
 from striosome.tabular import fixed_point, outcome_probabilities
-from striosome.tasks import conditions_of, load_task, tabulate
+from striosome.tasks import conditions_of, tabulate
 
 from .checks import Check, Control, Finding, Setup, Tables, at_least, near
 from .drug_seeking import (
@@ -87,12 +86,14 @@ def unbiased_checks(found: DrugSweep) -> list[Check]:
 
 def exact_unbiased_shares() -> pd.DataFrame:
     """Return the shares at D = 0 of an agent whose values have converged."""
-    tables = tabulate(TASK.changed(drug_bias=0))
+    unbiased = TASK.changed(drug_bias=0)
+    tables = tabulate(unbiased)
     rows = []
     for gamma in GAMMAS:
         for level in LEVELS:
-            conditions = replace(conditions_of(tables.task), gamma=gamma, control=level)
-            share = outcome_probabilities(tables, conditions, fixed_point(tables, conditions))[1]
+            conditions = conditions_of(unbiased.changed(gamma=gamma, control=level))
+            converged = fixed_point(tables, conditions)
+            _, share = outcome_probabilities(tables, conditions, converged)[:2]
             rows.append({"model": "tabular", "gamma": gamma, "control": level, "drug_share": share})
     return pd.DataFrame(rows)
 

@@ -1,14 +1,16 @@
 """Mahajan et al. (2023): going for a punished drug or food, or staying put."""
 
+import pandas as pd
 from matplotlib.figure import Figure
 
+from striosome import load_task
 from striosome.figures.style import grouped_bars, panels
 from striosome.figures.worlds import draw_task
-from striosome.tasks import load_task
 
 from .checks import Control, Finding, Setup, Tables, at_least, at_most
 from .drug_seeking import in_words
-from .spiral_protocol import draw_published, legend_below, phase_shares
+from .spiral_panels import draw_published, legend_below
+from .spiral_protocol import last_phase_shares
 
 TITLE = "2023: go or no-go"
 CLAIM = "Under motor control the agent keeps going for a punished drug, but not for punished food."
@@ -21,15 +23,16 @@ PUBLISHED = {
     "drug": {2: (0.29, 0.011), 1: (0.3225, 0.007), 0: (0.9212, 0.073)},
     "food": {2: (0.1988, 0.004), 1: (0.1763, 0.004), 0: (0.2125, 0.006)},
 }
+DRUG_BIAS = {"drug": 2, "food": 0}  # food is the same outcome without the bias
 
 
 def run(setup: Setup) -> Finding:
-    cells = {
-        (name, n): {"control": n, "drug_bias": 2 * (name == "drug")}
-        for name in PUBLISHED
-        for n in (2, 1, 0)
-    }
-    shares = phase_shares(setup, load_task("go-no-go"), cells)
+    design = pd.DataFrame(
+        {"panel": panel, "x": level, "control": level, "drug_bias": DRUG_BIAS[panel]}
+        for panel, levels in PUBLISHED.items()
+        for level in levels
+    )
+    shares = last_phase_shares(setup, load_task("go-no-go"), design)
     checks = []
     for model in setup.compared:
         means = shares[shares.model == model].groupby(["panel", "x"]).drug_share.mean()
@@ -49,10 +52,9 @@ def run(setup: Setup) -> Finding:
 def draw(tables: Tables) -> Figure:
     figure, axes = panels("tt;ab", 3.5, height_ratios=[0.5, 1])
     draw_task(axes["t"], load_task("go-no-go"))
+    shares = tables["shares"]
     for name, (panel, published) in zip("ab", PUBLISHED.items(), strict=True):
-        grouped_bars(
-            axes[name], tables["shares"][tables["shares"].panel == panel], "x", "drug_share"
-        )
+        grouped_bars(axes[name], shares[shares.panel == panel], "x", "drug_share")
         draw_published(axes[name], list(published.values()), seeds=4)
         axes[name].set(title=panel, ylim=(0, 1.05), xlabel="level in control")
     axes["a"].set_ylabel("share of go after punishment")

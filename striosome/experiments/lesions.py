@@ -2,12 +2,13 @@
 
 from matplotlib.figure import Figure
 
+from striosome import load_task
 from striosome.figures.style import panels
 from striosome.figures.worlds import draw_task
-from striosome.tasks import Intervention, load_task, tabulate
 
 from .checks import Finding, Setup, Tables
-from .spiral_protocol import control_study, draw_values, legend_below, study, value_checks
+from .spiral_panels import draw_values, legend_below
+from .spiral_protocol import control_study, study, value_checks, with_closed_form
 
 TITLE = "Cutting the spiral"
 CLAIM = (
@@ -16,19 +17,21 @@ CLAIM = (
 )
 NOTE = "These lesions are ours, not the paper's. γ = 0.8, and the top level is in control."
 LESIONS = {
-    "cut into 1": Intervention(target="relay_to_dopamine", levels=(1,), scale=0),
-    "cut into 0": Intervention(target="relay_to_dopamine", levels=(0,), scale=0),
-    "both cut": Intervention(target="relay_to_dopamine", levels=(0, 1), scale=0),
-    "both halved": Intervention(target="relay_to_dopamine", levels=(0, 1), scale=0.5),
-    "no look-ahead": Intervention(target="look_ahead", scale=0),
+    "cut into 1": "relay_to_dopamine:1",
+    "cut into 0": "relay_to_dopamine:0",
+    "both cut": "relay_to_dopamine:0:1",
+    "both halved": "relay_to_dopamine:0:1=0.5",
+    "no look-ahead": "look_ahead",
 }
 
 
 def run(setup: Setup) -> Finding:
-    tables = tabulate(load_task("food-drug").changed(gamma=0.8, episodes=600))
-    found = study(setup, tables, {name: {"intervention": (cut,)} for name, cut in LESIONS.items()})
-    intact = control_study("no lesion", setup, tables, {name: {} for name in LESIONS})
-    return Finding({"values": found.values}, found.checks + value_checks(found.values, intact))
+    task = load_task("food-drug").changed(gamma=0.8, episodes=600)
+    cells = {name: {"lesion": lesion} for name, lesion in LESIONS.items()}
+    found = study(setup, task, cells)
+    intact = control_study("no lesion", setup, task, {name: {} for name in LESIONS})
+    values = with_closed_form(found.values, task, cells)
+    return Finding({"values": values}, found.checks + value_checks(values, intact))
 
 
 def draw(tables: Tables) -> Figure:

@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from striosome.agents.clusterers import find_hierarchy
+from striosome import discover, load_task
 from striosome.figures.planning import draw_clusters
 from striosome.figures.style import grouped_bars, panels
 from striosome.figures.worlds import draw_task
-from striosome.tasks import load_task, tabulate
 
 from .checks import Control, Finding, Setup, Tables, at_least, at_most
 from .drug_seeking import LEAST_RISE, NO_BIAS, NO_LEARNING, in_words
-from .spiral_protocol import control_study, legend_below, share_checks, study
+from .spiral_panels import legend_below
+from .spiral_protocol import control_study, share_checks, study
 
 TITLE = "One animal in a maze"
 CLAIM = (
@@ -37,11 +37,14 @@ def mean_shares(agents: pd.DataFrame) -> pd.DataFrame:
 
 def run(setup: Setup) -> Finding:
     task = load_task("maze").changed(gains="ofc", episodes=EPISODES)
-    labels = find_hierarchy(task.world, [4], setup.seed, setup.circuit).labels
+    discovery = discover(task.world, clusters=4, seed=setup.seed, **setup.options(setup.model))
+    rooms = discovery.hierarchy
     cells = {
-        f"γ = {g:g}, control {c}": {"gamma": g, "control": c} for g in GAMMAS for c in CONTROLS
+        f"γ = {gamma:g}, control {control}": {"gamma": gamma, "control": control}
+        for gamma in GAMMAS
+        for control in CONTROLS
     }
-    found = study(setup, tabulate(task, labels), cells)
+    found = study(setup, task, cells, rooms)
     harmless = [outcome.model_copy(update={"punishment": 0}) for outcome in task.outcome]
     changes: dict[str, dict[str, object]] = {
         NO_BIAS: {"drug_bias": 0},
@@ -49,7 +52,7 @@ def run(setup: Setup) -> Finding:
         UNPUNISHED: {"outcome": harmless},
     }
     controls = {
-        name: control_study(name, setup, tabulate(task.changed(**settings), labels), cells)
+        name: control_study(name, setup, task.changed(**settings), cells, rooms)
         for name, settings in changes.items()
     }
     planned = found.agents.control == "planner"
@@ -83,7 +86,7 @@ def run(setup: Setup) -> Finding:
         f"At γ = 1 the {setup.model} model's shares are {in_words(shares.loc[1.0])}, "
         "from the planner down to level 0."
     )
-    clusters = pd.DataFrame({"state": task.world.states, "cluster": labels[1]})
+    clusters = pd.DataFrame({"state": task.world.states, "cluster": rooms.labels[1]})
     return Finding({"agents": found.agents, "clusters": clusters}, checks, note)
 
 
@@ -93,8 +96,8 @@ def draw(tables: Tables) -> Figure:
     draw_task(axes["t"], task)
     draw_clusters(axes["t"], task.world, tables["clusters"].cluster.to_numpy())
     for name, gamma in zip("ab", GAMMAS, strict=True):
-        own = tables["agents"][tables["agents"].gamma == gamma]
-        grouped_bars(axes[name], own.astype({"control": str}), "control", "drug_share")
+        rows = tables["agents"][tables["agents"].gamma == gamma]
+        grouped_bars(axes[name], rows.astype({"control": str}), "control", "drug_share")
         axes[name].axhline(0.5, color="black", linewidth=0.6, linestyle=":")
         axes[name].set(title=f"γ = {gamma:g}", xlabel="in control", ylim=(0, 1))
     axes["a"].set_ylabel("share of episodes ending in the drug")

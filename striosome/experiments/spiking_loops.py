@@ -1,67 +1,80 @@
 """The loops and their spiral as pools of spiking cells, with the control that has no drug bias."""
 
-from dataclasses import replace
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from striosome.agents.learners import learners_for
-from striosome.agents.recording import Recorded
-from striosome.circuits import SpiralAgents
+from striosome import Learning, Phase, learn, load_task
 from striosome.figures.style import MODEL_COLOURS, grouped_bars, panels
-from striosome.tasks import Conditions, Experience, conditions_of, load_task, tabulate
-from striosome.worlds import Floats
 
 from .checks import Check, Control, Finding, Setup, Tables, at_least, at_most, near
-from .rasters import MODELS, draw_raster, spikes
-from .spiral_protocol import legend_below
+from .rasters import MODELS, draw_raster
+from .spiral_panels import legend_below
+from .spiral_protocol import hertz_per_reward, recorded
 
 TITLE = "Spiking loops"
 CLAIM = "With spikes, the drug still gains its bias at each level, and without the bias it gains nothing."
 NOTE = (
     "In small pools a bias builds up down the spiral and looks like the drug's, so the control at "
-    "D = 0 stands beside it. Values are averaged over time. For brevity α is 0.3, at γ = 1. "
+    "D = 0 stands beside it. Spiking values are the corticostriatal weights, averaged over time. "
+    "For brevity α is 0.3, at γ = 1. "
     "The cue has a response only while it is being learned, since a trial has no baseline before it."
 )
 TASK = load_task("food-drug").changed(gamma=1, learning_rate=0.3)
 BIASES, BIN, WINDOW = (3, 0), 0.04, (-0.12, 0.28)
+FOOD = TASK.outcome[0]
+BRIEFLY, PRACTICE = 8, 55  # episodes of each recorded phase, and before the values count
+AROUND_TEACHING = ["dopamine_cells.spikes", "world.state", "world.action", "world.teach_at"]
+WEIGHTS = ["cortex_to_d1.w", "cortex_to_d2.w", "world.reward"]
+SAMPLING = 0.1  # seconds, which is less than any step lasts
 
 
-def mean_start_values(agents: SpiralAgents, conditions: list[Conditions], blocks: int) -> Floats:
-    """Return the start values over `blocks` of ten episodes, shape (agent, level, channel)."""
-    start, seen = tabulate(TASK).unit[:, tabulate(TASK).start], []
-    for _ in range(blocks):
-        faults = [
-            bool(e.fault) for e in agents.train([replace(c, episodes=10) for c in conditions])
-        ]
-        seen.append(np.where(np.reshape(faults, (-1, 1, 1)), np.nan, agents.values[:, start]))
-    return np.mean(seen, axis=0)
+def drug_values(result: Learning, values: pd.DataFrame) -> pd.DataFrame:
+    """Pick each agent's start values of the drug from `values`, with the top level first."""
+    rows = values[(values.state == TASK.start) & (values.option == "drug")]
+    rows = rows.sort_values(["agent", "level"], ascending=[True, False])
+    return rows.merge(result.agents, on="agent")[["model", "drug_bias", "level", "value"]]
 
 
-def histogram(
-    agents: SpiralAgents, experiences: list[Experience], state: int, event: str
-) -> pd.DataFrame:
+def values_over_time(setup: Setup, result: Learning) -> pd.DataFrame:
+    """Return the table of values, with each as the mean of its D1 − D2 weight while recorded."""
+    cortical_rate = float(setup.parameters("spiking")["cortex.active_rate"])
+    means = []
+    for agent in result.agents.agent:
+        direct = recorded(result, agent, "cortex_to_d1.w").mean(axis=0)
+        indirect = recorded(result, agent, "cortex_to_d2.w").mean(axis=0)
+        means.append((direct - indirect) * cortical_rate / hertz_per_reward(result, agent))
+    sound = result.values.value.notna()
+    return result.values.assign(value=np.where(sound, np.concatenate(means), np.nan))
+
+
+def histogram(setup: Setup, result: Learning, state: str, first_episode: int = 1) -> pd.DataFrame:
     """Return the top level's dopamine rate around the teaching of each step toward food in `state`."""
-    circuit, edges = agents.circuit, np.arange(WINDOW[0], WINDOW[1] + BIN / 2, BIN) - 1e-6
-    lead = float(circuit.models["world.teach_time"] + circuit.namespace["tail_time"] - circuit.dt)
-    cells, counts = circuit.models["spiking.pool_size"], []
-    for record, experience in zip(
-        agents.ensemble.recording("dopamine_cells_spikes"), experiences, strict=True
-    ):
-        steps = experience.steps
-        assert steps is not None and steps.time is not None
-        times = record["t"][record["i"] >= (agents.tables.levels - 1) * cells]
-        onsets = steps.time[(steps.state == state) & (steps.channel == 0)] - lead
-        counts += [np.histogram(times - onset, edges)[0] for onset in onsets]
-    return pd.DataFrame(
-        {
-            "event": event,
-            "time": (edges[:-1] + BIN / 2).round(3),
-            "rate": np.mean(counts, axis=0) / cells / BIN,
-        }
-    )
+    assert result.recordings is not None
+    pool_size = setup.parameters("spiking")["spiking.pool_size"]
+    edges = np.arange(WINDOW[0], WINDOW[1] + BIN / 2, BIN)
+    counts = []
+    for agent in result.agents.agent:
+        time, cell = recorded(result, agent, "dopamine_cells.spikes").T
+        top_level = time[cell >= (TASK.levels - 1) * pool_size]
+        samples = result.recordings.sel(agent=agent)
+        wanted = (
+            (samples["world.state"] == TASK.states.index(state))
+            & (samples["world.action"] == TASK.options.index(FOOD.name))
+            & (samples.episode >= first_episode)
+            & (samples.episode < first_episode + BRIEFLY)
+        )
+        for onset in np.unique(samples["world.teach_at"].to_numpy()[wanted]):
+            counts.append(np.histogram(top_level - onset, edges)[0])
+    centres = (edges[:-1] + BIN / 2).round(3)
+    return pd.DataFrame({"time": centres, "rate": np.mean(counts, axis=0) / pool_size / BIN})
+
+
+def first_spikes(result: Learning, group: str, seconds: float = 2) -> pd.DataFrame:
+    """Return the first agent's spikes in the first `seconds` of the recording."""
+    time, cell = recorded(result, 0, f"{group}.spikes").T
+    time = (time - time[0]).round(6)
+    return pd.DataFrame({"group": group, "time": time, "cell": cell.astype(int)})[time < seconds]
 
 
 def gain_checks(values: pd.DataFrame) -> list[Check]:
@@ -101,58 +114,58 @@ def dopamine_checks(responses: pd.DataFrame, tonic: float) -> list[Check]:
 
 
 def run(setup: Setup) -> Finding:
-    tables, spiking = tabulate(TASK), setup.backend("spiking")
-    assert spiking.models is not None
-    seeds = [*range(setup.seed, setup.seed + (2 if setup.quick else 4))] * 2
-    conditions = [
-        replace(conditions_of(TASK), drug_bias=d) for d in np.repeat(BIASES, len(seeds) // 2)
-    ]
-    rows, histograms = [], []
-    for model in MODELS:
-        if model == "spiking":
-            agents = SpiralAgents(
-                tables, seeds, spiking.models, **spiking.options,
-                extend=lambda circuit: circuit.record_spikes("dopamine_cells", "d1_cells"),
-            )  # fmt: skip
-            agents.ensemble.mute(["d1_cells_spikes"])
-            naive = agents.train([replace(c, episodes=8, learning_rate=0) for c in conditions])
-            histograms.append(histogram(agents, naive, 0, "reward"))
-            histograms.append(histogram(agents, naive, tables.start, "unlearned cue"))
-            learning = agents.train([replace(c, episodes=8) for c in conditions])
-            histograms.append(histogram(agents, learning, tables.start, "cue"))
-            agents.ensemble.mute(["d1_cells_spikes", "dopamine_cells_spikes"])
-        else:
-            reference: Any = learners_for(
-                setup.backend(model), tables, seeds, conditions, Recorded()
-            )
-            agents = reference
-        agents.train([replace(c, episodes=55) for c in conditions])
-        values = mean_start_values(agents, conditions, 3 if setup.quick else 6)
-        rows += [
-            (model, c.drug_bias, n, own[n, 1])
-            for c, own in zip(conditions, values, strict=True)
-            for n in (2, 1, 0)
-        ]
+    seeds = list(range(setup.seed, setup.seed + (2 if setup.quick else 4)))
+    averaged = 30 if setup.quick else 60  # episodes
+    spiking = setup.options("spiking")
 
-    agents.ensemble.mute([])
-    began = agents.ensemble.time[0]
-    omitted = agents.train(
-        [replace(c, episodes=8, learning_rate=0, rewards=(0, 15)) for c in conditions]
+    # A recording covers one span of episodes, so the same agents are resumed for each.
+    naive = Phase(name="naive", episodes=BRIEFLY, learning_rate=0)
+    learning = Phase(name="learning", episodes=BRIEFLY)
+    early = learn(
+        TASK.changed(phase=[naive, learning]),
+        drug_bias=BIASES,
+        seeds=seeds,
+        record=AROUND_TEACHING,
+        record_step=SAMPLING,
+        **spiking,
     )
-    histograms.append(histogram(agents, omitted, 0, "omission"))
-    rasters = pd.concat(
-        [spikes(agents.ensemble, name, began, began + 2) for name in ("d1_cells", "dopamine_cells")]
+    trained = learn(
+        TASK.changed(episodes=PRACTICE + averaged),
+        resume=early,
+        record=WEIGHTS,
+        record_episodes=(PRACTICE + 1, PRACTICE + averaged),
+        record_step=SAMPLING,
+        **spiking,
+    )
+    omission = Phase(name="omission", episodes=BRIEFLY, learning_rate=0, rewards={"food": 0})
+    omitted = learn(
+        TASK.changed(phase=[omission]),
+        resume=trained,
+        record=[*AROUND_TEACHING, "d1_cells.spikes"],
+        record_step=SAMPLING,
+        **spiking,
     )
 
-    table, responses = (
-        pd.DataFrame(rows, columns=["model", "drug_bias", "level", "value"]),
-        pd.concat(histograms),
-    )
-    checks = [
-        *gain_checks(table),
-        *dopamine_checks(responses, float(spiking.models["dopamine.tonic"])),
+    values = []
+    for model in ("tabular", "rate"):  # whose values do not wander
+        task = TASK.changed(episodes=PRACTICE + averaged)
+        result = learn(task, drug_bias=BIASES, seeds=seeds, **setup.options(model))
+        values.append(drug_values(result, result.values))
+    values.append(drug_values(trained, values_over_time(setup, trained)))
+    responses = [
+        histogram(setup, early, FOOD.state).assign(event="reward"),
+        histogram(setup, early, TASK.start).assign(event="unlearned cue"),
+        histogram(setup, early, TASK.start, first_episode=BRIEFLY + 1).assign(event="cue"),
+        histogram(setup, omitted, FOOD.state).assign(event="omission"),
     ]
-    return Finding({"values": table, "dopamine": responses, "spikes": rasters}, checks)
+    tables = {
+        "values": pd.concat(values),
+        "dopamine": pd.concat(responses)[["event", "time", "rate"]],
+        "spikes": pd.concat(first_spikes(omitted, name) for name in ("d1_cells", "dopamine_cells")),
+    }
+    tonic = float(setup.parameters("spiking")["dopamine.tonic"])
+    checks = gain_checks(tables["values"]) + dopamine_checks(tables["dopamine"], tonic)
+    return Finding(tables, checks)
 
 
 def draw(tables: Tables) -> Figure:
@@ -167,8 +180,8 @@ def draw(tables: Tables) -> Figure:
         "omission": "Omitted reward",
     }
     for name, (event, title) in zip("cde", titles.items(), strict=True):
-        own = tables["dopamine"][tables["dopamine"].event == event]
-        axes[name].bar(own.time, own.rate, BIN * 0.92, color=MODEL_COLOURS["spiking"])
+        rows = tables["dopamine"][tables["dopamine"].event == event]
+        axes[name].bar(rows.time, rows.rate, BIN * 0.92, color=MODEL_COLOURS["spiking"])
         axes[name].set(
             title=title,
             xlabel="time from teaching (s)",

@@ -18,7 +18,7 @@ from .checks import Check, Control, Finding, Setup, Tables, at_least, at_most, d
 from .known_clusters import four_rooms
 from .ofc import weight_error
 from .rasters import MODELS, draw_raster, spikes
-from .spiral_protocol import legend_below
+from .spiral_panels import legend_below
 from .trips import go, outcomes, trips_between
 
 TITLE = "Spiking OFC, ACC and planner"

@@ -1,4 +1,7 @@
-"""The protocol, checks and panels that the experiments on the spiral share."""
+"""Trains the reference and a circuit through `learn`, and checks one against the other.
+
+An experiment names its `cells`: the conditions that it compares, each with its own settings.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -6,19 +9,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from scipy.special import stdtrit
 
-from striosome.agents.learners import learners_for
-from striosome.agents.recording import Recorded
-from striosome.agents.training import Batch, phase_edges, train
-from striosome.figures.style import grouped_bars
-from striosome.io.arguments import silent
-from striosome.tabular import Learner, fixed_point
-from striosome.tasks import Conditions, Experience, Tables, Task, conditions_of, protocol, tabulate
+from striosome import Hierarchy, Intervention, Learning, Task, learn
+from striosome.tabular import fixed_point
+from striosome.tasks import conditions_of, tabulate
 from striosome.worlds import Floats
 
 from .checks import Check, Control, Setup, at_most, faults, near
+
+Cells = Mapping[str, Mapping[str, Any]]  # by name: settings, and perhaps a `lesion`
 
 REFERENCE_SEEDS = 200
 CONTROL_SEEDS = 40
@@ -33,6 +32,9 @@ REPLAY_TOLERANCE = {"rate": 0.1, "spiking": 2.5}
 SHARE_ALLOWANCE = {"rate": 0, "spiking": 0.03}
 
 
+COLUMNS = ["model", "cell", "gamma", "control", "seed"]
+
+
 @dataclass(frozen=True)
 class Study:
     """`agents` has a row for each agent, and `values` for each of its values at the start."""
@@ -43,207 +45,173 @@ class Study:
     name: str = ""  # of a control
 
 
-def replay(
-    tables: Tables, conditions: Conditions, experience: Experience
-) -> tuple[Experience, Floats]:
-    """Give the reference a circuit's own choices, and return its experience and values."""
-    assert experience.steps is not None
-    learner = Learner(tables, seed=0)
-    return learner.replay(conditions, experience.steps), learner.values
+def cohort(cells: Cells, seeds: Sequence[int]) -> pd.DataFrame:
+    """Return a table of agents for `learn`, with the same seeds in every cell."""
+    return pd.DataFrame(
+        {"cell": cell, "seed": seed, **settings}
+        for cell, settings in cells.items()
+        for seed in seeds
+    )
 
 
 def study(
     setup: Setup,
-    tables: Tables,
-    cells: Mapping[str, Mapping[str, Any]],
+    task: Task,
+    cells: Cells,
+    hierarchy: Hierarchy | None = None,
     reference_seeds: int = REFERENCE_SEEDS,
 ) -> Study:
-    """Train both models in each cell of settings. The reference gets many more seeds."""
-    outcomes, start = tables.task.outcome, tables.unit[:, tables.start]
-    drug = [k for k, outcome in enumerate(outcomes) if outcome.drug]
-    conditions = {name: conditions_of(tables.task.changed(**s)) for name, s in cells.items()}
-    settled = {name: fixed_point(tables, conditions[name]) for name in cells}
+    """Train both models in each cell. The reference gets many more seeds."""
     agents, values, checks = [], [], []
     for model in setup.compared:
-        many = setup.many_seeds(reference_seeds)
-        plan = [
-            (cell, seed) for cell in cells for seed in (many if model == "tabular" else setup.seeds)
-        ]
-        each = [conditions[cell] for cell, _ in plan]
-        trainees = learners_for(
-            setup.backend(model), tables, [s for _, s in plan], each, Recorded()
-        )
-        experiences, replays = trainees.train(each, silent), []
-        for (cell, seed), experience, q in zip(plan, experiences, trainees.values, strict=True):
-            if experience.fault:
-                continue
-            own = conditions[cell]
-            row = {
-                "model": model,
-                "cell": cell,
-                "gamma": own.gamma,
-                "control": own.control,
-                "seed": seed,
-            }
-            agents.append(row | {"drug_share": np.isin(experience.outcomes, drug).mean()})
-            values += [
-                row
-                | {
-                    "level": n,
-                    "option": o.name,
-                    "value": q[unit, k],
-                    "closed_form": settled[cell][unit, k],
-                }
-                for n, unit in reversed(list(enumerate(start)))
-                for k, o in enumerate(outcomes)
-            ]
-            if model != "tabular":
-                replays.append(replay_gaps(tables, own, experience, q, seed))
-        faulty = sum(bool(experience.fault) for experience in experiences)
-        checks += faults("Agents that stalled or saturated", model, faulty)
-        if replays:
-            checks += replay_checks(model, pd.DataFrame(replays).max())
-    return Study(pd.DataFrame(agents), pd.DataFrame(values), checks)
+        is_circuit = model != "tabular"
+        table = cohort(cells, setup.seeds if is_circuit else setup.many_seeds(reference_seeds))
+        options = setup.options(model)
+        result = learn(task, agents=table, hierarchy=hierarchy, trials=is_circuit, **options)
+
+        sound = result.agents[result.agents.fault == ""]
+        agents.append(sound[[*COLUMNS, "drug_share"]])
+        at_start = result.values[result.values.state == task.start]
+        top_first = at_start.sort_values(["agent", "level"], ascending=[True, False])
+        described = sound[["agent", *COLUMNS]].merge(top_first, on="agent")
+        values.append(described[[*COLUMNS, "level", "option", "value"]])
+
+        checks += faults("Agents that stalled or saturated", model, len(table) - len(sound))
+        if is_circuit and not result.failures():
+            reference = setup.options("tabular")
+            unscripted = learn(task, agents=table, hierarchy=hierarchy, trials=True, **reference)
+            checks += replay_checks(setup, task, result, unscripted)
+    return Study(pd.concat(agents, ignore_index=True), pd.concat(values, ignore_index=True), checks)
 
 
 def control_study(
-    name: str, setup: Setup, tables: Tables, cells: Mapping[str, Mapping[str, Any]]
+    name: str, setup: Setup, task: Task, cells: Cells, hierarchy: Hierarchy | None = None
 ) -> Study:
-    """Train the reference alone in the same cells, on the `tables` of a control's task."""
-    found = study(replace(setup, model="tabular"), tables, cells, CONTROL_SEEDS)
+    """Train the reference alone, on a `task` in which the claim should be false."""
+    found = study(replace(setup, model="tabular"), task, cells, hierarchy, CONTROL_SEEDS)
     return replace(found, name=name)
 
 
-def replay_gaps(
-    tables: Tables, conditions: Conditions, experience: Experience, values: Floats, seed: int
-) -> dict[str, float]:
-    """Return how far the reference ends from one agent of a circuit, and how far its controls do."""
-    twin, twin_values = replay(tables, conditions, experience)
-    _, steeper_values = replay(tables, replace(conditions, gamma=conditions.gamma / 2), experience)
-    unscripted = Learner(tables, seed).train(conditions)
-    return {
-        "episodes": (twin.outcomes != experience.outcomes).sum(),
-        "episodes_unscripted": (unscripted.outcomes != experience.outcomes).sum(),
-        "values": abs(twin_values - values).max(),
-        "values_steeper": abs(steeper_values - values).max(),
-    }
+def with_closed_form(values: pd.DataFrame, task: Task, cells: Cells) -> pd.DataFrame:
+    """Add the value on which each of a study's start `values` should converge."""
+    tables = tabulate(task)
+    rows = []
+    for cell, given in cells.items():
+        settings = dict(given)
+        if "lesion" in settings:
+            settings["intervention"] = [Intervention.lesion(settings.pop("lesion"))]
+        converged = fixed_point(tables, conditions_of(task.changed(**settings)))
+        at_start = converged[tables.unit[:, tables.start]]
+        for (level, channel), value in np.ndenumerate(at_start):
+            rows.append((cell, level, task.options[channel], value))
+    closed = pd.DataFrame(rows, columns=["cell", "level", "option", "closed_form"])
+    return values.merge(closed, how="left")
 
 
-def replay_checks(model: str, largest: "pd.Series[float]") -> list[Check]:
+def last_phase_shares(setup: Setup, task: Task, design: pd.DataFrame) -> pd.DataFrame:
+    """Return each agent's drug share in the task's last phase; NaN after a fault.
+
+    `design` has a row for each bar of a figure, with its `panel`, its `x` and its settings.
+    """
+    shares = []
+    for model in setup.compared:
+        seeds = setup.many_seeds(100) if model == "tabular" else setup.seeds
+        agents = design.merge(pd.Series(seeds, name="seed"), how="cross")
+        result = learn(task, agents=agents, **setup.options(model))
+        last = result.phases[result.phases.phase == task.phase[-1].name].set_index("agent")
+        shares.append(agents.assign(model=model, drug_share=last.drug_share))
+    return pd.concat(shares, ignore_index=True)[["model", "panel", "x", "seed", "drug_share"]]
+
+
+def recorded(result: Learning, agent: int, name: str) -> Floats:
+    """Return one agent's samples, shape (sample, unit), without the padding that follows them."""
+    assert result.recordings is not None
+    samples = result.recordings[name].sel(agent=agent).to_numpy()
+    return samples[~np.isnan(samples[:, 0])]
+
+
+def hertz_per_reward(circuit: Learning, agent: int) -> float:
+    """Return the rate that stands for one unit of reward, from a recording of "world.reward"."""
+    largest = max(outcome.reward for outcome in circuit.task.outcome)
+    return recorded(circuit, agent, "world.reward").max() / largest
+
+
+def replay_checks(setup: Setup, task: Task, circuit: Learning, unscripted: Learning) -> list[Check]:
+    """Check the circuit's agents against their twins, which the reference gives the same choices.
+
+    `unscripted` has the same agents of the reference, choosing for themselves.
+    """
+    reference = setup.options("tabular")
+    twins = learn(task, replay=circuit, trials=True, **reference)
+    steeper_gaps = []
+    for gamma, agents in circuit.agents.groupby("gamma").agent:
+        steeper = learn(task, replay=circuit, gamma=np.divide(gamma, 2), **reference)
+        steeper_gaps.append(value_gaps(circuit, steeper)[agents].max())
+
     claim = "Its choices, replayed through the reference:"
-    unscripted = Control("the reference chooses for itself", largest["episodes_unscripted"])
-    steeper = Control("the reference at half the γ", largest["values_steeper"])
     return [
-        near(f"{claim} episodes that end otherwise", model, 0, largest["episodes"], 0, unscripted),
+        near(
+            f"{claim} episodes that end otherwise",
+            setup.model,
+            expected=0,
+            measured=other_endings(circuit, twins),
+            tolerance=0,
+            control=Control("the reference chooses for itself", other_endings(circuit, unscripted)),
+        ),
         near(
             f"{claim} largest gap in any value",
-            model,
-            0,
-            largest["values"],
-            REPLAY_TOLERANCE[model],
-            steeper,
+            setup.model,
+            expected=0,
+            measured=value_gaps(circuit, twins).max(),
+            tolerance=REPLAY_TOLERANCE[setup.model],
+            control=Control("the reference at half the γ", max(steeper_gaps)),
         ),
     ]
 
 
-def phase_shares(
-    setup: Setup, task: Task, cells: Mapping[tuple[str, int], Mapping[str, Any]]
-) -> pd.DataFrame:
-    """Return each agent's drug share in the task's last phase, for cells named (panel, x)."""
-    rows = []
-    protocols = {cell: protocol(task.changed(**settings)) for cell, settings in cells.items()}
-    drug = [outcome.drug for outcome in task.outcome].index(True)
-    for model in setup.compared:
-        seeds = setup.many_seeds(100) if model == "tabular" else setup.seeds
-        plan = [(cell, seed) for cell in cells for seed in seeds]
-        batch = Batch(
-            (tabulate(task),) * len(task.phase),
-            [s for _, s in plan],
-            [protocols[c] for c, _ in plan],
-            setup.backend(model),
-        )
-        trained = train(batch)
-        for (cell, seed), tally, fault in zip(plan, trained.tallies, trained.faults, strict=True):
-            last = tally.between(phase_edges(protocols[cell]))[-1]
-            rows.append((model, *cell, seed, np.nan if fault else last[drug + 1] / last.sum()))
-    return pd.DataFrame(rows, columns=["model", "panel", "x", "seed", "drug_share"])
+def value_gaps(first: Learning, second: Learning) -> "pd.Series[float]":
+    """Return each agent's largest gap between the two results, in any value."""
+    gaps = (first.values.value - second.values.value).abs()
+    return gaps.groupby(first.values.agent).max()
 
 
-def draw_published(axes: Axes, results: Sequence[tuple[float, float]], seeds: int) -> None:
-    means, spreads = np.transpose(results)
-    half = spreads / np.sqrt(seeds) * stdtrit(seeds - 1, 0.975)
-    axes.errorbar(
-        range(len(means)),
-        means,
-        half,
-        fmt="D",
-        color="black",
-        elinewidth=0.8,
-        label="the authors' code",
-    )
+def other_endings(first: Learning, second: Learning) -> int:
+    """Return the most episodes of any agent that end at different outcomes in the two results."""
+
+    def endings(result: Learning) -> pd.DataFrame:
+        assert result.trials is not None
+        decisions = result.trials[["agent", "episode", "outcome"]]
+        return decisions.drop_duplicates(["agent", "episode"], keep="last", ignore_index=True)
+
+    ours, theirs = endings(first), endings(second)
+    return (ours.outcome != theirs.outcome).groupby(ours.agent).sum().max()
 
 
 def value_checks(values: pd.DataFrame, control: Study) -> list[Check]:
     """Check each option's mean start value at the level that is furthest from the closed form."""
+    control_means = control.values.groupby(["cell", "option", "level"]).value.mean()
     checks = []
     for (cell, option, model), rows in values.groupby(["cell", "option", "model"], sort=False):
         closed = rows.groupby("level").closed_form.first()
-        controlled = control.values[
-            (control.values.cell == cell) & (control.values.option == option)
-        ]
-        gap, control_gap = (
-            (table.groupby("level").value.mean() - closed).abs().max()
-            for table in (rows, controlled)
-        )
+        gap = (rows.groupby("level").value.mean() - closed).abs().max()
+        control_gap = (control_means[cell, option] - closed).abs().max()
         claim = f"{cell}: largest gap between a level's start value of {option} and the closed form"
         tolerance = VALUE_TOLERANCE[str(model)]
-        checks.append(
-            at_most(claim, str(model), tolerance, gap, Control(control.name, control_gap))
-        )
+        controlled = Control(control.name, control_gap)
+        checks.append(at_most(claim, str(model), tolerance, gap, controlled))
     return checks
 
 
 def share_checks(agents: pd.DataFrame, control: Study) -> list[Check]:
     """Check the circuit's drug share within 4 standard errors of the reference's, or 0.005."""
     stats = agents.groupby(["model", "cell"], sort=False).drug_share.agg(["mean", "std", "count"])
+    control_means = control.agents.groupby("cell").drug_share.mean()
     checks = []
     for (model, cell), circuit in stats.drop("tabular").iterrows():
         reference = stats.loc["tabular", cell]
-        tolerance = (
-            max(0.005, 4 * reference["std"] / np.sqrt(circuit["count"])) + SHARE_ALLOWANCE[model]
-        )
-        under_control = control.agents[control.agents.cell == cell].drug_share.mean()
-        controlled = Control(control.name, under_control)
-        checks.append(
-            near(
-                f"{cell}: drug share",
-                model,
-                reference["mean"],
-                circuit["mean"],
-                tolerance,
-                controlled,
-            )
-        )
+        standard_error = reference["std"] / np.sqrt(circuit["count"])
+        tolerance = max(0.005, 4 * standard_error) + SHARE_ALLOWANCE[model]
+        controlled = Control(control.name, control_means[cell])
+        claim = f"{cell}: drug share"
+        checks.append(near(claim, model, reference["mean"], circuit["mean"], tolerance, controlled))
     return checks
-
-
-def draw_values(axes: Sequence[Axes], values: pd.DataFrame, prefix: str = "") -> None:
-    """Draw each option's start values by level, with the closed form as black marks."""
-    for panel, (option, own) in zip(axes, values.groupby("option", sort=False), strict=True):
-        grouped_bars(panel, own, "level", "value")
-        closed = own.groupby("level", sort=False).closed_form.first()
-        places = np.arange(len(closed))
-        panel.hlines(
-            closed, places - 0.45, places + 0.45, "black", linewidth=1, label="closed form"
-        )
-        panel.set(title=f"{prefix}{option}", xlabel="level")
-        if panel is not axes[0]:
-            panel.sharey(axes[0])
-    axes[0].set_ylim(min(0, 1.1 * values.value.min()), 1.1 * values.value.max())
-    axes[0].set_ylabel("value at the start")
-
-
-def legend_below(axes: Axes, columns: int = 5) -> None:
-    figure = axes.get_figure(root=True)
-    assert figure is not None
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=columns)

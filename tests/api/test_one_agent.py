@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 import xarray
 from scipy.special import softmax
+from twins import replay
 
 import striosome
 from striosome import InputError, Intervention, Outcome, Phase, Task, load_task
 from striosome.circuits import SpiralAgents
-from striosome.experiments.spiral_protocol import replay
 from striosome.model_files import Models
 from striosome.tasks import conditions_of, tabulate
 

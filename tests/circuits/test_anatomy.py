@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from striosome.circuits.pacing import chain_to
 from striosome.circuits.patterns import PATTERNS, Layout
+from twins import replay
 
 import striosome
 from striosome import InputError, model_files
 from striosome.circuits import ClusteringAgents, SpiralAgents
-from striosome.experiments.spiral_protocol import replay
 from striosome.model_files import Models
 from striosome.tasks import Replays, conditions_of, load_task, tabulate
 

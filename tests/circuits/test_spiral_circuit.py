@@ -5,16 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.special import softmax
+from twins import replay
 
 import striosome
-from striosome.agents.backends import Backend
 from striosome.circuits import SpiralAgents
-from striosome.experiments.checks import Setup
-from striosome.experiments.choice import choice_shares, fork
-from striosome.experiments.spiral_protocol import replay
 from striosome.model_files import Models
 from striosome.tabular import fixed_point
 from striosome.tasks import Intervention, Outcome, Task, conditions_of, load_task, tabulate
+from striosome.worlds import World
 
 # A transient of world.residual (4e-4) of the range outlasts each settling phase, and each of
 # three levels hands its error down: 3 × 4e-4 × 15 is 0.018.
@@ -42,6 +40,30 @@ def replay_gaps(conditions, tables=TABLES, **options):
         np.testing.assert_array_equal(twin.updates, experience.updates)
         gaps.append(np.abs(twin_values - values).max())
     return gaps
+
+
+def choice_shares(values, temperature, models, choices=40_000, copies=8):
+    """Return how often a circuit chooses each option of a fork, whose values are set by hand."""
+    names = [f"option {k}" for k in range(len(values))]
+    task = Task(
+        world=World.from_edges("fork", [("0", name) for name in names]),
+        start="0",
+        option_steps=[1],
+        outcome=[Outcome(name=n, state=n, reward=15 * (-1) ** k) for k, n in enumerate(names)],
+        learning_rate=0,
+        temperature=temperature,
+        episodes=choices // copies,
+    )
+    tables, conditions = tabulate(task), [conditions_of(task)] * copies
+    frozen = np.zeros((copies, *tables.entries.shape))
+    frozen[:, tables.unit[0, tables.start]] = values
+    agents = SpiralAgents(tables, range(copies), models)
+    agents.prepare(conditions)
+    agents.values = frozen
+    experiences = agents.train(conditions)
+    assert not any(experience.fault for experience in experiences)
+    outcomes = np.concatenate([experience.outcomes for experience in experiences])
+    return np.bincount(outcomes, minlength=len(values)) / choices
 
 
 def test_every_visited_value_converges_and_the_others_stay_at_zero():
@@ -109,11 +131,9 @@ def test_four_levels_and_rewards_in_the_hundreds():
     ],
 )
 def test_choices_follow_the_softmax_at_any_step_and_temperature(dt, temperature, values):
-    setup = Setup("rate", {"rate": Backend(Models.load().changed({"population.dt": dt}))}, 0, False)
-    task = fork(len(values)).changed(temperature=temperature)
-    shares = choice_shares(setup, "rate", task, np.array([values]), 40_000)
+    shares = choice_shares(values, temperature, Models.load().changed({"population.dt": dt}))
     # Four standard errors of a share of 40,000 choices.
-    np.testing.assert_allclose(shares[0], softmax(np.array(values) / temperature), atol=0.01)
+    np.testing.assert_allclose(shares, softmax(np.array(values) / temperature), atol=0.01)
 
 
 @pytest.mark.parametrize(
