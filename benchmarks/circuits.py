@@ -9,11 +9,11 @@ import sys
 
 import brian2 as b
 from standalone import compare
+from trips import discovered_map, trips_between
 
 from striosome.agents.backends import Backend
 from striosome.circuits import ClusteringAgents, PlannerAgents, SpiralAgents
 from striosome.experiments.known_clusters import rooms
-from striosome.experiments.trips import discovered_map, trips_between
 from striosome.model_files import Models
 from striosome.tasks import Planning, conditions_of, load_task, tabulate
 

@@ -10,13 +10,13 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from trips import discovered_map, go, go_with_control, outcomes, trips_between
 
 from striosome.agents.backends import Backend
 from striosome.agents.clusterers import find_hierarchy
 from striosome.circuits import ClusteringAgents
 from striosome.experiments import known_clusters as known
 from striosome.experiments.checks import at_least, at_most
-from striosome.experiments.trips import discovered_map, go, go_with_control, outcomes, trips_between
 from striosome.model_files import Models
 from striosome.tabular import clustering
 from striosome.tasks import make_trips

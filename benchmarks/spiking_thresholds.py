@@ -8,12 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from trips import discovered_map, go, outcomes, trips_between
 
 from striosome.agents.backends import Backend
 from striosome.circuits import SpiralAgents
 from striosome.experiments.checks import at_least, at_most, near
 from striosome.experiments.spiking_planning import mean_marginals
-from striosome.experiments.trips import discovered_map, go, outcomes, trips_between
 from striosome.model_files import Models
 from striosome.tasks import conditions_of, load_task, tabulate
 from striosome.worlds import load_world
@@ -59,7 +59,8 @@ def loops():
 def planning():
     for beta in (1, 10):
         gaps = [
-            np.abs(np.subtract(*mean_marginals(seed, beta, SPIKING))).max() for seed in range(10)
+            np.abs(np.subtract(*mean_marginals(seed, beta, {"model": "spiking"}))).max()
+            for seed in range(10)
         ]
         yield at_most(f"ACC's largest gap in ten graphs at β = {beta}", "spiking", 0.1, max(gaps))
     known = discovered_map(load_world("four-rooms"), [4], 0, SPIKING)

@@ -3,7 +3,8 @@
 from .assembly import Assembly
 from .clustering_agents import ClusteringAgents
 from .exploration import explore
-from .planner_agents import PlannerAgents, checked_beta
+from .labels import unit_labels
+from .planner_agents import PlannerAgents, checked_beta, planner_circuit, route_of, trip_variables
 from .spiral_agents import SpiralAgents
 
 __all__ = [
@@ -13,4 +14,8 @@ __all__ = [
     "SpiralAgents",
     "checked_beta",
     "explore",
+    "planner_circuit",
+    "route_of",
+    "trip_variables",
+    "unit_labels",
 ]

@@ -1,6 +1,7 @@
 """Plays replays to the clustering network, and reads the clusters out of it."""
 
 import contextlib
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -9,10 +10,11 @@ import numpy as np
 
 from striosome.engine import Simulator
 from striosome.model_files import Models
-from striosome.tasks import Replays
+from striosome.tasks import Lesions, Replays
 from striosome.worlds import Floats, Ints
 
 from .assembly import Assembly
+from .interventions import apply_lesions
 from .replay import wire
 
 MOST_PROBE_ITEMS = 100_000  # to play more takes longer than to build a copy with short replays
@@ -31,15 +33,18 @@ class ClusteringAgents:
         seeds: Sequence[int],
         models: Models,
         *,
+        lesions: Lesions = (),
         simulator: Simulator = "fused",
         threads: int | None = None,
         extend: Callable[[Assembly], None] = lambda circuit: None,
     ) -> None:
         self.replays, self.clusters, self.count = replays, clusters, count
         self.seeds, self.simulator, self.threads = seeds, simulator, threads
+        self.lesions = lesions
         self._winners: Ints | None = None
-        self.circuit = circuit = Assembly(models)
+        self.circuit = circuit = Assembly(models, {lesion.target for lesion in lesions})
         self.tape = wire(circuit, replays, clusters, count)
+        apply_lesions(circuit, lesions)
         extend(circuit)
         self.ensemble = circuit.ensemble(seeds, simulator, threads)
         self.rngs = [np.random.default_rng(seed) for seed in seeds]
@@ -58,6 +63,7 @@ class ClusteringAgents:
             played = agent_tape[:count, -self.tape.gap - self.replays.length : -self.tape.gap]
             played[:] = self.replays.sample(count, rng)[:, ::-1]
         self._load(tape)
+        self._replayed = tape.reshape(len(tape), -1)
         self._winners = None
 
     def _load(self, tape: Ints) -> None:
@@ -68,11 +74,29 @@ class ClusteringAgents:
         self.load_tape(count)
         self.ensemble.run(count * self.tape.period)
 
-    def train(self, report: Callable[[float], None] = lambda done: None) -> None:
-        for first in range(0, self.count, self.tape.replays):
-            count = min(self.tape.replays, self.count - first)
-            self.play(count)
-            report((first + count) / self.count)
+    def stretches(self, breaks: Sequence[int] = ()) -> list[range]:
+        """Return the numbers of all replays, cut at the end of each tape and at `breaks`."""
+        cuts = {*range(0, self.count, self.tape.replays), *breaks}
+        edges = [*sorted(cut for cut in cuts if cut < self.count), self.count]
+        return [range(first, last) for first, last in itertools.pairwise(edges)]
+
+    def hear(self, stretch: range) -> None:
+        """Learn from the next of the `stretches`. Where those are cut changes nothing."""
+        if stretch.start % self.tape.replays == 0:
+            self.load_tape(min(self.tape.replays, self.count - stretch.start))
+        self._winners = None
+        self.ensemble.run(len(stretch) * self.tape.period)
+
+    def train(self) -> None:
+        for stretch in self.stretches():
+            self.hear(stretch)
+
+    def replayed_at(self, agent: int, times: Floats) -> dict[str, Floats]:
+        """Return the replay, counted from 1, and its state, at times within the latest tape."""
+        item_time = float(self.tape.period) / self.tape.items
+        items = ((times + float(self.circuit.dt) / 2) // item_time).astype(int)
+        tape = self._replayed[agent]
+        return {"replay": items // self.tape.items + 1.0, "state": tape[items % len(tape)] + 0.0}
 
     @property
     def weights(self) -> Floats:
@@ -107,6 +131,7 @@ class ClusteringAgents:
             self.count,
             self.seeds,
             models,
+            lesions=self.lesions,
             simulator=self.simulator,
             threads=self.threads,
         )

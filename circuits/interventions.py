@@ -7,7 +7,8 @@ import numpy as np
 from striosome.engine import Ensemble
 from striosome.errors import InputError
 from striosome.model_files import Models
-from striosome.tasks import TEACHING, Conditions, Intervention, Tables, triggers
+from striosome.tasks import TEACHING, Conditions, Intervention, Lesions, Tables, triggers
+from striosome.tasks.lesions import efficacy
 from striosome.worlds import Floats
 
 from .assembly import Assembly, by_state
@@ -25,6 +26,23 @@ def check_targets(circuit: Assembly, interventions: Sequence[Intervention]) -> N
             raise InputError(
                 f"'{change.target}' is a projection. Only a population can be stimulated, or timed by events."
             )
+
+
+def _scaling(circuit: Assembly, part: str) -> str:
+    """Return the name of the variable that says how much is left of an adjustable part."""
+    return "efficacy" if part in circuit.populations else "strength"
+
+
+def apply_lesions(circuit: Assembly, lesions: Lesions) -> None:
+    """Scale parts in the Network itself. The circuit was made with their names as `adjustable`."""
+    check_targets(circuit, lesions)
+    for name in circuit.adjustable:
+        variable = _scaling(circuit, name)
+        if variable not in circuit.parts[name].variables:
+            raise InputError(f"'{name}' cannot be lesioned. Lesion its source or its target.")
+        levels = np.asarray(circuit.levels.get(name, 0), int)
+        left = efficacy(lesions, name, levels.max(initial=0) + 1)
+        circuit.set(name, **{variable: left[levels]})
 
 
 def pulse_seconds(models: Models, pulse: Intervention) -> float:
@@ -84,17 +102,15 @@ def apply(
     count = len(circuit.parts["levels"])
     for name in circuit.adjustable:
         levels = circuit.levels[name]
-        efficacy = np.array([c.efficacy(name, count) for c in conditions])[:, levels]
+        left = np.array([present.efficacy(name, count) for present in conditions])
+        ensemble[f"{name}.{_scaling(circuit, name)}"] = left[:, levels]
         if name not in circuit.populations:
-            ensemble[f"{name}.strength"] = efficacy
             continue
         steady = np.zeros((len(conditions), count))
-        for own, present in zip(steady, conditions, strict=True):
+        for agent, present in enumerate(conditions):
             for change in present.interventions:
-                own[change.at_levels(count)] += change.stimulation * (
-                    change.target == name and not change.event
-                )
-        ensemble[f"{name}.efficacy"] = efficacy
+                if change.target == name and not change.event:
+                    steady[agent, change.at_levels(count)] += change.stimulation
         ensemble[f"{name}.stimulation"] = steady[:, levels] * scale[:, None]
     if timed:
         ensemble["stimulator.probability"] = [

@@ -6,6 +6,8 @@ from .api.learn import learn as learn
 from .api.learn_result import Learning as Learning
 from .api.plan import Plans as Plans
 from .api.plan import plan as plan
+from .api.planner import PlannerCircuit as PlannerCircuit
+from .api.planner import planner as planner
 from .api.score import Scores as Scores
 from .api.score import score as score
 from .errors import InputError as InputError

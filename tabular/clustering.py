@@ -1,5 +1,7 @@
 """Clusters replays by the poster's objective, J = Σ_k λ₁(E[x xᵀ 1_k]): in a batch, and online."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -125,12 +127,14 @@ def hebbian(
     count: int,
     rng: np.random.Generator,
     rates: tuple[float, float] = (0.2, 0.002),
+    hear: Callable[[int, Ints], None] = lambda before, walks: None,
 ) -> tuple[NDArray[np.float32], Floats]:
     """Learn online from `count` replays. Return w, shape (feature, cluster), and b.
 
     k* = argmax_k (w_k·x)² / b_k,    y = clip(w_k*·x / b_k*, ±3√K), and 0 for the others
     w_k += η (y_k x − w_k),          b_k *= 1 + 4η (y_k² − 1)
     Kη is the first of `rates` for half of the replays, and then falls geometrically to the last.
+    `hear` is told of each chunk of replays, and of how many came before it.
     """
     b = np.full(clusters, 0.5 / clusters)
     w = rng.random((replays.features.shape[1], clusters), np.float32)
@@ -141,6 +145,7 @@ def hebbian(
     for walks in replays.stream(count, rng):
         progress = (done + np.arange(len(walks))) / count
         eta = rates[0] / clusters * (rates[1] / rates[0]) ** np.clip(2 * progress - 1, 0, 1)
+        hear(done, walks)
         x = traces(replays, walks)
         shrunk = _learn_online(x.indptr, x.indices, x.data, eta, w, b, shrunk)
         done += len(walks)

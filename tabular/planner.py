@@ -10,7 +10,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from striosome.tasks import USUAL_BETA, Journey, Planning, Trip
+from striosome.errors import InputError
+from striosome.tasks import USUAL_BETA, Journey, Lesions, Planning, Trip
+from striosome.tasks.lesions import efficacy
 from striosome.worlds import Floats, Hierarchy, Ints
 
 from .compiled import Stream, compiled, stream, uniform
@@ -20,6 +22,20 @@ from .successor import values
 TIE = 1e-6  # choices whose values differ by less are too close for a circuit to tell apart
 
 Control = Literal["none", "optimal values", "multiplicative noise"]
+
+
+def check_lesions(lesions: Lesions) -> None:
+    for lesion in lesions:
+        if lesion.target not in ("ofc", "ofc_to_ofc"):
+            raise InputError(
+                f"The tabular planner has nothing like '{lesion.target}'. "
+                "Use ofc or ofc_to_ofc; the rate model has more."
+            )
+        if lesion.scale > 1:
+            raise InputError(
+                f"Scaled above 1, '{lesion.target}' may have no rest point for the tabular planner "
+                "to solve for. Use --model rate."
+            )
 
 
 class _View(NamedTuple):
@@ -32,7 +48,10 @@ class _View(NamedTuple):
 
 
 class Planner:
-    """`weights` has each level's W. A `control` changes the values or the kind of noise."""
+    """`weights` has each level's W. A `control` changes the values or the kind of noise.
+
+    Where lesions leave the share e of OFC and s of its synapses, V = e (r + s W V).
+    """
 
     def __init__(
         self,
@@ -40,8 +59,12 @@ class Planner:
         weights: Sequence[sparse.csr_array],
         settings: Planning,
         control: Control = "none",
+        lesions: Lesions = (),
     ) -> None:
-        self.hierarchy, self.weights = hierarchy, weights
+        self.hierarchy = hierarchy
+        self.ofc_left = efficacy(lesions, "ofc", hierarchy.levels)
+        recurrence = self.ofc_left * efficacy(lesions, "ofc_to_ofc", hierarchy.levels)
+        self.weights = [matrix * left for matrix, left in zip(weights, recurrence, strict=True)]
         self.settings, self.control = settings, control
         self.parents = [*hierarchy.parents, np.zeros(hierarchy.labels[-1].max() + 1, int)]
         self.view = functools.lru_cache(max(4, 2_000_000 // len(hierarchy.world)))(self._view)
@@ -60,14 +83,17 @@ class Planner:
         else:
             v = values(self.weights[level][nodes][:, nodes], target)
         moves = absorbing(graph, target)
-        return _View(nodes, moves.indptr, moves.indices, v)
+        return _View(nodes, moves.indptr, moves.indices, v * self.ofc_left[level])
 
-    def travel(self, trip: Trip, noise: float, seed: int, *, record: bool = False) -> Journey:
+    def travel(self, trip: Trip, noise: float, seed: int, *, keep_values: bool = False) -> Journey:
         """Walk until the goal or the trip's limit. A level keeps its choice until its own node
         changes or a level above it decides.
         """
-        labels, settings, random = self.hierarchy.labels, self.settings, stream(seed)
-        route, activity, first_tie = [trip.start], [], None
+        labels, random = self.hierarchy.labels, stream(seed)
+        horizon, beta = self.settings.horizon, self.settings.beta or USUAL_BETA
+        relative = self.control == "multiplicative noise"
+        route, first_tie = [trip.start], None
+        activity: list[list[Floats]] = []
         goal = trip.goal if trip.first_goal is None else trip.first_goal
         held, views = [-1] * (len(labels) + 1), dict[int, _View]()
         while len(route) <= trip.limit:
@@ -90,18 +116,18 @@ class Planner:
                 view = self.view(
                     level, self.parents[level][node], subgoal, -1 if subgoal >= 0 else wanted
                 )
-                choice, lead = _decide(
-                    view, np.searchsorted(view.nodes, node), settings.horizon, settings.beta or USUAL_BETA,
-                    noise, self.control == "multiplicative noise", random,
-                )  # fmt: skip
+                here = np.searchsorted(view.nodes, node)
+                choice, lead = _decide(view, here, horizon, beta, noise, relative, random)
                 if choice < 0:
-                    return Journey(route, first_tie=first_tie)
+                    return Journey(
+                        route, activity=activity if keep_values else None, first_tie=first_tie
+                    )
                 held[level], views[level] = int(view.nodes[choice]), view
                 first_tie = steps if first_tie is None and lead < TIE else first_tie
             route.append(held[0])
-            if record:
+            if keep_values:
                 activity.append([_spread(views.get(n), len(p)) for n, p in enumerate(self.parents)])
-        return Journey(route, activity=activity if record else None, first_tie=first_tie)
+        return Journey(route, activity=activity if keep_values else None, first_tie=first_tie)
 
 
 def _spread(view: _View | None, size: int) -> Floats:

@@ -33,9 +33,7 @@ if __name__ == "__main__":
     agents = ClusteringAgents(four_rooms().replays, 4, 1, [0], models)
     row = {name: (n, 0) for n, name in enumerate(["place", "trace", "dendrite", "soma", "pool"])}
     save("clustering", diagram(agents, row | {"energy": (1.5, 1)}))
-    agents = PlannerAgents(
-        known.hierarchy, known.weights, Planning(), [Trip(0, 1, 1, 1)], [0], [0], models
-    )
+    agents = PlannerAgents(*known, Planning(), [Trip(0, 1, 1, 1)], [0], [0], models)
     places = {
         "ofc": (0, 1),
         "acc": (1, 2),

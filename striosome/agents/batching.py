@@ -8,7 +8,6 @@ from striosome.io.arguments import Progress, silent
 from striosome.tasks import (
     Conditions,
     Steps,
-    Tables,
     Task,
     protocol,
     settings_of,
@@ -20,7 +19,7 @@ from striosome.worlds import Ints
 from .backends import Backend
 from .clusterers import checked_counts, find_hierarchy
 from .cohorts import Agent, Cohort, layout_of
-from .recording import Recorded
+from .probes import Probes
 from .training import Batch
 
 BATCH_AGENTS = 128
@@ -49,7 +48,7 @@ class Scheduling:
     """Works out what the agents of one run meet, and remembers what many of them share."""
 
     task: Task
-    recorded: Recorded = field(default_factory=Recorded)
+    probes: Probes = field(default_factory=Probes)
     keep_steps: bool = False
     scripts: Mapping[int, Steps] = field(default_factory=dict)  # by agent
     progress: Progress = silent
@@ -60,7 +59,7 @@ class Scheduling:
         key = repr(agent.settings), agent.interventions
         if key not in self._plans:
             task = agent.own_task(self.task)
-            plan = Plan(task, protocol(task, [self.recorded.first - 1, self.recorded.last]))
+            plan = Plan(task, protocol(task, [self.probes.first - 1, self.probes.last]))
             late = max((change.first_episode for change in task.intervention), default=0)
             if late > plan.episodes:
                 raise InputError(
@@ -95,7 +94,7 @@ class Scheduling:
         """Yield each part of the cohort, with its batch."""
         plans = [self.plan(agent) for agent in cohort.agents]
         tables = tabulate_phases(plans[0].task, cohort.labels)
-        recorded = self._sized(plans, tables[0])
+        self.probes.count_within(max(plan.episodes for plan in plans))
         for first in range(0, len(plans), BATCH_AGENTS):
             rows = range(len(plans))[first : first + BATCH_AGENTS]
             part = cohort.part(rows)
@@ -106,17 +105,9 @@ class Scheduling:
                 seeds=[agent.seed for agent in part.agents],
                 protocols=[plans[row].stretches for row in rows],
                 backend=backend,
-                recorded=recorded,
+                probes=self.probes,
                 memory=part.memory,
                 keep_steps=self.keep_steps,
                 scripts=[self.scripts[agent.number] for agent in part.agents if self.scripts],
             )
             yield part, batch
-
-    def _sized(self, plans: list[Plan], tables: Tables) -> Recorded:
-        """Return what is recorded, with about how many steps that will be."""
-        stretches = (stretch for plan in plans for stretch in plan.stretches)
-        watched = sum(stretch.episodes for stretch in stretches if self.recorded.covers(stretch))
-        if self.recorded.names and not watched:
-            raise InputError("record_episodes lies beyond the last episode.")
-        return replace(self.recorded, steps=watched * tables.usual_steps)

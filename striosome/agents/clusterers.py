@@ -1,14 +1,17 @@
-"""Clusters replays with either model, level after level."""
+"""The clusterer's one interface, as the reference and the circuits meet it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
 
 import numpy as np
 from scipy import sparse
 
 from striosome.errors import InputError
 from striosome.io.arguments import Progress, listed, part_of, silent, whole
-from striosome.tasks import Replays
+from striosome.model_files import Models
+from striosome.tasks import Labels, Lesions, Replays, replay_labels
+from striosome.tasks.lesions import at_level
 from striosome.worlds import (
     Floats,
     Hierarchy,
@@ -22,77 +25,204 @@ from striosome.worlds import (
 from striosome.worlds.hierarchy import renumbered
 
 from .backends import Backend
+from .probes import LABELS_PER_SAMPLE, Monitors, Probes
+from .recording import Recording, Trace, joined
 
-BATCH_UP_TO = 5000  # states; above that the reference learns online
-RESTARTS = 3
 SPARE_CLUSTERS = 4  # for each one that is wanted, when clusters may be unequal
-MOST_WEIGHTS = {"tabular": 400_000_000, "circuit": 1_000_000}
-MOST_CIRCUIT_STATES = 5000
+
+
+@dataclass(frozen=True)
+class Replaying:
+    """Replays to sort into `clusters`, once for each seed.
+
+    `count` is how many are heard; by default the model decides. `labels` is for the recorded parts.
+    """
+
+    replays: Replays
+    clusters: int
+    seeds: Sequence[int]
+    count: int | None = None
+    lesions: Lesions = ()
+    probes: Probes = field(default_factory=Probes)
+    labels: dict[str, Labels] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Clustering:
-    """Each state's cluster, before any repair, and the weights, shape (feature, cluster)."""
+    """Each state's cluster, before any repair, and the weights, shape (feature, cluster).
+
+    `trace` is what was recorded meanwhile, and `units` has the labels of its parts.
+    """
 
     labels: Ints
     weights: Floats
+    trace: Trace
+    units: dict[str, Labels]
 
 
-def replay_count(clusters: int) -> int:
+class Clusterer(Protocol):
+    """A model that sorts states into clusters, by hearing them replayed."""
+
+    def check_size(self, world: World, clusters: int) -> None:
+        """Refuse a world that is too large for this model."""
+
+    def replay_count(self, states: int, clusters: int) -> int:
+        """Return how many replays this model hears by default."""
+
+    def cluster(self, replaying: Replaying, progress: Progress) -> list[Clustering]:
+        """Cluster once for each seed. Probes and lesions that do not fit are refused at once."""
+
+
+def _online_count(clusters: int) -> int:
     """Return how many replays the online rule hears: 2000 a cluster, or 500 for very many."""
     return max(500 * clusters, min(2000 * clusters, 64_000))
 
 
-def replay_length(nodes: int, clusters: int, level: int) -> int:
-    """Return a length at which a replay covers much of one cluster, and little of the next."""
-    size = nodes / clusters
-    return int(np.clip(1.6 * size, 10, 400) if level == 1 else np.clip(size, 4, 400))
+def _needs(world: World, clusters: int, bytes_per_weight: int) -> str:
+    weights = len(world) * clusters
+    return (
+        f"{world.name} needs {weights:,} weights for its {len(world):,} states, "
+        f"about {weights * bytes_per_weight / 1e9:.1f} GB"
+    )
 
 
-def cluster(
-    replays: Replays,
-    clusters: int,
-    seeds: Sequence[int],
-    backend: Backend,
-    progress: Progress = silent,
-) -> list[Clustering]:
-    """Cluster once for each seed. A circuit keeps the best of three runs, by its own Σb."""
-    if backend.models is not None:
+class TabularClusterer:
+    """The reference: K-lines on a batch of replays or, in a large world, the online rule."""
+
+    BATCH_UP_TO = 5000  # states
+    MOST_WEIGHTS = 400_000_000
+    RECORDS = ("trace.x",)
+
+    def check_size(self, world: World, clusters: int) -> None:
+        if len(world) * clusters > self.MOST_WEIGHTS:
+            raise InputError(
+                f"{_needs(world, clusters, 4)}; the limit is {self.MOST_WEIGHTS:,} weights. "
+                "Ask for fewer --clusters."
+            )
+
+    def replay_count(self, states: int, clusters: int) -> int:
+        if states > self.BATCH_UP_TO:
+            return _online_count(clusters)
+        return max(min(2000 * clusters, 16_000), 200 * clusters)
+
+    def cluster(self, replaying: Replaying, progress: Progress) -> list[Clustering]:
+        replays, probes = replaying.replays, replaying.probes
+        if replaying.lesions:
+            raise InputError(
+                f"The tabular clusterer has nothing like '{replaying.lesions[0].target}', "
+                "nor any other part to lesion. Use --model rate."
+            )
+        probes.check_tabular(self.RECORDS)
+        count = replaying.count or self.replay_count(replays.states, replaying.clusters)
+        if probes.names:
+            recorded = min(probes.last, count) - probes.first + 1
+            probes.check_size(recorded * (replays.features.shape[1] + LABELS_PER_SAMPLE))
+        return [self._cluster_once(replaying, count, seed) for seed in replaying.seeds]
+
+    def _cluster_once(self, replaying: Replaying, count: int, seed: int) -> Clustering:
+        from striosome.tabular import clustering
+
+        replays, clusters, probes = replaying.replays, replaying.clusters, replaying.probes
+        rng = np.random.default_rng(seed)
+        pieces = []
+
+        def hear(before: int, walks: Ints) -> None:
+            numbers = before + 1.0 + np.arange(len(walks))
+            wanted = (numbers >= probes.first) & (numbers <= probes.last)
+            if probes.names:
+                x = clustering.traces(replays, walks[wanted], unit_length=False).toarray()
+                labels = {"replay": numbers[wanted], "state": walks[wanted, 0].astype(float)}
+                pieces.append(Trace(numbers[wanted] - 1, labels, {"trace.x": x}, {}))
+
+        weights: Any
+        if replays.states > self.BATCH_UP_TO:
+            weights = clustering.hebbian(replays, clusters, count, rng, hear=hear)[0]
+        else:
+            walks = replays.sample(count, rng)
+            hear(0, walks)
+            weights = clustering.k_lines(clustering.traces(replays, walks), clusters, rng)
+        units = {part: replaying.labels[part] for part in probes.parts}
+        return Clustering(clustering.assignment(replays, weights), weights, joined(pieces), units)
+
+
+@dataclass(frozen=True)
+class CircuitClusterer:
+    """Place cells and a competition, as rates or as spikes. It keeps the best of three runs, by Σb."""
+
+    models: Models
+    backend: Backend
+
+    RESTARTS = 3
+    MOST_WEIGHTS = 1_000_000
+    MOST_STATES = 5000
+
+    def check_size(self, world: World, clusters: int) -> None:
+        if len(world) * clusters > self.MOST_WEIGHTS or len(world) > self.MOST_STATES:
+            raise InputError(
+                f"{_needs(world, clusters, 200)}. A circuit is limited to {self.MOST_STATES:,} "
+                f"states and {self.MOST_WEIGHTS:,} weights. Use --model tabular."
+            )
+
+    def replay_count(self, states: int, clusters: int) -> int:
+        return 500 * clusters if self.models.spiking else _online_count(clusters)
+
+    def cluster(self, replaying: Replaying, progress: Progress) -> list[Clustering]:
         from striosome.circuits import ClusteringAgents
 
-        runs = [RESTARTS * seed + n for seed in seeds for n in range(RESTARTS)]
+        replays, clusters, probes = replaying.replays, replaying.clusters, replaying.probes
+        count = replaying.count or self.replay_count(replays.states, clusters)
+        runs = [self.RESTARTS * seed + n for seed in replaying.seeds for n in range(self.RESTARTS)]
+        monitors = Monitors(replace(probes, agents=max(probes.agents, len(runs))))
         agents = ClusteringAgents(
             replays,
             clusters,
-            500 * clusters if backend.spiking else replay_count(clusters),
+            count,
             runs,
-            backend.models,
-            **backend.options,
+            self.models,
+            lesions=replaying.lesions,
+            extend=monitors.attach,
+            **self.backend.options,
         )
-        agents.train(progress)
+        recorded = min(probes.last, count) - probes.first + 1
+        monitors.check_duration(recorded * float(agents.tape.period))
+
+        pieces: list[list[Trace]] = []
+        for stretch in agents.stretches(breaks=(probes.first - 1, probes.last)):
+            monitors.switch(agents.ensemble, on=probes.covers(stretch.stop))
+            agents.hear(stretch)
+            if probes.covers(stretch.stop):
+                pieces.append(monitors.traces(agents.ensemble, agents.replayed_at))
+                agents.ensemble.forget_recordings()
+            progress(stretch.stop / count)
+        monitors.switch(agents.ensemble, on=False)  # to read the clusters out is not to learn them
+
         if not np.isfinite(agents.b).all():
-            raise InputError(
-                f"{backend.models.paths['clustering']}: the weights did not stay finite."
+            raise InputError(f"{self.models.paths['clustering']}: the weights did not stay finite.")
+        best = agents.b.sum(axis=1).reshape(-1, self.RESTARTS).argmax(axis=1)
+        chosen = best + self.RESTARTS * np.arange(len(replaying.seeds))
+        units = monitors.units(replaying.labels)
+        return [
+            Clustering(
+                agents.labels(run),
+                agents.weights[run],
+                joined([piece[run] for piece in pieces]),
+                units,
             )
-        best = agents.b.sum(axis=1).reshape(-1, RESTARTS).argmax(axis=1)
-        chosen = best + RESTARTS * np.arange(len(seeds))
-        return [Clustering(agents.labels(run), agents.weights[run]) for run in chosen]
+            for run in chosen
+        ]
 
-    from striosome.tabular import clustering
 
-    found = []
-    for rng in map(np.random.default_rng, seeds):
-        if replays.states > BATCH_UP_TO:
-            weights: np.ndarray = clustering.hebbian(
-                replays, clusters, replay_count(clusters), rng
-            )[0]
-        else:
-            count = max(min(2000 * clusters, 16_000), 200 * clusters)
-            weights = clustering.k_lines(
-                clustering.traces(replays, replays.sample(count, rng)), clusters, rng
-            )
-        found.append(Clustering(clustering.assignment(replays, weights), weights))
-    return found
+def clusterer_for(backend: Backend) -> Clusterer:
+    if backend.models is None:
+        return TabularClusterer()
+    return CircuitClusterer(backend.models, backend)
+
+
+def cluster(
+    replays: Replays, clusters: int, seeds: Sequence[int], backend: Backend
+) -> list[Clustering]:
+    """Cluster once for each seed, with no lesion and nothing recorded."""
+    return clusterer_for(backend).cluster(Replaying(replays, clusters, seeds), silent)
 
 
 def checked_counts(world: World, clusters: object, backend: Backend, spare: int = 1) -> list[int]:
@@ -108,20 +238,106 @@ def checked_counts(world: World, clusters: object, backend: Backend, spare: int 
                 f"{world.name} has {below} states" if level == 1 else f"the level below has {below}"
             )
             raise InputError(f"Level {level} cannot have {count} clusters: {what}. Ask for fewer.")
-    weights, circuit = len(world) * counts[0] * spare if counts else 0, backend.models is not None
-    limit = MOST_WEIGHTS["circuit" if circuit else "tabular"]
-    if weights > limit or (circuit and len(world) > MOST_CIRCUIT_STATES):
-        gigabytes = weights * (200 if circuit else 4) / 1e9
-        size = f"{weights:,} weights for its {len(world):,} states, about {gigabytes:.1f} GB"
-        if circuit:
-            raise InputError(
-                f"{world.name} needs {size}. A circuit is limited to {MOST_CIRCUIT_STATES:,} states "
-                f"and {limit:,} weights. Use --model tabular."
-            )
-        raise InputError(
-            f"{world.name} needs {size}; the limit is {limit:,} weights. Ask for fewer --clusters."
-        )
+    if counts:
+        clusterer_for(backend).check_size(world, counts[0] * spare)
     return counts
+
+
+def replay_length(nodes: int, clusters: int, level: int) -> int:
+    """Return a length at which a replay covers much of one cluster, and little of the next."""
+    size = nodes / clusters
+    return int(np.clip(1.6 * size, 10, 400) if level == 1 else np.clip(size, 4, 400))
+
+
+@dataclass(frozen=True)
+class Found:
+    """A hierarchy, and how each level from 1 up was found.
+
+    `winners` has each state's winning unit, before any repair; −1 if it was never replayed.
+    `recordings` leaves out a level at which each node was a cluster already.
+    """
+
+    hierarchy: Hierarchy
+    winners: tuple[Ints, ...] = ()
+    recordings: dict[int, Recording] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Discovering:
+    """Clusters `replays`, by default random walks, then walks among those clusters, and so on.
+
+    Clusters are repaired to be connected, by moves in either direction, unless cues may have
+    joined distant places.
+    """
+
+    world: World
+    counts: Sequence[int]
+    backend: Backend
+    replays: Replays | None = None
+    unequal: bool = False
+    replay_count: int | None = None
+    lesions: Lesions = ()
+    probes: Probes = field(default_factory=Probes)
+
+    def run(self, seeds: Sequence[int], progress: Progress = silent) -> list[Found]:
+        """Return what each seed finds. At level 1 they all hear the same graph, side by side."""
+        levels = len(self.counts)
+        found = self._next_level(Found(Hierarchy(self.world)), seeds, part_of(progress, 0, levels))
+        for level in range(1, levels):
+            share = part_of(progress, level, levels)
+            found = [
+                self._next_level(below, [seed], part_of(share, number, len(seeds)))[0]
+                for number, (below, seed) in enumerate(zip(found, seeds, strict=True))
+            ]
+        return found
+
+    def most_replays(self) -> int:
+        """Return how many replays are heard at the level that has the most."""
+        clusterer, spare = clusterer_for(self.backend), SPARE_CLUSTERS if self.unequal else 1
+        sizes = zip([len(self.world), *self.counts], self.counts, strict=False)
+        return self.replay_count or max(
+            clusterer.replay_count(nodes, min(wanted * spare, nodes)) for nodes, wanted in sizes
+        )
+
+    def _next_level(self, below: Found, seeds: Sequence[int], progress: Progress) -> list[Found]:
+        hierarchy, level = below.hierarchy, below.hierarchy.levels
+        graph, wanted = hierarchy.graphs[-1], self.counts[level - 1]
+        nodes = graph.shape[0]
+        count = min(wanted * (SPARE_CLUSTERS if self.unequal else 1), nodes)
+        replays = self._replays(hierarchy, count)
+        cues = 0 if replays.cues is None else replays.cues.shape[1]
+
+        def above(winners: Ints, recordings: dict[int, Recording]) -> Found:
+            labels = renumbered(winners) if cues else repaired(graph + graph.T, winners)
+            if self.unequal:
+                labels = merged(graph, labels, wanted)
+            return Found(
+                Hierarchy(self.world, (*hierarchy.parents, labels)),
+                (*below.winners, winners[hierarchy.labels[-1]]),
+                below.recordings | recordings,
+            )
+
+        if count == nodes:
+            return [above(np.arange(nodes), {}) for _ in seeds]
+        labels = replay_labels(hierarchy, cues, count)
+        names = {"state": labels["place"]["state" if level == 1 else "cluster"]}
+        lesions = at_level(self.lesions, level)
+        replaying = Replaying(
+            replays, count, seeds, self.replay_count, lesions, self.probes, labels
+        )
+        return [
+            above(result.labels, {level: Recording([result.trace], result.units, names)})
+            for result in clusterer_for(self.backend).cluster(replaying, progress)
+        ]
+
+    def _replays(self, below: Hierarchy, clusters: int) -> Replays:
+        graph = below.graphs[-1]
+        length = replay_length(graph.shape[0], clusters, below.levels)
+        if self.replays is None:
+            return Replays(graph, length)
+        if below.levels == 1:
+            return replace(self.replays, length=self.replays.length or length)
+        return Replays(between(_traffic(self.replays), below.labels[-1]), length)
 
 
 def find_hierarchy(
@@ -134,33 +350,10 @@ def find_hierarchy(
     unequal: bool = False,
     progress: Progress = silent,
 ) -> Hierarchy:
-    """Cluster `replays`, by default random walks, and then walks among those clusters, and so on.
-
-    Clusters are repaired to be connected, by moves in either direction, unless cues may have
-    joined distant places.
-    """
-    hierarchy = Hierarchy(world)
-    for level, wanted in enumerate(counts, 1):
-        graph = hierarchy.graphs[-1]
-        nodes = graph.shape[0]
-        count = min(wanted * (SPARE_CLUSTERS if unequal else 1), nodes)
-        if level == 1 and replays is not None:
-            own = replace(replays, length=replays.length or replay_length(nodes, count, level))
-        else:
-            travelled = (
-                graph if replays is None else between(_traffic(replays), hierarchy.labels[-1])
-            )
-            own = Replays(travelled, replay_length(nodes, count, level))
-        labels = np.arange(nodes)
-        if count < nodes:
-            labels = cluster(
-                own, count, [seed], backend, part_of(progress, level - 1, len(counts))
-            )[0].labels
-        labels = repaired(graph + graph.T, labels) if own.cues is None else renumbered(labels)
-        hierarchy = Hierarchy(
-            world, (*hierarchy.parents, merged(graph, labels, wanted) if unequal else labels)
-        )
-    return hierarchy
+    """Return the hierarchy that one seed discovers, with no lesion and nothing recorded."""
+    if not counts:
+        return Hierarchy(world)
+    return Discovering(world, counts, backend, replays, unequal).run([seed], progress)[0].hierarchy
 
 
 def _traffic(replays: Replays) -> sparse.csr_array:

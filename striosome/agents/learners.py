@@ -10,9 +10,9 @@ from striosome.io.arguments import Progress
 from striosome.tasks import Conditions, Experience, Steps, Tables
 from striosome.worlds import Floats
 
-from . import recording
 from .backends import Backend
-from .recording import Recorded
+from .learner_probes import CircuitProbes, LearnerProbes, TabularProbes
+from .probes import Probes
 
 
 class Learners(Protocol):
@@ -32,12 +32,18 @@ class Learners(Protocol):
         """Go on from as much of `state` as fits this model, and else from `values`."""
 
 
+def probes_for(backend: Backend, probes: Probes, agents: int, steps: float) -> LearnerProbes:
+    """Return what records the backend's learners, each for about that many `steps`."""
+    kind = TabularProbes if backend.models is None else CircuitProbes
+    return kind(probes, agents, steps)
+
+
 def learners_for(
     backend: Backend,
     tables: Tables,
     seeds: Sequence[int],
     expected: Sequence[Conditions],
-    recorded: Recorded,
+    probes: LearnerProbes | None = None,
     *,
     keep_steps: bool = False,
     scripts: Sequence[Steps] = (),
@@ -49,7 +55,6 @@ def learners_for(
     if backend.models is None:
         from striosome.tabular import Learners as References
 
-        recording.check_tabular(recorded)
         return References(tables, seeds, keep_steps=keep_steps, scripts=scripts)
     if scripts:
         raise InputError("Only the tabular model can replay choices. Use model='tabular'.")
@@ -60,6 +65,6 @@ def learners_for(
         seeds,
         backend.models,
         expected,
-        extend=lambda circuit: recording.add_monitors(circuit, recorded),
+        extend=probes.attach if probes else lambda circuit: None,
         **backend.options,
     )

@@ -1,165 +1,186 @@
-"""Records variables during chosen episodes, and keeps nothing else."""
+"""What probes have recorded, and the labelled Dataset that it becomes."""
 
 import tempfile
-from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
-from striosome.errors import InputError, choices
-from striosome.io.archives import Arrays, padded
-from striosome.io.arguments import Progress
-from striosome.tasks import Conditions, Experience
+from striosome.tasks import Labels
+from striosome.worlds import Floats, Ints
 
 if TYPE_CHECKING:
     import xarray
 
-    from striosome.circuits import Assembly
-
-MOST_BYTES = 2e9
-STEP_SECONDS = 0.5  # a generous guess at one step of a circuit
-TABULAR = {"world.state": "state", "world.action": "channel", "dopamine.error": "errors"}
+FORMAT = 1
+SAMPLES = ("agent", "sample")
 
 
 @dataclass(frozen=True)
-class Recorded:
-    """What to record: "part.variable" from episode `first` to `last`, every `step` seconds.
+class Trace:
+    """What was recorded of one agent. `time` is in seconds or, for a tabular model, in steps."""
 
-    `steps` is about how many steps all agents together will take in those episodes.
+    time: Floats  # (sample,)
+    labels: dict[str, Floats]  # (sample,): first the episode, step or replay, then any others
+    samples: dict[str, Floats]  # (sample, unit), by "part.variable"
+    spikes: dict[str, Floats]  # (spike, 3): the time, the cell, and the first label
+
+    @property
+    def size(self) -> int:
+        arrays = [self.time, *self.labels.values(), *self.samples.values(), *self.spikes.values()]
+        return sum(array.size for array in arrays)
+
+
+@dataclass(frozen=True)
+class Recording:
+    """The traces of agents that share a circuit.
+
+    `units` has the labels of each recorded part. A label of the samples that is in `names`,
+    such as "state", is a position in those names, or −1 for none.
     """
 
-    names: tuple[str, ...] = ()
-    first: int = 1
-    last: int = 10**9
-    step: float | None = None
-    steps: float = 0
-
-    def covers(self, conditions: Conditions) -> bool:
-        return bool(self.names) and self.first <= conditions.first + 1 <= self.last
-
-    def check_size(self, values_a_step: float) -> None:
-        if (size := 8 * values_a_step * self.steps) > MOST_BYTES:
-            raise InputError(
-                f"That recording would take about {size / 1e9:.1f} GB; the limit is {MOST_BYTES / 1e9:g} GB. "
-                "Use --record-episodes or --record-step, or fewer agents."
-            )
+    traces: list[Trace]
+    units: dict[str, Labels]
+    names: dict[str, np.ndarray]
 
 
-def check_tabular(recorded: Recorded) -> None:
-    for name in set(recorded.names) - set(TABULAR):
-        raise InputError(f"The tabular model has no '{name}' to record. Use {', '.join(TABULAR)}.")
-    if recorded.step is not None:
-        raise InputError("The tabular model records once a step, so it takes no record_step.")
-    recorded.check_size(10 * bool(recorded.names))
+def joined(pieces: Sequence[Trace]) -> Trace:
+    """Return the pieces of one agent's trace, one after the other."""
+    if not pieces:
+        return Trace(np.zeros(0), {}, {}, {})
+
+    def end_to_end(parts: list[dict[str, Floats]]) -> dict[str, Floats]:
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    return Trace(
+        np.concatenate([piece.time for piece in pieces]),
+        end_to_end([piece.labels for piece in pieces]),
+        end_to_end([piece.samples for piece in pieces]),
+        end_to_end([piece.spikes for piece in pieces]),
+    )
 
 
-def add_monitors(circuit: "Assembly", recorded: Recorded) -> None:
-    known, units = circuit.variables(), 0
-    known += [f"{name}.spikes" for name in circuit.parts if name.endswith("_cells")]
-    ticks = (recorded.step or float(circuit.dt)) / float(circuit.dt)
-    if abs(ticks - round(ticks)) > 1e-9 or ticks < 0.5:
-        raise InputError(
-            f"record_step must be a multiple of the circuit's step, {float(circuit.dt):g} s."
-        )
-    for name in recorded.names:
-        if name not in known:
-            raise InputError(f"The circuit has no '{name}' to record. Try {choices(name, known)}")
-        part, variable = name.split(".")
-        if variable == "spikes":
-            circuit.record_spikes(part)
-            units += len(circuit.parts[part]) // 4 * round(ticks)
-            continue
-        circuit.record(part, variable, **({"dt": round(ticks) * circuit.dt} if ticks > 1.5 else {}))
-        units += len(circuit.parts[part]) + 1
-    recorded.check_size(units * STEP_SECONDS / (ticks * float(circuit.dt)))
+def as_dataset(recordings: Sequence[Recording], agents: pd.DataFrame) -> "xarray.Dataset":
+    """Join recordings. `agents` has a row for each trace, with its `agent` and any other labels.
 
-
-class Recorder:
-    """Trains agents stretch by stretch, and gathers what is `recorded`."""
-
-    def __init__(self, recorded: Recorded, agents: Any, count: int) -> None:
-        self.recorded, self.agents = recorded, agents
-        self.parts: list[dict[str, list[np.ndarray]]] = [defaultdict(list) for _ in range(count)]
-
-    def train(self, conditions: list[Conditions], progress: Progress) -> list[Experience]:
-        wanted = [self.recorded.covers(own) for own in conditions]
-        monitors = {name: name.replace(".", "_") for name in self.recorded.names}
-        ensemble = getattr(self.agents, "ensemble", None)
-        if ensemble is None:
-            self.agents.trace = any(wanted)
-        else:
-            ensemble.mute([] if any(wanted) else monitors.values())
-        experiences: list[Experience] = self.agents.train(conditions, progress)
-        for name, monitor in monitors.items() if any(wanted) else ():
-            records = ensemble.recording(monitor) if ensemble else None
-            for agent in np.flatnonzero(wanted):
-                own, steps = self.parts[agent], experiences[agent].steps
-                assert steps is not None
-                if name.endswith(".spikes") and records is not None:
-                    own[name].append(np.column_stack([records[agent]["t"], records[agent]["i"]]))
-                    continue
-                if records is None:
-                    samples = np.column_stack([getattr(steps, TABULAR[name])])
-                    time, episode = (
-                        sum(map(len, own[name])) + np.arange(len(samples)),
-                        steps.episode,
-                    )
-                else:
-                    samples, time = records[agent][name.split(".")[1]], records[agent]["t"]
-                    at = np.searchsorted(np.asarray(steps.time), time).clip(
-                        max=len(steps.episode) - 1
-                    )
-                    episode = steps.episode[at] - steps.episode[:1]
-                own[name].append(samples.astype(float))
-                if name == next(n for n in self.recorded.names if not n.endswith(".spikes")):
-                    own["time"].append(time.astype(float))
-                    own["episode"].append(episode + conditions[agent].first + 1.0)
-        return experiences
-
-    def arrays(self) -> Arrays:
-        """Return each variable with shape (agent, sample, unit), filled up with NaN."""
-        shapes = {name: parts[0][:0] for own in self.parts for name, parts in own.items()}
-        return {
-            name: padded([np.concatenate([empty, *own[name]]) for own in self.parts], np.nan)
-            for name, empty in shapes.items()
-        }
-
-
-def as_dataset(batches: list[Arrays]) -> "xarray.Dataset":
-    """Join the batches' records. `time` is in seconds or, for the tabular model, in steps."""
+    Where circuits differ, units with the same labels are lined up. What an agent lacks is NaN.
+    """
     import xarray
 
-    shapes = {
-        name: array[0, :0] for batch in batches for name, array in batch.items() if name != "agent"
+    traces = [trace for recording in recordings for trace in recording.traces]
+    coordinates: dict[str, Any] = {
+        str(name): ("agent", np.array(column.tolist())) for name, column in agents.items()
     }
-    joined = {
-        name: padded(
-            [row for b in batches for row in b.get(name, [empty] * len(b["agent"]))], np.nan
-        )
-        for name, empty in shapes.items()
-    }
-    axes = ("agent", "sample")
-    coordinates = {name: (axes, joined.pop(name)) for name in ("time", "episode") if name in joined}
+    if any(trace.samples for trace in traces):
+        coordinates |= _sample_coordinates(recordings)
+    variables: dict[str, Any] = {}
+    for part in recordings[0].units:
+        units, places = _lined_up(recordings, part)
+        for label, column in units.items():
+            coordinates[f"{part}_{label}"] = (f"{part}_unit", np.array(column.tolist()))
+        for name in dict.fromkeys(name for trace in traces for name in trace.samples):
+            if name.startswith(f"{part}."):
+                samples = _samples(traces, name, places, len(units))
+                variables[name] = ((*SAMPLES, f"{part}_unit"), samples)
+        if any(f"{part}.spikes" in trace.spikes for trace in traces):
+            spikes = _spikes(traces, f"{part}.spikes", places)
+            axes = ("agent", f"{part}_spike")
+            variables[f"{part}.spikes"] = ((*axes, "time_and_cell"), spikes[..., :2])
+            label = next(label for trace in traces for label in trace.labels)
+            coordinates[f"{part}_spike_{label}"] = (axes, spikes[..., 2])
+    dataset = xarray.Dataset(variables, coordinates, {"format": FORMAT})
+    if not agents.agent.is_monotonic_increasing:
+        dataset = dataset.sortby("agent")
+    return dataset
 
-    def dimensions(name: str) -> tuple[str, ...]:
-        part, variable = name.split(".")
-        return (
-            ("agent", f"{part}_spike", "time_and_cell")
-            if variable == "spikes"
-            else (*axes, f"{part}_unit")
-        )
 
-    variables = {name: (dimensions(name), array) for name, array in joined.items()}
-    return xarray.Dataset(
-        variables,
-        coordinates | {"agent": np.concatenate([b["agent"] for b in batches])},
-        {"format": 1},
-    )
+def _sample_coordinates(recordings: Sequence[Recording]) -> dict[str, Any]:
+    traces = [(trace, recording.names) for recording in recordings for trace in recording.traces]
+    shape = len(traces), max(len(trace.time) for trace, _ in traces)
+    arrays: dict[str, np.ndarray] = {"time": np.full(shape, np.nan)}
+    for agent, (trace, names) in enumerate(traces):
+        arrays["time"][agent, : len(trace.time)] = trace.time
+        for label, values in trace.labels.items():
+            if label not in arrays:
+                arrays[label] = (
+                    np.full(shape, "", object) if label in names else np.full(shape, np.nan)
+                )
+            if label in names:
+                values = np.append(names[label], "").astype(object)[values.astype(int)]
+            arrays[label][agent, : len(values)] = values
+    return {label: (SAMPLES, array) for label, array in arrays.items()}
+
+
+def _lined_up(recordings: Sequence[Recording], part: str) -> tuple[pd.DataFrame, list[Ints]]:
+    """Return the labels of all circuits' units, and for each trace where its units lie in those."""
+    tables = []
+    for recording in recordings:
+        table = pd.DataFrame(recording.units[part])
+        if table.columns.empty:
+            table = pd.DataFrame({"repeat": range(_width(recording, part))})
+        else:  # such as the cells of one pool
+            table["repeat"] = table.groupby(list(table), sort=False).cumcount()
+        tables.append(table)
+    everyone = pd.concat(tables).drop_duplicates()
+    index = pd.MultiIndex.from_frame(everyone)
+    places = []
+    for recording, table in zip(recordings, tables, strict=True):
+        place = index.get_indexer(pd.MultiIndex.from_frame(table))
+        places += [place for _ in recording.traces]
+    return everyone.drop(columns="repeat"), places
+
+
+def _width(recording: Recording, part: str) -> int:
+    """Return how many units a part has that has no labels."""
+    width = 0
+    for trace in recording.traces:
+        for name, samples in trace.samples.items():
+            if name.startswith(f"{part}."):
+                width = samples.shape[1]
+    return width
+
+
+def _samples(traces: list[Trace], name: str, places: list[Ints], units: int) -> Floats:
+    longest = max(len(trace.time) for trace in traces)
+    samples = np.full((len(traces), longest, units), np.nan)
+    for target, trace, place in zip(samples, traces, places, strict=True):
+        if name in trace.samples:
+            target[: len(trace.time), place] = trace.samples[name]
+    return samples
+
+
+def _spikes(traces: list[Trace], name: str, places: list[Ints]) -> Floats:
+    trains = [trace.spikes.get(name, np.zeros((0, 3))) for trace in traces]
+    spikes = np.full((len(traces), max(map(len, trains)), 3), np.nan)
+    for target, train, place in zip(spikes, trains, places, strict=True):
+        target[: len(train)] = train
+        target[: len(train), 1] = place[train[:, 1].astype(int)]
+    return spikes
 
 
 def as_netcdf(dataset: "xarray.Dataset") -> bytes:
     with tempfile.TemporaryDirectory() as folder:
-        dataset.to_netcdf(path := Path(folder, "recordings.nc"), engine="h5netcdf")
+        path = Path(folder, "recordings.nc")
+        dataset.assign_coords(_as_characters(dataset)).to_netcdf(path, engine="h5netcdf")
         return path.read_bytes()
+
+
+def _as_characters(dataset: "xarray.Dataset") -> Mapping[str, Any]:
+    """Return the samples' names at a fixed width, which xarray reads back as text.
+
+    To write each as a string of its own would take longer than the simulation.
+    """
+    encoded = {}
+    for name, coordinate in dataset.coords.items():
+        if coordinate.dims == SAMPLES and coordinate.dtype == object:
+            positions, names = pd.factorize(coordinate.values.ravel())
+            characters = np.array([text.encode() for text in names], "S")[positions]
+            encoded[str(name)] = (
+                SAMPLES,
+                characters.reshape(coordinate.shape),
+                {"_Encoding": "utf-8"},
+            )
+    return encoded

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from striosome.io.archives import Arrays
 from striosome.io.arguments import Progress, silent
 from striosome.tasks import Conditions, Experience, Steps, Tables
 from striosome.worlds import Ints
 
-from . import recording
 from .backends import Backend
 from .cohorts import Memory, entry_keys
-from .learners import Learners, learners_for
-from .recording import Recorded
+from .learner_probes import LearnerProbes
+from .learners import Learners, learners_for, probes_for
+from .probes import Probes
+from .recording import Recording
 
 CURVE_POINTS = 30
 STEPS_AT_ONCE = 3e6  # of a whole batch: this bounds its logs, and the wait for Ctrl-C
@@ -32,7 +32,7 @@ class Batch:
     seeds: list[int]
     protocols: list[list[Conditions]]
     backend: Backend
-    recorded: Recorded = field(default_factory=Recorded)
+    probes: Probes = field(default_factory=Probes)
     memory: Memory | None = None
     keep_steps: bool = False
     scripts: Sequence[Steps] = ()
@@ -83,7 +83,7 @@ class Trained:
     faults: list[str]
     saturated: list[str]
     steps: list[Steps]  # if they were asked for
-    recordings: Arrays
+    recording: Recording
 
 
 def train(batch: Batch, progress: Progress = silent) -> Trained:
@@ -94,15 +94,15 @@ def train(batch: Batch, progress: Progress = silent) -> Trained:
     updates = np.zeros((len(agents), *entries.shape), int)
     steps: list[list[Steps]] = [[] for _ in agents]
     faults, saturated = [""] * len(agents), [""] * len(agents)
-    recorder = recording.Recorder(batch.recorded, None, len(agents))
+    probes = _probes(batch)
     total, done = sum(int(tally.edges[-1]) for tally in tallies), 0
     memory = batch.memory
     for tables, protocols in _runs(batch):
-        recorder.agents = learners = _learners(batch, tables, protocols, memory)
+        learners = _learners(batch, tables, protocols, memory, probes)
         pace = _Pace(steps_an_episode=tables.cap + 2)
         for conditions in pace.stretches(protocols):
             episodes = sum(stretch.episodes for stretch in conditions)
-            experiences = recorder.train(conditions, _part(progress, done, episodes, total))
+            experiences = probes.train(learners, conditions, _part(progress, done, episodes, total))
             done += episodes
             pace.steps_an_episode = sum(e.updates.sum() for e in experiences) / episodes
             for agent, stretch, experience in zip(agents, conditions, experiences, strict=True):
@@ -116,8 +116,17 @@ def train(batch: Batch, progress: Progress = silent) -> Trained:
     assert memory is not None
     joined = [Steps.joined(parts) for parts in steps if parts]
     return Trained(
-        memory, updates[:, entries], tallies, faults, saturated, joined, recorder.arrays()
+        memory, updates[:, entries], tallies, faults, saturated, joined, probes.recording(tables)
     )
+
+
+def _probes(batch: Batch) -> LearnerProbes:
+    episodes = max(
+        sum(stretch.episodes for stretch in protocol if batch.probes.covers(stretch.first + 1))
+        for protocol in batch.protocols
+    )
+    steps = episodes * batch.tables[0].usual_steps
+    return probes_for(batch.backend, batch.probes, len(batch.seeds), steps)
 
 
 def _runs(batch: Batch) -> Iterator[tuple[Tables, list[list[Conditions]]]]:
@@ -134,14 +143,18 @@ def _runs(batch: Batch) -> Iterator[tuple[Tables, list[list[Conditions]]]]:
 
 
 def _learners(
-    batch: Batch, tables: Tables, protocols: list[list[Conditions]], memory: Memory | None
+    batch: Batch,
+    tables: Tables,
+    protocols: list[list[Conditions]],
+    memory: Memory | None,
+    probes: LearnerProbes,
 ) -> Learners:
     learners = learners_for(
         batch.backend,
         tables,
         batch.seeds,
         [stretch for protocol in protocols for stretch in protocol],
-        batch.recorded,
+        probes,
         keep_steps=batch.keep_steps,
         scripts=batch.scripts,
     )

@@ -1,10 +1,8 @@
 """`discover`: find a world's hierarchy by clustering replays."""
 
-import os
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,39 +10,57 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from striosome.agents.backends import Backend, Model, SimulatorName, backends, only
-from striosome.agents.clusterers import SPARE_CLUSTERS, checked_counts, find_hierarchy
-from striosome.agents.planners import Outing, learn_map, travel
+from striosome.agents.clusterers import SPARE_CLUSTERS, Discovering, Found, checked_counts
+from striosome.agents.planners import TripBatch, learn_map, travel
+from striosome.agents.probes import Probes
+from striosome.agents.recording import as_dataset
 from striosome.data.cue_files import read_cues
 from striosome.data.path_files import Recordings, read_paths
 from striosome.errors import InputError
-from striosome.io.arguments import PathLike, Progress, part_of, positive, silent, whole
+from striosome.io.arguments import (
+    PathLike,
+    Progress,
+    Swept,
+    listed,
+    part_of,
+    positive,
+    silent,
+    whole,
+)
+from striosome.io.table_sources import TableLike, is_table
 from striosome.tasks import Planning, Replays, Trip, make_trips
+from striosome.tasks.lesions import check_levels, read_lesions
 from striosome.tasks.replay import toward
 from striosome.tasks.trips import state_pairs
 from striosome.worlds import Floats, Hierarchy, Ints, World, WorldLike, load_world
 
-from .results import Result, problem_lines
+from .recordings import ResultWithRecordings
+from .results import problem_lines
 
 if TYPE_CHECKING:
+    import xarray
     from matplotlib.figure import Figure
 
 PROBE_TRIPS = 48
 LEAST_VISITED = 0.5  # the share of the states that paths must visit to say how they cluster
 MOST_NAMED = 10
+MOST_REPLAYS = 1_000_000
 
 
 @dataclass(frozen=True, repr=False)
-class Discovery(Result):
+class Discovery(ResultWithRecordings):
     """`clusters` has each state's cluster at each level; `problems`, the paths' dirty rows.
 
     `coverage` says how much of the world each subject's paths visit, and whether that is `enough`.
+    `winners` is like `clusters`, but has the unit that wins each state, before any repair.
     """
 
     COMMAND = "discover"
     TABLES = ("clusters", "first_moves", "coverage", "problems")
 
-    hierarchies: dict[str, Hierarchy]  # by subject, or one for "all"
+    hierarchies: dict[str, Hierarchy]  # by subject, or one for "all"; of several seeds, as "seed 0"
     clusters: pd.DataFrame
+    winners: pd.DataFrame
     first_moves: pd.DataFrame
     coverage: pd.DataFrame
     problems: pd.DataFrame
@@ -69,7 +85,11 @@ class Discovery(Result):
             rows, columns=["subject", "level", "clusters", "fewest_states", "most_states"]
         )
         if not self.settings["by_subject"]:
-            return table.drop(columns="subject")
+            return (
+                table.rename(columns={"subject": "run"})
+                if len(self.hierarchies) > 1
+                else table.drop(columns="subject")
+            )
         return table.merge(self.coverage[["subject", "states_visited", "enough"]])
 
     def notes(self) -> list[str]:
@@ -89,7 +109,7 @@ class Discovery(Result):
             if found != wanted:
                 subjects_by_count.setdefault(str(found), []).append(subject)
         for counts, subjects in subjects_by_count.items():
-            whose = f" for {_named(subjects)}" if by_subject else ""
+            whose = f" for {_named(subjects)}" if by_subject or len(self.hierarchies) > 1 else ""
             notes.append(
                 f"Asked for {wanted} clusters, and found {counts}{whose}: a cluster must be "
                 "connected, and must win some state."
@@ -109,32 +129,79 @@ def discover(
     world: WorldLike,
     *,
     clusters: int | Sequence[int] | None = None,
-    paths: PathLike | None = None,
+    paths: TableLike | None = None,
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, str] | None = None,
     by_subject: bool = False,
     probe: Sequence[Sequence[object]] = (),
     noise: float = 0.01,
     rewards: Sequence[object] = (),
-    cues: PathLike | ArrayLike | None = None,
+    cues: "TableLike | ArrayLike | None" = None,
     replay_length: int | None = None,
+    replay_count: int | None = None,
     unequal: bool = False,
+    lesion: str | Sequence[str] = (),
+    record: str | Sequence[str] = (),
+    record_replays: tuple[int, int] | None = None,
+    record_step: float | None = None,
     model: Model = "rate",
-    seed: int = 0,
+    seed: Swept[int] = 0,
     simulator: SimulatorName = "fused",
     set: Mapping[str, Any] | None = None,
     models: PathLike | None = None,
     threads: int | None = None,
     progress: Progress = silent,
 ) -> Discovery:
-    """Find `clusters` at each level of a built-in world, a file's, or a NetworkX graph.
+    """Find a world's hierarchy by clustering replays, level after level.
 
-    Replays are random walks, walks drawn toward the states in `rewards`, or pieces of the
-    recorded `paths`. `cues` is a file, or an array of shape (state, cue). With `unequal`,
-    four times the clusters are found, and merged until only doors divide them.
-    With `by_subject`, each subject's own paths give a hierarchy. For each (start, goal) in
-    `probe`, the planner's first move under `noise` is the route choice that a hierarchy predicts.
+    Parameters
+    ----------
+    world
+        A built-in world such as "rooms:4x4", a map or an edge list, or a NetworkX graph.
+    clusters
+        How many at each level, from level 1 up. By default one for 25 states, then an eighth.
+    paths
+        A table of recorded paths to replay, in place of random walks.
+    columns, where
+        That table's names for our columns, and the values of the rows to read.
+    by_subject
+        Find a hierarchy from each subject's paths.
+    probe
+        (start, goal) pairs, for which the planner's first move is the predicted route choice.
+    noise
+        The SD with which that planner reads values.
+    rewards
+        States toward which the replayed walks are drawn.
+    cues
+        A table of the cues that each state carries, or an array of shape (state, cue).
+    replay_length, replay_count
+        The states in a replay at level 1, and the replays that each level hears.
+    unequal
+        Find four times the clusters, and merge them until only doors divide them.
+    lesion
+        "NAME", "NAME:LEVEL" or "NAME:LEVEL=SCALE", where LEVEL is the one being found.
+    record
+        Variables to record, such as "place.r" or "soma_cells.spikes".
+    record_replays, record_step
+        The first and the last replay to record, counted from 1, and the seconds between samples.
+    model
+        "tabular", "rate" or "spiking".
+    seed
+        Of the replays and the circuit. A list gives a hierarchy for each.
+    simulator, threads
+        "fused" or "brian2", and how many cores to use.
+    set, models
+        Values for parameters, by "area.parameter", and a folder of edited model files.
+    progress
+        A function that hears the share of the work that is done.
 
+    Returns
+    -------
+    Discovery
+        Which `plan`, `learn` and `score` take as their `hierarchy`.
+
+    Examples
+    --------
     >>> discover("schapiro", clusters=3, model="tabular").clusters.level_1.tolist()
     [0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2]
     """
@@ -149,10 +216,19 @@ def discover(
         raise InputError(
             "columns, where and by_subject are about a file of paths. Give that file too."
         )
+    seeds = list(dict.fromkeys(whole("seed", number) for number in listed(seed)))
+    if not seeds or (by_subject and len(seeds) > 1):
+        raise InputError("Give one seed or, without by_subject, a list of them.")
+    lesions = read_lesions(lesion)
+    check_levels(lesions, range(1, len(counts) + 1))
+    probes = Probes.checked(record, "replays", record_replays, record_step)
+    if replay_count is not None:
+        replay_count = whole("replay_count", replay_count, max(counts) * SPARE_CLUSTERS)
+        positive("replay_count", replay_count, MOST_REPLAYS)
     recorded = None
     if paths is not None:
-        recorded = read_paths(Path(paths), world, columns, where, subjects_named=by_subject)
-    goals, seed = [world.index(state, "reward") for state in rewards], whole("seed", seed)
+        recorded = read_paths(paths, world, columns, where, subjects_named=by_subject)
+    goals = [world.index(state, "reward") for state in rewards]
     replays = Replays(
         graph=toward(world, goals) if goals else world.moves,
         length=0
@@ -160,50 +236,102 @@ def discover(
         else min(whole("replay_length", replay_length, 2), 10_000),
         cues=_cues(cues, world),
     )
-    probes = make_trips(world, state_pairs(world, probe, "probe"), 3) if len(probe) else []
+    probed = make_trips(world, state_pairs(world, probe, "probe"), 3) if len(probe) else []
     noise = positive("noise", noise, 10, zero=True)
-    if any(trip.shortest == 0 for trip in probes):
+    if any(trip.shortest == 0 for trip in probed):
         raise InputError("A probe's start and goal must differ.")
     experience = _experience(recorded, by_subject) if recorded else {}
     sources: dict[str, list[Ints] | None] = {"all": None}
     if recorded:
         sources = {subject: replayed for subject, replayed in experience.items() if replayed}
 
-    hierarchies, tables, moves = {}, [], []
+    probes = replace(probes, agents=len(sources) * len(seeds) * len(counts))
+    discovering = Discovering(
+        world, counts, backend, replays, unequal, replay_count, lesions, probes
+    )
+    probes.count_within(discovering.most_replays())
+
+    runs: list[_Run] = []
     for number, (subject, replayed) in enumerate(sources.items()):
-        subject_seed = _subject_seed(seed, replayed) if by_subject and replayed else seed
-        hierarchies[subject] = found = find_hierarchy(
-            world,
-            counts,
-            subject_seed,
-            backend,
-            replace(replays, paths=replayed),
-            unequal=unequal,
-            progress=part_of(progress, number, len(sources)),
-        )
-        levels = {f"level_{n}": found.labels[n] for n in range(1, found.levels)}
-        tables.append(
-            pd.DataFrame(
-                {"state": world.states, **levels} | ({"subject": subject} if by_subject else {})
-            )
-        )
-        moves += [
-            (subject, *row) for row in _first_moves(found, probes, noise, subject_seed, backend)
-        ]
+        used = [_subject_seed(seeds[0], replayed)] if by_subject and replayed else seeds
+        hearing = replace(discovering, replays=replace(replays, paths=replayed))
+        results = hearing.run(used, part_of(progress, number, len(sources)))
+        for used_seed, found in zip(used, results, strict=True):
+            if len(seeds) > 1:
+                runs.append(_Run(f"seed {used_seed}", used_seed, {"seed": used_seed}, found))
+            else:
+                runs.append(
+                    _Run(subject, used_seed, {"subject": subject} if by_subject else {}, found)
+                )
+    moves = [
+        (run.name, *row)
+        for run in runs
+        for row in _first_moves(run.found.hierarchy, probed, noise, run.seed, backend)
+    ]
     return Discovery(
         settings={
-            "world": world.name, "clusters": counts, "paths": paths, "columns": columns, "where": where,
-            "by_subject": by_subject, "probe": probe, "noise": noise, "rewards": list(rewards),
-            "cues": cues, "replay_length": replay_length, "unequal": unequal, "model": model,
-            "seed": seed, "simulator": simulator, "set": set,
+            "world": world.name,
+            "clusters": counts,
+            "paths": paths,
+            "columns": columns,
+            "where": where,
+            "by_subject": by_subject,
+            "probe": probe,
+            "noise": noise,
+            "rewards": list(rewards),
+            "cues": cues,
+            "replay_length": replay_length,
+            "replay_count": replay_count,
+            "unequal": unequal,
+            "lesion": listed(lesion),
+            "record": probes.names,
+            "record_replays": record_replays,
+            "record_step": record_step,
+            "model": model,
+            "seed": seed,
+            "simulator": simulator,
+            "set": set,
         },
         equations=backend.digest,
-        hierarchies=hierarchies,
-        clusters=pd.concat(tables, ignore_index=True),
-        first_moves=pd.DataFrame(moves, columns=["subject", "start", "goal", "first_move", "share"]),
+        recordings=_recordings(runs, model) if probes.names else None,
+        hierarchies={run.name: run.found.hierarchy for run in runs},
+        clusters=pd.concat([run.clusters() for run in runs], ignore_index=True),
+        winners=pd.concat([run.winners() for run in runs], ignore_index=True),
+        first_moves=pd.DataFrame(
+            moves, columns=["subject", "start", "goal", "first_move", "share"]
+        ),
         coverage=_coverage(experience, world),
         problems=pd.DataFrame(recorded.problems if recorded else [], columns=["line", "problem"]),
-    )  # fmt: skip
+    )
+
+
+@dataclass(frozen=True)
+class _Run:
+    """One subject's or one seed's discovery. Its `columns` tell it from the others."""
+
+    name: str
+    seed: int
+    columns: dict[str, Any]
+    found: Found
+
+    def clusters(self) -> pd.DataFrame:
+        return self.found.hierarchy.table().assign(**self.columns)
+
+    def winners(self) -> pd.DataFrame:
+        levels = {f"level_{n}": winners for n, winners in enumerate(self.found.winners, 1)}
+        return self.clusters().assign(**levels)
+
+
+def _recordings(runs: list[_Run], model: str) -> "xarray.Dataset":
+    """Return the recordings, in which each level of each run is an agent."""
+    recordings, rows = [], list[dict[str, Any]]()
+    for run in runs:
+        for level, recording in run.found.recordings.items():
+            recordings.append(recording)
+            rows.append({"agent": len(rows), "model": model, "level": level, **run.columns})
+    if not recordings:
+        raise InputError("Each state is a cluster already, so there is no replay to record.")
+    return as_dataset(recordings, pd.DataFrame(rows))
 
 
 def _experience(recorded: Recordings, by_subject: bool) -> dict[str, list[Ints]]:
@@ -245,26 +373,30 @@ def _first_moves(
     )
     known = learn_map(hierarchy.connected(), Planning().gamma, seed, backend)
     seeds = range(seed * len(trips), (seed + 1) * len(trips))
-    journeys = travel(Outing(known, Planning(), trips, [noise] * len(trips), seeds, backend))
+    batch = TripBatch(known, Planning(), trips, [noise] * len(trips), seeds, backend)
+    journeys = travel(batch).journeys
     firsts = np.reshape([journey.route[-1] for journey in journeys], (len(probes), PROBE_TRIPS))
     return [
         (
             world.states[trip.start],
             world.states[trip.goal],
             world.states[move],
-            float(np.mean(own == move)),
+            float(np.mean(made == move)),
         )
-        for trip, own in zip(probes, firsts, strict=True)
+        for trip, made in zip(probes, firsts, strict=True)
         for move in world.neighbours(trip.start)
     ]
 
 
-def _cues(cues: PathLike | ArrayLike | None, world: World) -> Floats | None:
+def _cues(cues: "TableLike | ArrayLike | None", world: World) -> Floats | None:
     if cues is None:
         return None
-    if isinstance(cues, str | os.PathLike):
-        return read_cues(Path(cues), world)
-    array = np.asarray(cues, float)
+    if is_table(cues):
+        return read_cues(cues, world)
+    try:
+        array = np.asarray(cues, float)
+    except (TypeError, ValueError):
+        raise InputError("cues needs a table, or an array of numbers.") from None
     if array.ndim != 2 or len(array) != len(world) or not np.isfinite(array).all():
         raise InputError(
             f"cues needs finite numbers, with a row for each of the {len(world)} states."

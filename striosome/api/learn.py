@@ -12,12 +12,12 @@ from striosome.agents import enrolment, recording, resuming, saved_agents
 from striosome.agents.backends import Backend, Model, SimulatorName, digest
 from striosome.agents.batching import Scheduling
 from striosome.agents.cohorts import Agent, Cohort, Memory, Runner, crossed
-from striosome.agents.recording import Recorded
+from striosome.agents.probes import Probes
 from striosome.agents.sweeps import Sweep
 from striosome.agents.training import Batch, Trained, train
 from striosome.data.subject_files import read_discounts
 from striosome.errors import InputError
-from striosome.io.arguments import PathLike, Progress, Swept, listed, positive, silent, whole
+from striosome.io.arguments import PathLike, Progress, Swept, listed, silent
 from striosome.io.table_sources import TableLike
 from striosome.tasks import SETTINGS, Intervention, Task, TaskLike, load_task
 from striosome.worlds import HierarchyLike, Ints, load_hierarchy
@@ -147,12 +147,13 @@ def learn(
 
     waiting = crossed([cohort for cohort, _ in groups], cells)
     runners = [backend for _, backend in groups]
-    recorded = _recorded(record, record_episodes, record_step)
-    scheduling = Scheduling(task, recorded, trials, replay.steps if replay else {}, progress)
+    probes = Probes.checked(record, "episodes", record_episodes, record_step)
+    probes = replace(probes, agents=sum(len(cohort.agents) for cohort in waiting))
+    scheduling = Scheduling(task, probes, trials, replay.steps if replay else {}, progress)
     runs = _train(waiting, runners, scheduling, Sweep(scheduler, checkpoint, threads))
     given = {"hierarchy": hierarchy, "step_duration": step_duration, "simulator": simulator}
     equations = digest([(backend, {}) for backend in runners])
-    return _result(runs, scheduling, sources | given | {"record": recorded.names}, equations)
+    return _result(runs, scheduling, sources | given | {"record": probes.names}, equations)
 
 
 def _given_labels(hierarchy: HierarchyLike, task: Task, settings: Mapping[str, Any]) -> Ints:
@@ -237,12 +238,12 @@ def _result(
     task = task.model_copy(update={"intervention": (*task.intervention, *applied)})
     steps = [steps for _, _, trained in runs for steps in trained.steps]
     recordings = None
-    if scheduling.recorded.names:
-        parts = [
-            trained.recordings | {"agent": np.array([agent.number for agent in cohort.agents])}
-            for cohort, _, trained in runs
-        ]
-        recordings = recording.as_dataset(parts).sortby("agent")
+    if scheduling.probes.names:
+        about = [(agent.number, cohort.model) for cohort in cohorts for agent in cohort.agents]
+        recordings = recording.as_dataset(
+            [trained.recording for _, _, trained in runs],
+            pd.DataFrame(about, columns=["agent", "model"]),
+        )
     return Learning(
         settings=_what_ran(task, cohorts, runs[0][1]) | given,
         equations=equations,
@@ -316,22 +317,3 @@ def _what_ran(task: Task, cohorts: list[Cohort], batch: Batch) -> dict[str, Any]
         "models": next((cohort.edited.folder for cohort in cohorts if cohort.edited), None),
         "seeds": sorted({agent.seed for agent in agents}),
     }
-
-
-def _recorded(
-    names: str | Sequence[str], episodes: tuple[int, int] | None, step: float | None
-) -> Recorded:
-    if not names and (episodes is not None or step is not None):
-        raise InputError("record_episodes and record_step need something to record.")
-    recorded = Recorded(
-        tuple(dict.fromkeys(listed(names))),
-        step=None if step is None else positive("record_step", step),
-    )
-    if episodes is None:
-        return recorded
-    if len(listed(episodes)) != 2:
-        raise InputError("record_episodes takes the first and the last episode, counted from 1.")
-    first = whole("The first recorded episode", episodes[0], 1)
-    return replace(
-        recorded, first=first, last=whole("The last recorded episode", episodes[1], first)
-    )

@@ -5,19 +5,19 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from striosome.agents import recording, saved_agents
+from striosome.agents import saved_agents
 from striosome.agents.cohorts import Cohort
 from striosome.tasks import Steps, Task
 
-from .results import Result, fault_lines
+from .recordings import ResultWithRecordings
+from .results import fault_lines
 
 if TYPE_CHECKING:
-    import xarray
     from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, repr=False)
-class Learning(Result):
+class Learning(ResultWithRecordings):
     """`agents` has a row for each agent, `values` for each of its values, `phases` for each of
     its phases and `curves` for each block of its episodes. One with a `fault` has no results.
     """
@@ -31,7 +31,6 @@ class Learning(Result):
     values: pd.DataFrame
     phases: pd.DataFrame
     curves: pd.DataFrame
-    recordings: "xarray.Dataset | None"
     cohorts: list[Cohort]
     trials: pd.DataFrame | None = None  # if they were asked for: a row for each decision
     steps: dict[int, Steps] = field(default_factory=dict)  # of each agent, which `replay` repeats
@@ -106,12 +105,8 @@ class Learning(Result):
             *super().file_patterns(),
             "trials.csv",
             "predictions.csv",
-            "recordings.nc",
             saved_agents.FILE,
         ]
 
     def files(self) -> dict[str, bytes]:
-        files = super().files() | {saved_agents.FILE: saved_agents.as_bytes(self.cohorts)}
-        if self.recordings is not None:
-            files["recordings.nc"] = recording.as_netcdf(self.recordings)
-        return files
+        return super().files() | {saved_agents.FILE: saved_agents.as_bytes(self.cohorts)}

@@ -1,18 +1,26 @@
 """`plan`: send the flat and the hierarchical planner on trips."""
 
 import itertools
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from striosome.agents.backends import Model, SimulatorName, backends, digest
-from striosome.agents.clusterers import checked_counts, find_hierarchy
-from striosome.agents.planners import Outing, learn_map, travel, travel_chunk
+from striosome.agents.clusterers import find_hierarchy
+from striosome.agents.planners import (
+    Travels,
+    TripBatch,
+    checked_levels,
+    given_map,
+    learn_map,
+    planner_for,
+    travel,
+)
+from striosome.agents.probes import Probes
+from striosome.agents.recording import as_dataset
 from striosome.agents.sweeps import Sweep
 from striosome.errors import InputError
 from striosome.io.arguments import (
@@ -21,26 +29,35 @@ from striosome.io.arguments import (
     Swept,
     combinations,
     listed,
+    one_of,
     part_of,
     positive,
     silent,
     whole,
 )
-from striosome.tasks import Journey, Planning, make_trips, random_pairs
-from striosome.tasks.trips import MOST_TRIPS, read_pairs, state_pairs
-from striosome.worlds import Hierarchy, World, WorldLike, load_world
+from striosome.io.table_sources import TableLike
+from striosome.tasks import Journey, Planning, Trip, make_trips
+from striosome.tasks.lesions import check_levels, read_lesions
+from striosome.tasks.trips import chosen_pairs, state_pairs, with_first_goal
+from striosome.worlds import Hierarchy, HierarchyLike, World, WorldLike, load_world
 
-from .results import Result, fault_lines
+from .recordings import ResultWithRecordings
+from .results import fault_lines
 
 if TYPE_CHECKING:
+    import xarray
     from matplotlib.figure import Figure
 
-BATCH_UNITS = 100_000  # trips × states in one batch of circuits, which bounds its memory
+PlannerName = Literal["flat", "hierarchical"]
 
 
 @dataclass(frozen=True, repr=False)
-class Plans(Result):
-    """`trips` has a row for each trip of each planner, and `routes` the states of each row."""
+class Plans(ResultWithRecordings):
+    """`trips` has a row for each trip of each planner, which is one `agent`.
+
+    `routes` has the states of each row, as positions in the world's `states`, and
+    `named_routes` has them by name. `animated` is the journey that trip.gif shows.
+    """
 
     COMMAND = "plan"
     TABLES = ("trips",)
@@ -49,17 +66,43 @@ class Plans(Result):
     swept: tuple[str, ...]
     trips: pd.DataFrame
     routes: list[list[int]]
-    film: Journey | None
+    animated: Journey | None
+
+    @property
+    def named_routes(self) -> pd.DataFrame:
+        """A row for each state of each route, from step 0, which is the start."""
+        lengths = [len(route) for route in self.routes]
+        rows = self.trips[["agent", "trip", "planner"]].iloc[np.repeat(self.trips.agent, lengths)]
+        states = np.array(self.hierarchy.world.states, object)
+        return rows.reset_index(drop=True).assign(
+            step=np.concatenate([np.arange(length) for length in lengths]),
+            state=states[np.concatenate(self.routes)],
+        )
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return super().tables | {"routes": self.named_routes}
 
     def summary(self) -> pd.DataFrame:
         trips = self.trips.astype({"reached": float})
-        trips["stretch"] = (trips.steps / trips.shortest).where(
-            (trips.reached == 1) & (trips.shortest > 0)
-        )
+        arrived = (trips.reached == 1) & (trips.shortest > 0)
+        trips["stretch"] = (trips.steps / trips.shortest).where(arrived)
         cells = trips.groupby(list(dict.fromkeys([*self.swept, "noise", "planner"])), sort=False)
         return cells.agg(
             trips=("reached", "count"), reached=("reached", "mean"), stretch=("stretch", "mean")
         ).reset_index()
+
+    def notes(self) -> list[str]:
+        notes = []
+        if stalled := (self.trips.stalled & (self.trips.fault == "")).sum():
+            notes.append(f"Under the lesion, {stalled} trips ended because a decision never came.")
+        used = (self.hierarchy.labels[1:].max(axis=1) + 1).tolist()
+        if self.settings["hierarchy"] is not None and used != self.settings["clusters"]:
+            notes.append(
+                f"The hierarchy's {self.settings['clusters']} clusters were split into {used}: "
+                "a planner needs the states of a cluster to reach each other within it."
+            )
+        return notes
 
     def failures(self) -> list[str]:
         return fault_lines(self.trips.fault, "trips")
@@ -69,31 +112,49 @@ class Plans(Result):
 
         return draw_plans(self.hierarchy, self.trips, self.routes, self.swept)
 
+    def _usual_agent(self, recordings: "xarray.Dataset") -> int:
+        return int(recordings.agent[np.argmax(recordings.planner.values == "hierarchical")])
+
     @classmethod
     def file_patterns(cls) -> list[str]:
-        return [*super().file_patterns(), "trip.gif"]
+        return [*super().file_patterns(), "routes.csv", "trip.gif"]
 
     def files(self) -> dict[str, bytes]:
         from striosome.figures.planning import animation
 
-        return super().files() | (
-            {"trip.gif": animation(self.hierarchy, self.film)} if self.film else {}
-        )
+        files = super().files()
+        if self.animated is not None:
+            files["trip.gif"] = animation(
+                self.hierarchy
+                if (self.trips.planner == "hierarchical").any()
+                else Hierarchy(self.hierarchy.world),
+                self.animated,
+            )
+        return files
 
 
 def plan(
     world: WorldLike,
     *,
     clusters: int | Sequence[int] | None = None,
+    hierarchy: HierarchyLike | None = None,
+    weights: Sequence[Any] | None = None,
+    planner: Swept[PlannerName] = ("flat", "hierarchical"),
     noise: Swept[float] = 0.01,
-    pairs: PathLike | Sequence[tuple[object, object]] | None = None,
+    pairs: "TableLike | Sequence[Sequence[object]] | None" = None,
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, str] | None = None,
     trips: int | None = None,
+    first_goal: object = None,
+    switch_after: int | None = None,
     gamma: Swept[float] = 0.95,
     budget: Swept[float] = 3,
     beta: float | None = None,
     blocked: Sequence[Sequence[object]] = (),
+    lesion: str | Sequence[str] = (),
+    record: str | Sequence[str] = (),
+    record_trips: tuple[int, int] | None = None,
+    record_step: float | None = None,
     animate: bool = False,
     model: Swept[Model] = "rate",
     seed: int = 0,
@@ -105,126 +166,247 @@ def plan(
     checkpoint: PathLike | None = None,
     progress: Progress = silent,
 ) -> Plans:
-    """Discover a hierarchy, learn its successor weights, and travel between `pairs` of states.
+    """Discover a hierarchy, learn its successor weights, and travel between pairs of states.
 
-    Without `pairs`, `trips` random ones are drawn, 20 by default. Each value is read with
-    noise of SD `noise`, where the goal's value is 1. A trip has reached its goal if it took at
-    most `budget` times the shortest route. The moves in `blocked` close after learning.
+    A list of values for `noise`, `gamma`, `budget`, `model` or anything in `set` is a sweep.
 
+    Parameters
+    ----------
+    world
+        A built-in world such as "rooms:4x4", a map or an edge list, or a NetworkX graph.
+    clusters
+        How many to discover at each level, from level 1 up.
+    hierarchy
+        In place of `clusters`: a Hierarchy, a Discovery, a DataFrame or a clusters.csv.
+    weights
+        In place of learned ones: each level's successor matrix W, from level 0 up.
+    planner
+        "flat", "hierarchical", or both.
+    noise
+        The SD with which each value is read, where the goal's value is 1.
+    pairs
+        A table of starts and goals, a MovingAI scenario, or a list of (start, goal).
+    columns, where
+        That table's names for our columns, and the values of the rows to read.
+    trips
+        In place of `pairs`: how many random ones to draw, 20 by default.
+    first_goal, switch_after
+        A state to head for first, until it is reached or until that many steps are made.
+    gamma
+        The discount for one step.
+    budget
+        A trip has arrived if it took at most this many times the shortest route.
+    beta
+        ACC's inverse temperature: by default 1000, or 10 in spikes.
+    blocked
+        Moves, as pairs of states, that close after learning.
+    lesion
+        "NAME", "NAME:LEVEL" or "NAME:LEVEL=SCALE". It holds during the trips, after learning.
+    record
+        Variables to record, such as "ofc.r" or "acc.m".
+    record_trips, record_step
+        The first and the last pair to record, counted from 1, and the seconds between samples.
+    animate
+        Keep the longest trip's OFC activity, which is saved as trip.gif.
+    model
+        "tabular", "rate" or "spiking".
+    seed
+        Of discovery, learning, the random pairs and the first trip.
+    simulator, threads
+        "fused" or "brian2", and how many cores to use.
+    set, models
+        Values for parameters, by "area.parameter", and a folder of edited model files.
+    scheduler, checkpoint
+        A Dask scheduler's address, and a folder from which an interrupted sweep resumes.
+    progress
+        A function that hears the share of the work that is done.
+
+    Returns
+    -------
+    Plans
+
+    Examples
+    --------
     >>> plan("four-rooms", pairs=[("0,0", "10,10")], noise=0, model="tabular").trips.reached.tolist()
     [1, 1]
     """
     world, seed = load_world(world), whole("seed", seed)
     variants = backends(model, simulator, models, set, threads)
-    for backend, _ in variants:
-        counts = checked_counts(world, clusters, backend)
-    cells = combinations({"budget": budget, "noise": noise})
+    runners = [backend for backend, _ in variants]
+    given, counts = checked_levels(world, clusters, hierarchy, weights, runners)
+    cells = _checked_cells(budget, noise)
     gammas = [positive("gamma", cell["gamma"], 1 - 1e-9) for cell in combinations({"gamma": gamma})]
-    for cell in cells:
-        positive("noise", cell["noise"], 10, zero=True)
-        if positive("budget", cell["budget"], 1000) < 1:
-            raise InputError("budget counts shortest routes, so it must be at least 1.")
+    names = list(dict.fromkeys(cell["planner"] for cell in combinations({"planner": planner})))
+    for name in names:
+        one_of("planner", name, PlannerName)
     beta = None if beta is None else positive("beta", beta)
+    lesions = read_lesions(lesion)
+    check_levels(lesions, range(len(counts) + 1))
     doors = state_pairs(world, blocked, "blocked move")
     now = world.without(doors) if doors else world
-    if (columns or where) and not isinstance(pairs, str | os.PathLike):
-        raise InputError("columns and where are about a file of pairs. Give that file too.")
-    ends = _ends(now, pairs, trips, seed, columns, where)
-    for backend, _ in variants:
-        if backend.models is not None:
-            from striosome.circuits import checked_beta
-
-            checked_beta(backend.models, Planning(beta=beta), max(listed(noise)))
-    by_budget = {value: make_trips(now, ends, value) for value in listed(budget)}
+    ends = chosen_pairs(now, pairs, trips, seed, columns, where)
+    probes = Probes.checked(record, "trips", record_trips, record_step)
+    conditions = len(variants) * len(gammas) * len(names) * len(cells)
+    probes = replace(probes, agents=conditions * probes.count_within(len(ends)))
+    for backend in runners:
+        planner_for(backend).check(Planning(beta=beta), max(listed(noise)), lesions, probes)
+    by_budget = {
+        value: with_first_goal(now, make_trips(now, ends, value), first_goal, switch_after, value)
+        for value in listed(budget)
+    }
     planned = [
-        (trip, cell, seed + n) for cell in cells for n, trip in enumerate(by_budget[cell["budget"]])
+        _Planned(number, trip, cell)
+        for cell in cells
+        for number, trip in enumerate(by_budget[cell["budget"]], 1)
     ]
 
-    outings: list[tuple[Outing, dict[str, Any], Any]] = []
-    shown = None
+    chunks: list[_Chunk] = []
+    maps = []
     for backend, labels in variants:
-        hierarchy = find_hierarchy(
+        levels = given or find_hierarchy(
             world, counts, seed, backend, progress=part_of(progress, 0, 4)
-        ).connected()
-        size = (
-            max(BATCH_UNITS // (len(world) * (20 if backend.spiking else 1)) // 16 * 16, 16)
-            if backend.models
-            else 256
         )
+        levels = levels.connected()
         for value in gammas:
-            known = learn_map(hierarchy, value, seed, backend, doors)
-            shown = shown or known
-            for name, first in itertools.product(
-                ("flat", "hierarchical"), range(0, len(planned), size)
-            ):
-                own, settings, seeds = zip(*planned[first : first + size], strict=True)
-                outing = Outing(
-                    known.flat if name == "flat" else known, Planning(gamma=value, beta=beta),
-                    own, [cell["noise"] for cell in settings], seeds, backend,
-                )  # fmt: skip
-                outings.append((outing, {"planner": name, "gamma": value, **labels}, settings))
+            if weights is None:
+                maps.append(learn_map(levels, value, seed, backend, doors))
+            else:
+                maps.append(given_map(levels, weights, doors))
+            settings = Planning(gamma=value, beta=beta)
+            for name in names:
+                known = maps[-1].flat if name == "flat" else maps[-1]
+                empty = TripBatch(known, settings, [], [], [], backend, lesions, probes)
+                chunks += _chunks(empty, planned, seed, {"planner": name, "gamma": value, **labels})
 
-    rows, routes = [], []
+    batches = [chunk.batch for chunk in chunks]
     sweep = Sweep(scheduler, checkpoint, threads)
-    done = dict(
-        sweep.run(
-            travel_chunk, [o for o, _, _ in outings], lambda share: progress(0.25 + 0.75 * share)
-        )
-    )
-    for number, (outing, tags, settings) in enumerate(outings):
-        found = zip(done[number]["routes"], done[number]["faults"], strict=True)
-        journeys = [Journey(route[route >= 0].tolist(), str(fault)) for route, fault in found]
-        routes += [journey.route for journey in journeys]
-        for trip, cell, journey in zip(outing.trips, settings, journeys, strict=True):
-            rows.append({
-                "start": world.states[trip.start], "goal": world.states[trip.goal],
-                "planner": tags["planner"], "noise": cell["noise"],
-                "reached": None if journey.fault else int(journey.route[-1] == trip.goal),
-                "steps": len(journey.route) - 1, "shortest": trip.shortest,
-                **cell, **tags, "fault": journey.fault,
-            })  # fmt: skip
-    assert shown is not None
+    done = dict(sweep.run(travel, batches, lambda share: progress(0.25 + 0.75 * share)))
+    travels = [done[number] for number in range(len(chunks))]
+    table = _trip_table(world, chunks, travels)
     options = {"model": model, "gamma": gamma, "budget": budget, "noise": noise, **(set or {})}
+    swept = tuple(name for name, value in options.items() if len(listed(value)) > 1)
     return Plans(
         settings={
-            "world": world.name, "clusters": counts, "pairs": pairs, "trips": len(ends),
-            "columns": columns, "where": where,
-            "blocked": blocked, "beta": beta, **options, "seed": seed, "simulator": simulator,
+            "world": world.name,
+            "clusters": counts,
+            "hierarchy": hierarchy,
+            "weights": None if weights is None else "given",
+            "planner": names,
+            "pairs": pairs,
+            "trips": len(ends),
+            "first_goal": first_goal,
+            "switch_after": switch_after,
+            "columns": columns,
+            "where": where,
+            "blocked": blocked,
+            "beta": beta,
+            "lesion": listed(lesion),
+            "record": probes.names,
+            "record_trips": record_trips,
+            "record_step": record_step,
+            **options,
+            "seed": seed,
+            "simulator": simulator,
         },
         equations=digest(variants),
-        hierarchy=shown.hierarchy,
-        swept=tuple(name for name, value in options.items() if len(listed(value)) > 1),
-        trips=pd.DataFrame(rows).astype({"reached": "Int64"}),
-        routes=routes,
-        film=_film(next(o for o, _, _ in outings if o.map is shown)) if animate else None,
-    )  # fmt: skip
-
-
-def _film(outing: Outing) -> Journey:
-    n = int(np.argmax([trip.shortest for trip in outing.trips]))
-    alone = replace(
-        outing, trips=[outing.trips[n]], noise=[outing.noise[n]], seeds=[outing.seeds[n]]
+        recordings=_recordings(table, travels, probes, swept),
+        hierarchy=maps[0].hierarchy,
+        swept=swept,
+        trips=table,
+        routes=[journey.route for travelled in travels for journey in travelled.journeys],
+        animated=_longest_in_view(chunks) if animate else None,
     )
-    return travel(alone, record=True)[0]
 
 
-def _ends(
-    world: World,
-    pairs: PathLike | Sequence[tuple[object, object]] | None,
-    count: int | None,
-    seed: int,
-    columns: Mapping[str, str] | None,
-    where: Mapping[str, str] | None,
-) -> list[tuple[int, int]]:
-    if pairs is None:
-        count = 20 if count is None else whole("trips", count, 1)
-        if count > MOST_TRIPS:
-            raise InputError(f"{count:,} trips are more than the limit of {MOST_TRIPS:,}.")
-        return random_pairs(world, count, np.random.default_rng(seed))
-    if count is not None:
-        raise InputError("Give either pairs or a number of trips.")
-    if isinstance(pairs, str | os.PathLike):
-        return read_pairs(Path(pairs), world, columns or {}, where)
-    if not len(pairs):
-        raise InputError("pairs needs at least one (start, goal).")
-    return state_pairs(world, pairs, "pair")
+def _checked_cells(budget: Swept[float], noise: Swept[float]) -> list[dict[str, float]]:
+    cells = combinations({"budget": budget, "noise": noise})
+    for cell in cells:
+        positive("noise", cell.get("noise"), 10, zero=True)
+        if positive("budget", cell.get("budget"), 1000) < 1:
+            raise InputError("budget counts shortest routes, so it must be at least 1.")
+    return cells
+
+
+@dataclass(frozen=True)
+class _Planned:
+    """The trip between the pair with that `number`, counted from 1, at one budget and noise."""
+
+    number: int
+    trip: Trip
+    cell: dict[str, float]
+
+
+@dataclass(frozen=True)
+class _Chunk:
+    """A batch, with what its rows of the table say: each its own, and the `tags` of all."""
+
+    batch: TripBatch
+    planned: list[_Planned]
+    tags: dict[str, Any]
+
+
+def _chunks(
+    empty: TripBatch, planned: list[_Planned], seed: int, tags: dict[str, Any]
+) -> Iterator[_Chunk]:
+    """Fill batches with the trips, in their order. Those that are recorded go apart from the rest."""
+    size = planner_for(empty.backend).batch_size(empty.map.hierarchy.world)
+    for recorded, alike in itertools.groupby(
+        planned, lambda item: empty.probes.covers(item.number)
+    ):
+        while part := list(itertools.islice(alike, size)):
+            batch = replace(
+                empty,
+                trips=[item.trip for item in part],
+                noise=[item.cell["noise"] for item in part],
+                seeds=[seed + item.number - 1 for item in part],
+                probes=empty.probes if recorded else Probes(),
+            )
+            yield _Chunk(batch, part, tags)
+
+
+def _trip_table(world: World, chunks: list[_Chunk], travels: list[Travels]) -> pd.DataFrame:
+    rows: list[dict[str, Any]] = []
+    for chunk, travelled in zip(chunks, travels, strict=True):
+        for item, journey in zip(chunk.planned, travelled.journeys, strict=True):
+            row = {
+                "start": world.states[item.trip.start],
+                "goal": world.states[item.trip.goal],
+                "planner": chunk.tags["planner"],
+                "noise": item.cell["noise"],
+                "reached": None if journey.fault else int(item.trip.arrived(journey.route)),
+                "steps": len(journey.route) - 1,
+                "shortest": item.trip.shortest,
+                **item.cell,
+                **chunk.tags,
+                "fault": journey.fault,
+                "stalled": journey.stalled,
+                "trip": item.number,
+                "agent": len(rows),
+            }
+            rows.append(row)
+    return pd.DataFrame(rows).astype({"reached": "Int64"})
+
+
+def _recordings(
+    table: pd.DataFrame, travels: list[Travels], probes: Probes, swept: tuple[str, ...]
+) -> "xarray.Dataset | None":
+    if not probes.names:
+        return None
+    labels = dict.fromkeys(["agent", "trip", "planner", "start", "goal", "model", *swept])
+    return as_dataset(
+        [travelled.recording for travelled in travels if travelled.recording.traces],
+        table.loc[table.trip.between(probes.first, probes.last), list(labels)],
+    )
+
+
+def _longest_in_view(chunks: list[_Chunk]) -> Journey:
+    """Repeat the longest trip of the first condition, by the hierarchical planner if it went."""
+    first = max(chunks, key=lambda chunk: chunk.tags["planner"] == "hierarchical")
+    trips = [
+        (chunk.batch, number)
+        for chunk in chunks
+        if chunk.tags is first.tags
+        for number in range(len(chunk.planned))
+    ]
+    batch, number = max(trips, key=lambda found: found[0].trips[found[1]].shortest)
+    return planner_for(batch.backend).travel_in_view(batch.only(number))

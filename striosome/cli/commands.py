@@ -35,6 +35,13 @@ from .shell import (
     values,
 )
 
+LesionOption = Annotated[list[str] | None, option("Cut or scale a part.", "NAME[:LEVEL][=SCALE]")]
+RecordOption = Annotated[
+    list[str] | None, option("Record a variable, as part.variable.", "NAME,...")
+]
+SpanOption = Annotated[str | None, option("Record these only, counted from 1.", "FIRST,LAST")]
+RecordStepOption = Annotated[float | None, option("The time between samples.", "SECONDS")]
+
 app = typer.Typer(
     help="Brian2 circuits that learn and plan hierarchically. A comma list of values is a sweep.",
     no_args_is_help=True,
@@ -98,6 +105,10 @@ def reproduce(
 app.command()(learn)
 
 
+def _names(texts: list[str] | None) -> list[str]:
+    return [name.strip() for text in texts or () for name in text.split(",")]
+
+
 @app.command()
 def discover(
     world: WorldArgument,
@@ -120,6 +131,11 @@ def discover(
     unequal: Annotated[
         bool, option("Allow clusters of very unequal size.", None, "--unequal")
     ] = False,
+    replay_count: Annotated[int | None, option("Replays that each level hears.", "N")] = None,
+    lesion: LesionOption = None,
+    record: RecordOption = None,
+    record_replays: SpanOption = None,
+    record_step: RecordStepOption = None,
     model: ModelOption = "rate",
     seed: SeedOption = 0,
     simulator: SimulatorOption = "fused",
@@ -142,6 +158,11 @@ def discover(
         "cues": cues,
         "replay_length": replay_length,
         "unequal": unequal,
+        "replay_count": replay_count,
+        "lesion": _names(lesion),
+        "record": _names(record),
+        "record_replays": values("record-replays", record_replays, int),
+        "record_step": record_step,
         "seed": seed,
         "threads": threads,
         **circuit_options(model, simulator, changes, models, pool_size),
@@ -169,6 +190,14 @@ def plan(
     animate: Annotated[
         bool, option("Also write the longest trip as trip.gif.", None, "--animate")
     ] = False,
+    hierarchy: Annotated[Path | None, option("Plan on this clusters.csv.", "FILE")] = None,
+    planner: Annotated[str, option("Which planners go.", "NAME,...")] = "flat,hierarchical",
+    first_goal: Annotated[str | None, option("Head here before the goal.", "STATE")] = None,
+    switch_after: Annotated[int | None, option("Give that up after so many steps.", "N")] = None,
+    lesion: LesionOption = None,
+    record: RecordOption = None,
+    record_trips: SpanOption = None,
+    record_step: RecordStepOption = None,
     model: ModelOption = "rate",
     seed: SeedOption = 0,
     simulator: SimulatorOption = "fused",
@@ -191,6 +220,14 @@ def plan(
         "budget": values("budget", budget),
         "blocked": [door.split(":") for door in blocked or ()],
         "animate": animate,
+        "hierarchy": hierarchy,
+        "planner": values("planner", planner, str),
+        "first_goal": first_goal,
+        "switch_after": switch_after,
+        "lesion": _names(lesion),
+        "record": _names(record),
+        "record_trips": values("record-trips", record_trips, int),
+        "record_step": record_step,
         "beta": beta,
         "scheduler": scheduler,
         "checkpoint": out / CHUNKS,

@@ -1,19 +1,21 @@
 """ACC's marginals settle to those of the Gibbs distribution over paths."""
 
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from scipy import sparse
 
-from striosome.agents.backends import Backend
-from striosome.agents.planners import Map
-from striosome.circuits import PlannerAgents
+import striosome
 from striosome.figures.style import COLOURS, panels, powers_of_ten
 from striosome.figures.worlds import draw_world
 from striosome.tabular import paths, successor
-from striosome.tasks import Planning, make_trips
-from striosome.worlds import Floats, Hierarchy, World
+from striosome.worlds import Floats, World
 
 from .checks import Control, Finding, Setup, Tables, at_most
+from .trips import deliberating, full_rate, monitor
 
 TITLE = "ACC: an attractor over paths"
 CLAIM = (
@@ -30,27 +32,34 @@ NO_VALUES = "paths that ignore the values"
 TOLERANCE = 1e-5  # OFC's error falls by at least 1 − γ = 0.1 in each τ
 
 
-def random_map(seed: int, nodes: int = 8) -> Map:
+class Graph(NamedTuple):
+    """A world, and the successor weights of its moves."""
+
+    world: World
+    weights: sparse.csr_array
+
+
+def random_map(seed: int, nodes: int = 8) -> Graph:
     """Return a ring with three chords. Uneven weights leave no two paths of equal value."""
     rng = np.random.default_rng(seed)
     edges = [(n, (n + 1) % nodes) for n in range(nodes)] + rng.integers(nodes, size=(3, 2)).tolist()
     world = World.from_edges("graph", edges)
     weights = successor.exact_weights(world, np.arange(nodes), 0.9)
     weights.data *= rng.uniform(0.8, 1, weights.nnz)
-    return Map(Hierarchy(world), [weights])
+    return Graph(world, weights)
 
 
-def ends(known: Map) -> tuple[int, int]:
-    return int(known.hierarchy.world.distances_to(0).argmax()), 0
+def ends(known: Graph) -> tuple[int, int]:
+    return int(known.world.distances_to(0).argmax()), 0
 
 
-def references(known: Map, beta: float, horizon: int = HORIZON) -> tuple[Floats, Floats]:
+def references(known: Graph, beta: float, horizon: int = HORIZON) -> tuple[Floats, Floats]:
     """Return the marginals by enumeration, and by forward-backward."""
-    (start, goal), world = ends(known), known.hierarchy.world
+    (start, goal), world = ends(known), known.world
     target = np.arange(len(world)) == goal
     problem = (
         paths.absorbing(world.moves, target),
-        successor.values(known.weights[0], target),
+        successor.values(known.weights, target),
         start,
         horizon,
         beta,
@@ -58,42 +67,44 @@ def references(known: Map, beta: float, horizon: int = HORIZON) -> tuple[Floats,
     return paths.enumerated_marginals(*problem), paths.marginals(*problem)
 
 
-def unvalued_marginals(known: Map, horizon: int = HORIZON) -> Floats:
+def unvalued_marginals(known: Graph, horizon: int = HORIZON) -> Floats:
     """Return the marginals of an ACC that hears no values: those of a random walk."""
-    (start, goal), world = ends(known), known.hierarchy.world
+    (start, goal), world = ends(known), known.world
     moves = paths.absorbing(world.moves, np.arange(len(world)) == goal)
     return paths.enumerated_marginals(moves, np.zeros(len(world)), start, horizon, beta=1)
 
 
 def settle(
-    known: Map,
+    known: Graph,
     betas: tuple[float, ...],
     seed: int,
-    backend: Backend,
+    options: Mapping[str, Any],
     horizon: int = HORIZON,
     wait: int = WAIT,
 ) -> Floats:
     """Return the circuit's marginals from random rates, shape (β, time constant, slot, node)."""
-    assert backend.models is not None
-    world, count = known.hierarchy.world, len(betas)
-    agents = PlannerAgents(
-        known.hierarchy,
-        known.weights,
-        Planning(0.9, horizon, max(betas)),
-        make_trips(world, [ends(known)] * count, 3),
-        [0] * count,
-        range(seed, seed + count),
-        backend.models,
-        **backend.options,
-        extend=lambda c: c.record("acc", "m", dt=c.tau),
+    start, goal = (known.world.states[state] for state in ends(known))
+    agent = striosome.planner(
+        known.world,
+        start,
+        goal,
+        clusters=[],
+        weights=[known.weights],
+        noise=0,
+        gamma=0.9,
+        horizon=horizon,
+        beta=max(betas),
+        **options,
     )
-    rng, full = np.random.default_rng(seed), float(backend.models["acc.full_rate"])
-    agents.ensemble["acc.beta"] = betas
+    tau, full = monitor(agent, "acc", "m"), full_rate(agent, "acc")
+    copies = deliberating(agent, seed, options, len(betas))
+    copies["acc.beta"] = betas
+    rng = np.random.default_rng(seed)
     for name in ("acc.q", "acc.z", "acc.m", "ofc.r"):
-        agents.ensemble[name] = rng.uniform(0, full, agents.ensemble[name].shape)
-    agents.ponder((wait + 1) * agents.circuit.tau)
-    recorded = np.array([record["m"] for record in agents.ensemble.recording("acc_m")]) / full
-    return recorded.reshape(count, -1, horizon + 1, len(world))[:, :, 1:]
+        copies[name] = rng.uniform(0, full, copies[name].shape)
+    copies.run((wait + 1) * tau)
+    marginals = np.array([record["m"] for record in copies.recording("acc_m")]) / full
+    return marginals.reshape(len(betas), -1, horizon + 1, len(known.world))[:, :, 1:]
 
 
 def run(setup: Setup) -> Finding:
@@ -110,10 +121,12 @@ def run(setup: Setup) -> Finding:
         )
     ]
     course = (
-        settle(known, betas, setup.seed, setup.circuit) if setup.circuit.models else passed[:, None]
+        settle(known, betas, setup.seed, setup.options(setup.model))
+        if setup.model != "tabular"
+        else passed[:, None]
     )
     gaps = np.abs(course - exact[:, None]).max(axis=(2, 3))
-    if setup.circuit.models:
+    if setup.model != "tabular":
         claim = f"Largest gap to enumeration at {WAIT} τ, β = "
         checks += [
             at_most(
@@ -148,7 +161,7 @@ def draw(tables: Tables) -> Figure:
     marginals = tables["marginals"]
     known, first_beta = random_map(marginals.seed.iloc[0]), tables["settling"].beta.iloc[0]
     roles = dict(zip(ends(known), (", start", ", goal"), strict=True))
-    for node, place in enumerate(draw_world(axes["a"], known.hierarchy.world)):
+    for node, place in enumerate(draw_world(axes["a"], known.world)):
         axes["a"].annotate(
             f"{node}{roles.get(node, '')}", tuple(place), (5, 5), textcoords="offset points"
         )

@@ -6,8 +6,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from striosome.agents.backends import Backend
-from striosome.agents.clusterers import cluster
 from striosome.figures.planning import draw_clusters
 from striosome.figures.style import panels
 from striosome.tasks import Replays
@@ -40,15 +38,13 @@ def cases() -> list[known.Case]:
 def control(case: known.Case, seed: int) -> Control:
     """Return the reference's agreement without the cues or rewards that should shape the clusters."""
     if case.replays.cues is not None:
-        name, replays = "no cues", replace(case.replays, cues=None)
-    elif case.name.startswith("rewards"):
+        name, other = "no cues", replace(case, replays=replace(case.replays, cues=None))
+    elif case.rewards:
         other = known.task_demand(axis=int("left" in case.name))
-        name, replays = other.name, other.replays
+        name = other.name
     else:
         return known.by_chance(case, seed)
-    return Control(
-        name, case.agreement(cluster(replays, case.clusters, [seed], Backend())[0].labels)
-    )
+    return Control(name, case.agreement(known.winners(other.discover([seed], model="tabular"))[0]))
 
 
 def k_means(replays: Replays, seed: int) -> dict[str, Ints]:

@@ -1,18 +1,21 @@
 """The poster's opening: why flat planning fails, and when it does not."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from striosome.agents.planners import learn_map
+import striosome
 from striosome.figures.planning import draw_success, draw_values, value_scale
 from striosome.figures.style import COLOURS, panels, powers_of_ten
-from striosome.tabular import successor
-from striosome.tasks import Planning
-from striosome.worlds import Hierarchy, load_world
+from striosome.tabular import Planner, successor
+from striosome.tabular.planner import Control as Variant
+from striosome.tasks import Planning, make_trips
+from striosome.worlds import Hierarchy, World, load_world
 
 from .checks import Control, Finding, Setup, Tables, at_least, at_most
-from .trips import go_with_control, outcomes, trips_between
+from .trips import outcomes, pairs_between
 
 TITLE = "Why flat planning fails"
 CLAIM = "Far from the goal, values sink below the noise, and a flat planner wanders."
@@ -26,21 +29,43 @@ GAMMA, STEEP = Planning().gamma, 0.5
 FAR = 21  # steps
 
 
+def varied(
+    world: World,
+    pairs: list[tuple[str, str]],
+    noise: float,
+    seed: int,
+    variant: Variant,
+    gamma: float = GAMMA,
+) -> pd.DataFrame:
+    """Return the trips of a reference with other values or another kind of noise, as `plan` would."""
+    flat = Hierarchy(world)
+    planner = Planner(flat, successor.hierarchy_weights(flat, GAMMA), Planning(gamma), variant)
+    trips = make_trips(world, [(world.index(start), world.index(goal)) for start, goal in pairs], 3)
+    rows = []
+    for number, trip in enumerate(trips):
+        route = planner.travel(trip, noise, seed + number).route
+        rows.append((trip.shortest, int(trip.arrived(route)), len(route) - 1))
+    return pd.DataFrame(rows, columns=["shortest", "reached", "steps"])
+
+
 def run(setup: Setup) -> Finding:
-    world = load_world(WORLD)
-    flat = learn_map(Hierarchy(world), Planning().gamma, setup.seed, setup.backend("tabular"))
+    world, seed = load_world(WORLD), setup.seed
+    weights = successor.exact_weights(world, np.arange(len(world)), GAMMA)
     goal = world.index(GOAL)
-    values = pd.DataFrame({
-        "state": world.states,
-        "distance": world.distances_to(goal),
-        "value": successor.values(flat.weights[0], np.arange(len(world)) == goal),
-    })  # fmt: skip
+    values = pd.DataFrame({"state": world.states, "distance": world.distances_to(goal)})
+    values["value"] = successor.values(weights, np.arange(len(world)) == goal)
     count = 20 if setup.quick else 60
-    trips = [
-        t
+    pairs = [
+        pair
         for span in ((1, 6), (7, 12), (13, 20), (21, 30), (31, 44))
-        for t in trips_between(world, count, span, setup.seed)
+        for pair in pairs_between(world, count, span, seed)
     ]
+    options: dict[str, Any] = setup.options("tabular") | {
+        "clusters": [],
+        "planner": "flat",
+        "seed": seed,
+    }
+    flat = striosome.plan(world, pairs=pairs, noise=[NOISE, 0], **options).trips
     walk, quiet, scaled = (
         "random walk",
         "random walk, no noise",
@@ -48,13 +73,13 @@ def run(setup: Setup) -> Finding:
     )
     best, steep = f"best route, γ = {GAMMA}", f"best route, γ = {STEEP}"
     cases = {
-        walk: go_with_control(flat, trips, NOISE, setup.seed, "none"),
-        quiet: go_with_control(flat, trips, 0, setup.seed, "none"),
-        scaled: go_with_control(flat, trips, 0.1, setup.seed, "multiplicative noise"),
-        best: go_with_control(flat, trips, NOISE, setup.seed, "optimal values"),
-        steep: go_with_control(flat, trips, NOISE, setup.seed, "optimal values", STEEP),
+        walk: flat[flat.noise == NOISE],
+        quiet: flat[flat.noise == 0],
+        scaled: varied(world, pairs, 0.1, seed, "multiplicative noise"),
+        best: varied(world, pairs, NOISE, seed, "optimal values"),
+        steep: varied(world, pairs, NOISE, seed, "optimal values", STEEP),
     }
-    table = pd.concat([outcomes(trips, journeys, case=name) for name, journeys in cases.items()])
+    table = pd.concat([outcomes(trips).assign(case=name) for name, trips in cases.items()])
     far = table[table.shortest >= FAR].groupby("case").reached.mean()
     claim, most = "Far trips that arrive", 0.1
     no_noise = Control("no noise", far[quiet])

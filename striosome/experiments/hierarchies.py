@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from striosome.agents.clusterers import cluster
+import striosome
 from striosome.figures.planning import draw_clusters
 from striosome.figures.style import MODEL_NAMES, grouped_bars, panels
-from striosome.tasks import Replays
 from striosome.worlds import Ints, World, between, repaired
 
 from . import baselines
@@ -33,10 +32,11 @@ def cases() -> list[known.Case]:
 def second_level(setup: Setup, model: str, world: World, first: Ints) -> list[Ints]:
     """Cluster walks among the clusters `first` into four. Return each seed's label of each state."""
     first = repaired(world.moves, first)
-    replays = Replays(between(world.moves, first), 4)
-    return [
-        found.labels[first] for found in cluster(replays, 4, setup.seeds[:3], setup.backend(model))
-    ]
+    rooms = World("rooms", tuple(map(str, range(first.max() + 1))), between(world.moves, first))
+    found = striosome.discover(
+        rooms, clusters=4, replay_length=4, seed=setup.seeds[:3], **setup.options(model)
+    )
+    return list(known.winners(found)[:, first])
 
 
 def run(setup: Setup) -> Finding:

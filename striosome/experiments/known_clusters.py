@@ -1,12 +1,13 @@
 """Worlds and replays whose right clusters are known."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
-from striosome.agents.clusterers import cluster
+import striosome
 from striosome.tasks import Replays
 from striosome.tasks.replay import toward
 from striosome.worlds import Bools, Ints, World, load_world
@@ -23,10 +24,24 @@ class Case:
     world: World
     replays: Replays
     truth: Ints
+    rewards: tuple[str, ...] = ()  # toward which the replays are drawn
 
     @property
     def clusters(self) -> int:
         return len(np.unique(self.truth[self.truth >= 0]))
+
+    def discover(self, seeds: list[int], **options: Any) -> striosome.Discovery:
+        """Cluster these replays. Traces have unit length, so weaker places are stronger cues."""
+        cues = self.replays.cues
+        return striosome.discover(
+            self.world,
+            clusters=self.clusters,
+            rewards=self.rewards,
+            cues=None if cues is None else cues / self.replays.place,
+            replay_length=self.replays.length,
+            seed=seeds,
+            **options,
+        )
 
     def agreement(self, labels: Ints) -> float:
         """Return the adjusted Rand index: 1 for the right clusters, about 0 for random ones."""
@@ -98,7 +113,13 @@ def task_demand(axis: int) -> Case:
     along = _cells(world := load_world("field:10x10"))[axis]
     rewards = [world.index(cell[:: 1 - 2 * axis]) for cell in ((0, 5), (9, 5))]
     name = f"rewards {('left, right', 'top, bottom')[axis]}"
-    return Case(name, world, Replays(toward(world, rewards), 20), 1 * (along > 4))
+    return Case(
+        name,
+        world,
+        Replays(toward(world, rewards), 20),
+        1 * (along > 4),
+        tuple(world.states[state] for state in rewards),
+    )
 
 
 def common_cue() -> Case:
@@ -137,16 +158,21 @@ def unequal_rooms(sides: tuple[int, ...] = (3, 9, 3)) -> Case:
     return _walks(f"rooms of {sides}", World.from_grid("unequal", free), 40, room[free])
 
 
+def winners(found: striosome.Discovery) -> Ints:
+    """Return each state's unit at level 1, shape (seed, state). No repair flatters it."""
+    return found.winners.level_1.to_numpy().reshape(len(found.hierarchies), -1)
+
+
 def found_clusters(case: Case, setup: Setup) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Cluster with both models. Return each seed's agreement, and the first seed's labels."""
     seeds, scores, labels = setup.seeds[: 1 if setup.quick else 3], [], []
     for model in setup.compared:
-        found = cluster(case.replays, case.clusters, seeds, setup.backend(model))
+        found = winners(case.discover(seeds, **setup.options(model)))
         scores += [
-            (case.name, model, seed, case.agreement(f.labels))
-            for seed, f in zip(seeds, found, strict=True)
+            (case.name, model, seed, case.agreement(units))
+            for seed, units in zip(seeds, found, strict=True)
         ]
-        labels.append(label_rows(case, model, found[0].labels))
+        labels.append(label_rows(case, model, found[0]))
     return pd.DataFrame(scores, columns=["world", "method", "seed", "ari"]), pd.concat(labels)
 
 

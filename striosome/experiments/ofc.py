@@ -3,17 +3,17 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from scipy import sparse
 
-from striosome.agents.planners import Map
-from striosome.circuits import PlannerAgents, explore
+import striosome
 from striosome.figures.planning import draw_values, value_scale
 from striosome.figures.style import MODEL_COLOURS, MODEL_NAMES, panels, powers_of_ten
 from striosome.tabular import successor
-from striosome.tasks import Planning, make_trips
-from striosome.worlds import Floats, Hierarchy, repaired
+from striosome.worlds import Floats, Hierarchy, World, repaired
 
 from .checks import Control, Finding, Setup, Tables, at_most, disputed
 from .known_clusters import four_rooms
+from .trips import deliberating, full_rate, monitor
 
 TITLE = "OFC: successor values"
 CLAIM = "The poster's Hebbian rule and ours learn the successor weights, and OFC then values any subgoal."
@@ -21,6 +21,7 @@ NOTE = (
     "The rule as the poster prints it gives a transposed matrix, weighted by occupancy. "
     "Ours changes a unit's synapses only as the animal leaves it."
 )
+START = "5,2"
 GAMMA, GOALS, STEPS = 0.95, ("1,1", "9,9"), 1_000_000
 WAIT = 200  # time constants for each goal
 WEIGHT_TOLERANCE = 0.1
@@ -33,18 +34,29 @@ def weight_error(learned: Floats, exact: Floats) -> float:
     return float(np.linalg.norm(learned - exact) / np.linalg.norm(exact))
 
 
-def follow_goals(setup: Setup, flat: Map) -> Floats:
+def explore(setup: Setup, hierarchy: Hierarchy) -> list[sparse.csr_array]:
+    """Return the weights that the circuit learns at each level, on a walk of `STEPS` steps."""
+    world, options = hierarchy.world, setup.options(setup.model)
+    options["set"] |= {"navigation.exploration": STEPS / len(world)}
+    agent = striosome.planner(
+        world, START, GOALS[0], hierarchy=hierarchy, gamma=GAMMA, seed=setup.seed, **options
+    )
+    return list(agent.weights)
+
+
+def follow_goals(setup: Setup, world: World, weights: sparse.csr_array) -> Floats:
     """Return OFC's values, shape (time constant, state), with the goal changed halfway."""
-    assert setup.circuit.models is not None
-    world = flat.hierarchy.world
-    trips = make_trips(world, [(world.index("5,2"), world.index(GOALS[0]))], 3)
-    agents = PlannerAgents(
-        flat.hierarchy, flat.weights, Planning(GAMMA), trips, [0], [setup.seed], setup.circuit.models,
-        **setup.circuit.options, extend=lambda c: c.record("ofc", "r", dt=c.tau),
-    )  # fmt: skip
+    options = setup.options(setup.model)
+    agent = striosome.planner(
+        world, START, GOALS[0], clusters=[], weights=[weights], gamma=GAMMA, noise=0, **options
+    )
+    tau = monitor(agent, "ofc", "r")
+    running = deliberating(agent, setup.seed, options)
     for goal in GOALS:
-        agents.ponder(WAIT * agents.circuit.tau, goal=world.index(goal))
-    return agents.ensemble.recording("ofc_r")[0]["r"] / float(setup.circuit.models["ofc.full_rate"])
+        running["world.final_goal"] = world.index(goal)
+        running["world.steps"] = -1  # which begins a trip
+        running.run(WAIT * tau)
+    return running.recording("ofc_r")[0]["r"] / full_rate(agent, "ofc")
 
 
 def run(setup: Setup) -> Finding:
@@ -77,10 +89,8 @@ def run(setup: Setup) -> Finding:
     note = f"Among the four rooms the printed rule's spectral radius is {radius:.1f}; above 1, OFC diverges."
 
     weights = successor.hierarchy_weights(hierarchy, GAMMA)
-    if models := setup.circuit.models:
-        weights = explore(
-            hierarchy, GAMMA, [setup.seed], models, steps=STEPS, **setup.circuit.options
-        )[0]
+    if setup.model != "tabular":
+        weights = explore(setup, hierarchy)
         learned[setup.model] = [w.toarray() for w in weights]
     solved = np.array(
         [successor.values(weights[0], np.arange(len(world)) == world.index(g)) for g in GOALS]
@@ -88,8 +98,8 @@ def run(setup: Setup) -> Finding:
     tables = {
         "values": pd.DataFrame({"state": world.states, **dict(zip(GOALS, solved, strict=True))})
     }
-    if models:
-        course = follow_goals(setup, Map(hierarchy, weights).flat)
+    if setup.model != "tabular":
+        course = follow_goals(setup, world, weights[0])
         gap = np.abs(course - np.repeat(solved, WAIT, axis=0)).max(axis=1)
         tables["settling"] = pd.DataFrame(
             {"model": setup.model, "time": np.arange(len(gap)), "gap": gap}

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from striosome.agents.planners import learn_map
+import striosome
 from striosome.figures.planning import (
     PLANNER_COLOURS,
     draw_clusters,
@@ -16,12 +16,11 @@ from striosome.figures.planning import (
     mark_ends,
 )
 from striosome.figures.style import COLOURS, MODEL_NAMES, panels
-from striosome.tasks import Planning
 from striosome.worlds import Hierarchy, load_world
 
 from .baselines import random_partition
 from .checks import Check, Control, Finding, Setup, Tables, at_least, at_most
-from .trips import discovered_map, go, outcomes, trips_between
+from .trips import outcomes, pairs_between
 
 TITLE = "Hierarchical planning"
 CLAIM = "With subgoals nearby, the planner crosses 16 rooms under noise that defeats the flat one."
@@ -59,27 +58,34 @@ def trip_checks(trips: pd.DataFrame, model: str, quick: bool) -> list[Check]:
     ]
 
 
+def labelled(plans: striosome.Plans, **labels: str) -> pd.DataFrame:
+    conditions = plans.trips[["model", "planner", "noise"]].assign(**labels)
+    return conditions.join(outcomes(plans.trips))
+
+
 def run(setup: Setup) -> Finding:
-    world, seed, reference = load_world(WORLD), setup.seed, setup.backend("tabular")
-    labels = random_partition(world, 16, np.random.default_rng(seed))
-    chance = learn_map(Hierarchy(world, (labels,)), Planning().gamma, seed, reference)
+    world, seed = load_world(WORLD), setup.seed
+    chance = Hierarchy(world, (random_partition(world, 16, np.random.default_rng(seed)),))
+    other_noises = [noise for noise in NOISES if noise != NOISE]
     parts = []
     for model in setup.compared:
-        backend, many = setup.backend(model), model == "tabular"
-        known = discovered_map(world, [16], seed, backend)
-        count = (100 if many else 32) // (4 if setup.quick else 1)
-        far, near = (trips_between(world, count, span, seed) for span in (FAR, (1, 20)))
-        planners = {"flat": known.flat, "hierarchical": known} | (
-            {"random partition": chance} if many else {}
+        options: dict[str, Any] = setup.options(model) | {"seed": seed}
+        count = (100 if model == "tabular" else 32) // (4 if setup.quick else 1)
+        far, near = (pairs_between(world, count, span, seed) for span in (FAR, (1, 20)))
+        pairs = far + (near if model == "tabular" else near[: count // 2])
+        plans = striosome.plan(world, clusters=16, pairs=pairs, noise=NOISE, **options)
+        parts.append(labelled(plans))
+        if model != "tabular":
+            continue
+        swept = striosome.plan(
+            world, hierarchy=plans.hierarchy, pairs=far, noise=other_noises, **options
         )
-        routes = {}
-        for name, own in planners.items():
-            for noise in NOISES if many else [NOISE]:
-                trips = far + (near[: count if many else count // 2] if noise == NOISE else [])
-                journeys = go(own, trips, noise, seed, backend)
-                parts.append(outcomes(trips, journeys, model=model, planner=name, noise=noise))
-                if noise == NOISE:
-                    routes[name] = journeys[0].route
+        parts.append(labelled(swept))
+        for ends, noise in ((pairs, [NOISE]), (far, other_noises)):
+            on_chance = striosome.plan(
+                world, hierarchy=chance, planner="hierarchical", pairs=ends, noise=noise, **options
+            )
+            parts.append(labelled(on_chance, planner="random partition"))
     table = pd.concat(parts)
     checks = [check for model in setup.compared for check in trip_checks(table, model, setup.quick)]
     found, random = (
@@ -90,13 +96,11 @@ def run(setup: Setup) -> Finding:
         f"routes {random.stretch:.2f} times the shortest; on the discovered ones, {found.reached:.0%} "
         f"and {found.stretch:.2f}."
     )
-    shown = pd.DataFrame(
-        [(name, state) for name in ("flat", "hierarchical") for state in routes[name]],
-        columns=["planner", "state"],
-    )
-    clusters = pd.DataFrame({"state": world.states, "cluster": known.hierarchy.labels[1]})
+    shown = plans.named_routes.query("trip == 1")[["planner", "state"]]
+    shown["state"] = shown.state.map(world.index)
+    clusters = pd.DataFrame({"state": world.states, "cluster": plans.hierarchy.labels[1]})
     return Finding(
-        {"trips": table, "routes": shown.assign(goal=far[0].goal), "clusters": clusters},
+        {"trips": table, "routes": shown.assign(goal=world.index(far[0][1])), "clusters": clusters},
         checks,
         note,
     )

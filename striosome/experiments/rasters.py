@@ -1,6 +1,7 @@
 """Tables of spikes, and their rasters."""
 
 import pandas as pd
+import xarray
 from matplotlib.axes import Axes
 
 from striosome.engine import Ensemble
@@ -21,6 +22,16 @@ def spikes(
             "cell": record["i"][inside],
         }
     )
+
+
+def recorded_spikes(recordings: xarray.Dataset) -> pd.DataFrame:
+    """Return the first agent's spikes in every recorded group, with times from the earliest."""
+    tables = []
+    for name, trains in recordings.data_vars.items():
+        table = pd.DataFrame(trains.values[0], columns=["time", "cell"]).dropna()
+        tables.append(table.assign(group=str(name).removesuffix(".spikes")))
+    table = pd.concat(tables).astype({"cell": int})
+    return table.assign(time=(table.time - table.time.min()).round(6))[["group", "time", "cell"]]
 
 
 def draw_raster(axes: Axes, table: pd.DataFrame, group: str, title: str) -> None:

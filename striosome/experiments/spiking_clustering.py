@@ -3,14 +3,12 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from striosome.agents.clusterers import cluster
-from striosome.circuits import ClusteringAgents
 from striosome.figures.planning import draw_clusters
 from striosome.figures.style import MODEL_NAMES, panels
 
 from .checks import Finding, Setup, Tables, at_least
-from .known_clusters import by_chance, four_rooms, label_rows
-from .rasters import MODELS, draw_raster, spikes
+from .known_clusters import by_chance, four_rooms, label_rows, winners
+from .rasters import MODELS, draw_raster, recorded_spikes
 
 TITLE = "Spiking replay and clustering"
 CLAIM = "Spiking place cells and a spiking competition find the four rooms too."
@@ -19,43 +17,37 @@ SHOWN = 6  # replays in the raster
 
 
 def run(setup: Setup) -> Finding:
-    case, spiking = four_rooms(), setup.backend("spiking")
-    assert spiking.models is not None
+    case = four_rooms()
     labels = {
-        m: cluster(case.replays, 4, [setup.seed], setup.backend(m))[0].labels for m in MODELS[:2]
+        model: winners(case.discover([setup.seed], **setup.options(model)))[0]
+        for model in MODELS[:2]
     }
-    agents = ClusteringAgents(
-        case.replays,
-        4,
-        1200 if setup.quick else 2000,
-        range(3 * setup.seed, 3 * setup.seed + 3),
-        spiking.models,
-        **spiking.options,
-        extend=lambda circuit: circuit.record_spikes("place_cells", "soma_cells"),
+    count = 1200 if setup.quick else 2000
+    found = case.discover(
+        [setup.seed],
+        replay_count=count,
+        record=["place_cells.spikes", "soma_cells.spikes"],
+        record_replays=(count - SHOWN + 1, count),
+        **setup.options("spiking"),
     )
-    agents.ensemble.mute(["place_cells_spikes", "soma_cells_spikes"])
-    agents.train()
-    best, began = int(agents.b.sum(axis=1).argmax()), agents.ensemble.time[0]
-    labels["spiking"] = agents.labels(best)
-    agents.ensemble.mute([])
-    agents.play(SHOWN)
-    rasters = [
-        spikes(agents.ensemble, name, began, began + 99, best)
-        for name in ("place_cells", "soma_cells")
-    ]
+    labels["spiking"] = winners(found)[0]
+    assert found.recordings is not None
     chance = by_chance(case, setup.seed)
     checks = [
         at_least("Adjusted Rand index", model, 0.9, case.agreement(own), chance)
         for model, own in labels.items()
     ]
     clusters = pd.concat([label_rows(case, model, own) for model, own in labels.items()])
-    return Finding({"clusters": clusters, "spikes": pd.concat(rasters)}, checks)
+    return Finding({"clusters": clusters, "spikes": recorded_spikes(found.recordings)}, checks)
 
 
 def draw(tables: Tables) -> Figure:
     figure, axes = panels("aaabbb;ccddee", 4.8)
     draw_raster(
-        axes["a"], tables["spikes"], "place_cells", f"Place cells, row by row: {SHOWN} replays"
+        axes["a"],
+        tables["spikes"],
+        "place_cells",
+        f"Place cells, row by row: the last {SHOWN} replays",
     )
     draw_raster(axes["b"], tables["spikes"], "soma_cells", "The four cortical pools")
     for name, (model, own) in zip(

@@ -1,17 +1,20 @@
 """OFC, ACC and the whole planner as pools of spiking cells."""
 
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import brian2
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from scipy import sparse
 
-from striosome.agents.backends import Backend
-from striosome.agents.planners import Map, learn_map
-from striosome.circuits import PlannerAgents
+import striosome
+from striosome.engine import Ensemble
 from striosome.figures.planning import draw_clusters, draw_route, mark_ends
 from striosome.figures.style import MODEL_COLOURS, MODEL_NAMES, grouped_bars, panels
 from striosome.tabular import successor
-from striosome.tasks import Planning, make_trips
-from striosome.worlds import Bools, Floats, Hierarchy, repaired
+from striosome.worlds import Bools, Floats, Hierarchy, World, repaired
 
 from . import acc
 from .checks import Check, Control, Finding, Setup, Tables, at_least, at_most, disputed, near
@@ -19,7 +22,7 @@ from .known_clusters import four_rooms
 from .ofc import weight_error
 from .rasters import MODELS, draw_raster, spikes
 from .spiral_panels import legend_below
-from .trips import go, outcomes, trips_between
+from .trips import deliberating, full_rate, monitor, outcomes, pairs_between
 
 TITLE = "Spiking OFC, ACC and planner"
 CLAIM = "Spiking OFC and ACC carry the same values and marginals, and the planner still crosses four rooms."
@@ -31,33 +34,43 @@ NOTE = (
 BETA, SLOTS = 10, 3
 
 
-def rooms_map() -> Map:
+class Rooms(NamedTuple):
+    hierarchy: Hierarchy
+    weights: list[sparse.csr_array]
+
+
+def rooms_map() -> Rooms:
     case = four_rooms()
-    return learn_map(
-        Hierarchy(case.world, (repaired(case.world.moves, case.truth),)), 0.95, 0, Backend()
-    )
+    hierarchy = Hierarchy(case.world, (repaired(case.world.moves, case.truth),))
+    return Rooms(hierarchy, successor.hierarchy_weights(hierarchy, 0.95))
 
 
-def mean_values(flat: Map, goal: int, seed: int, backend: Backend) -> tuple[Floats, PlannerAgents]:
+def mean_values(
+    world: World, weights: sparse.csr_array, goal: int, seed: int, options: Mapping[str, Any]
+) -> tuple[Floats, Ensemble]:
     """Return OFC's values over 20 time constants, once settled, and the agent that has them."""
-    assert backend.models is not None
-    agents = PlannerAgents(
-        flat.hierarchy, flat.weights, Planning(), make_trips(flat.hierarchy.world, [(goal + 2, goal)], 3),
-        [0], [seed], backend.models, **backend.options,
-        extend=lambda circuit: circuit.record_spikes("ofc_cells", "acc_m_cells"),
-    )  # fmt: skip
-    agents.ponder(80 * agents.circuit.tau)
-    seen = []
-    for _ in range(20):
-        agents.ponder(agents.circuit.tau)
-        seen.append(agents.values()[0][0])
-    return np.mean(seen, axis=0), agents
+    agent = striosome.planner(
+        world,
+        world.states[goal + 2],
+        world.states[goal],
+        clusters=[],
+        weights=[weights],
+        noise=0,
+        **options,
+    )
+    tau = monitor(agent, "ofc", "r")
+    if options["model"] == "spiking":
+        for cells in ("ofc_cells", "acc_m_cells"):
+            agent.network.add(brian2.SpikeMonitor(agent.network[cells], name=f"{cells}_spikes"))
+    running = deliberating(agent, seed, options)
+    running.run(100 * tau)
+    return running.recording("ofc_r")[0]["r"][80:].mean(axis=0) / full_rate(agent, "ofc"), running
 
 
-def mean_marginals(seed: int, beta: float, backend: Backend) -> tuple[Floats, Floats]:
+def mean_marginals(seed: int, beta: float, options: Mapping[str, Any]) -> tuple[Floats, Floats]:
     """Return a random graph's exact marginals, and the circuit's over 250 time constants."""
     known = acc.random_map(seed)
-    course = acc.settle(known, (beta,), seed, backend, SLOTS, wait=300)
+    course = acc.settle(known, (beta,), seed, options, SLOTS, wait=300)
     return acc.references(known, beta, SLOTS)[0], course[0, 50:].mean(axis=0)
 
 
@@ -105,18 +118,23 @@ def run(setup: Setup) -> Finding:
     known, seed = rooms_map(), setup.seed
     world, goal = known.hierarchy.world, known.hierarchy.world.index("1,1")
     solved = successor.values(known.weights[0], np.arange(len(world)) == goal)
-    trips = trips_between(world, 2 if setup.quick else 8, (12, 14), seed)
+    ends = pairs_between(world, 2 if setup.quick else 8, (12, 14), seed)
     inside = known.hierarchy.labels[1] == known.hierarchy.labels[1][goal]
-    silent = Map(known.hierarchy, [0 * weights for weights in known.weights])
-    unguided = outcomes(trips, go(silent, trips, 0.01, seed, Backend())).reached.mean()
-    noisy = outcomes(trips, go(known, trips, 10, seed, Backend()))
+    given: dict[str, Any] = known._asdict() | {
+        "planner": "hierarchical",
+        "pairs": ends,
+        "seed": seed,
+    }
+    silent = striosome.plan(world, lesion="ofc_to_ofc", model="tabular", **given)
+    unguided = outcomes(silent.trips).reached.mean()
+    noisy = outcomes(striosome.plan(world, noise=10, model="tabular", **given).trips)
     drowned = Control("noise of 10, which drowns the values", noisy.reached.mean())
     unvalued = acc.unvalued_marginals(acc.random_map(seed), SLOTS)
     pairs, journeys, checks = [], [], []
     for model in MODELS:
-        backend = setup.backend(model)
-        travelled = go(known, trips, 0.01, seed, backend)
-        journeys.append(outcomes(trips, travelled, model=model))
+        options = setup.options(model)
+        plans = striosome.plan(world, **given, **options)
+        journeys.append(outcomes(plans.trips).assign(model=model))
         checks.append(
             at_least(
                 "Trips that arrive",
@@ -128,8 +146,8 @@ def run(setup: Setup) -> Finding:
         )
         if model == "tabular":
             continue
-        values, agents = mean_values(known.flat, goal, seed, backend)
-        exact, marginals = mean_marginals(seed, BETA, backend)
+        values, running = mean_values(world, known.weights[0], goal, seed, options)
+        exact, marginals = mean_marginals(seed, BETA, options)
         pairs.append(
             pd.DataFrame({"model": model, "area": "OFC", "exact": solved, "circuit": values})
         )
@@ -153,10 +171,8 @@ def run(setup: Setup) -> Finding:
                 Control(acc.NO_VALUES, np.abs(exact - unvalued).max()),
             )
         )
-    rasters = pd.concat(
-        [spikes(agents.ensemble, name, 0, 0.4) for name in ("ofc_cells", "acc_m_cells")]
-    )
-    route = pd.DataFrame({"state": travelled[0].route, "goal": trips[0].goal})
+    rasters = pd.concat([spikes(running, name, 0, 0.4) for name in ("ofc_cells", "acc_m_cells")])
+    route = pd.DataFrame({"state": plans.routes[0], "goal": world.index(ends[0][1])})
     return Finding(
         {
             "rates": pd.concat(pairs),

@@ -96,9 +96,9 @@ def draw_hierarchies(hierarchies: dict[str, Hierarchy]) -> Figure:
     """Draw each level of one hierarchy or, of several, the first subjects' level 1."""
     alone = len(hierarchies) == 1
     shown = [
-        (f"Level {n}" if alone else subject, own.world, own.labels[n])
-        for subject, own in list(hierarchies.items())[:MOST_SUBJECTS]
-        for n in range(1, own.levels if alone else 2)
+        (f"Level {n}" if alone else subject, found.world, found.labels[n])
+        for subject, found in list(hierarchies.items())[:MOST_SUBJECTS]
+        for n in range(1, found.levels if alone else 2)
     ]
     columns, rows = min(len(shown), 3), -(-len(shown) // 3)
     figure = Figure(figsize=(7.2, rows * min(7.2 / columns + 0.3, 5)), layout="constrained")
@@ -134,7 +134,7 @@ def draw_plans(
     for number, (cell, rows) in enumerate(cells):
         *settings, planner = map(str, cell)
         label = ", ".join([planner, *(f"{n} {v}" for n, v in zip(swept, settings, strict=True))])
-        condition = number // len(PLANNER_COLOURS)
+        condition = number // trips.planner.nunique()
         style: dict[str, Any] = {
             "color": PLANNER_COLOURS[planner],
             "linestyle": DASHES[condition % len(DASHES)],

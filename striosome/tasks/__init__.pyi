@@ -4,6 +4,11 @@ from .conditions import Steps as Steps
 from .conditions import conditions_of as conditions_of
 from .conditions import protocol as protocol
 from .conditions import triggers as triggers
+from .labels import Labels as Labels
+from .labels import replay_labels as replay_labels
+from .labels import task_labels as task_labels
+from .labels import trip_labels as trip_labels
+from .lesions import Lesions as Lesions
 from .option_replay import OptionReplays as OptionReplays
 from .option_replay import option_replays as option_replays
 from .replay import Replays as Replays

@@ -71,8 +71,8 @@ class Replays:
         walks[0] = rng.integers(self.states, size=count)
         for step, here in enumerate(walks[:-1]):
             first, last = starts[here], starts[here + 1]
-            luck = bounds[first] + rng.random(count) * (bounds[last] - bounds[first])
-            move = luck.astype(int) if even else np.searchsorted(bounds, luck, "right") - 1
+            draw = bounds[first] + rng.random(count) * (bounds[last] - bounds[first])
+            move = draw.astype(int) if even else np.searchsorted(bounds, draw, "right") - 1
             walks[step + 1] = np.where(
                 (here >= 0) & (last > first), targets[np.minimum(move, last - 1)], -1
             )

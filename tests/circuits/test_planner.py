@@ -11,15 +11,15 @@ from hypothesis import strategies as st
 import striosome
 from striosome import InputError
 from striosome.agents.backends import Backend
-from striosome.agents.planners import learn_map
+from striosome.agents.clusterers import find_hierarchy
+from striosome.agents.planners import TripBatch, learn_map, travel
 from striosome.circuits import PlannerAgents, explore
 from striosome.experiments import acc
 from striosome.experiments import known_clusters as known
 from striosome.experiments.ofc import weight_error
-from striosome.experiments.trips import discovered_map, go, outcomes, trips_between
 from striosome.model_files import Models
 from striosome.tabular import successor
-from striosome.tasks import Planning, make_trips
+from striosome.tasks import Planning, make_trips, random_pairs
 from striosome.worlds import Hierarchy, load_world, repaired
 
 RATE, TABULAR = Backend(Models.load()), Backend()
@@ -29,16 +29,32 @@ BOTH = pytest.mark.parametrize("backend", [TABULAR, RATE], ids=["tabular", "rate
 @pytest.fixture(scope="module")
 def rooms():
     """Nine rooms, in three levels."""
-    return discovered_map(load_world("rooms:3x3"), [9, 3], 0, TABULAR)
+    return learn_map(find_hierarchy(load_world("rooms:3x3"), [9, 3], 0, TABULAR), 0.95, 0, TABULAR)
 
 
-def pondering(known, settings, pairs, noise=0, wait=150):
+def trips_between(world, count, distances, seed):
+    return make_trips(world, random_pairs(world, count, np.random.default_rng(seed), distances), 3)
+
+
+def go(known, trips, noise, seed, backend):
+    seeds = range(seed, seed + len(trips))
+    return travel(
+        TripBatch(known, Planning(), trips, [noise] * len(trips), seeds, backend)
+    ).journeys
+
+
+def arrivals(trips, journeys):
+    return np.array([trip.arrived(j.route) for trip, j in zip(trips, journeys, strict=True)])
+
+
+def deliberating(known, settings, pairs, noise=0, wait=150):
     count = len(pairs)
     trips = make_trips(known.hierarchy.world, pairs, 3)
     agents = PlannerAgents(
         known.hierarchy, known.weights, settings, trips, [noise] * count, range(count), RATE.models
     )
-    agents.ponder(wait * agents.circuit.tau)
+    agents.ensemble["world.path_time"] = 1e8
+    agents.ensemble.run(wait * agents.circuit.tau)
     return agents
 
 
@@ -47,7 +63,9 @@ def test_values_flow_against_the_moves_of_a_directed_ring():
     expected = 0.9 ** np.array([0, 4, 3, 2, 1])
     exact, learned = (learn_map(ring, 0.9, 0, backend) for backend in (TABULAR, RATE))
     np.testing.assert_allclose(successor.values(exact.weights[0], np.arange(5) == 0), expected)
-    np.testing.assert_allclose(pondering(learned, Planning(0.9), [(1, 0)]).values()[0][0], expected)
+    np.testing.assert_allclose(
+        deliberating(learned, Planning(0.9), [(1, 0)]).values()[0][0], expected
+    )
 
 
 def test_exact_weights_of_a_corridor_by_hand():
@@ -85,24 +103,21 @@ def test_acc_settles_to_the_exact_marginals_from_random_rates(seed):
     # OFC's error falls by at least 1 − γ = 0.1 in each τ, to 5e-5 of 0.1 or less after 100 τ.
     known, betas = acc.random_map(seed), (1, 30, 1e3, 1e6)
     exact = [acc.references(known, beta)[0] for beta in betas]
-    np.testing.assert_allclose(acc.settle(known, betas, seed, RATE)[:, -1], exact, atol=1e-5)
+    np.testing.assert_allclose(acc.settle(known, betas, seed, {})[:, -1], exact, atol=1e-5)
 
 
-def test_acc_without_the_share_of_each_move_fails_that():
-    sources = RATE.models.sources | {
-        "acc": RATE.models.sources["acc"].replace("/ (degree + 1e-300)", "")
-    }
-    known, broken = acc.random_map(0), Backend(replace(RATE.models, sources=sources))
-    assert (
-        np.abs(acc.settle(known, (1,), 0, broken)[0, -1] - acc.references(known, 1)[0]).max() > 0.05
-    )
+def test_acc_without_the_share_of_each_move_fails_that(tmp_path):
+    edited = RATE.models.sources["acc"].replace("/ (degree + 1e-300)", "")
+    (tmp_path / "acc.py").write_text(edited, encoding="utf-8")
+    known = acc.random_map(0)
+    settled = acc.settle(known, (1,), 0, {"models": tmp_path})[0, -1]
+    assert np.abs(settled - acc.references(known, 1)[0]).max() > 0.05
 
 
 def test_on_a_tied_ring_each_committed_path_is_whole():
     ring = learn_map(Hierarchy(load_world("ring:8")), 0.9, 0, TABULAR)
-    marginals = pondering(
-        ring, Planning(0.9, 4, 1e7), [(4, 0)] * 16, noise=1e-3, wait=100
-    ).marginals()
+    agents = deliberating(ring, Planning(0.9, 4, 1e7), [(4, 0)] * 16, noise=1e-3, wait=100)
+    marginals = agents.ensemble["acc.m"].reshape(16, 5, 8)[:, 1:] / 100
     assert {tuple(path) for path in marginals.argmax(axis=2)} == {(3, 2, 1, 0), (5, 6, 7, 0)}
     assert marginals.max(axis=2).min() > 0.999
 
@@ -125,10 +140,10 @@ def test_without_noise_circuit_and_reference_take_the_same_route_up_to_a_tie(roo
 def test_subgoals_carry_the_planner_through_noise_that_defeats_the_flat_one(rooms, backend):
     trips = trips_between(rooms.hierarchy.world, 8, (21, 99), 0)
     flat, layered = (
-        outcomes(trips, go(known, trips, 0.01, 0, backend)) for known in (rooms.flat, rooms)
+        arrivals(trips, go(known, trips, 0.01, 0, backend)) for known in (rooms.flat, rooms)
     )
-    assert layered.reached.all()
-    assert flat.reached.mean() < 0.5
+    assert layered.all()
+    assert flat.mean() < 0.5
 
 
 def test_cutting_acc_off_from_the_ofc_below_stops_the_planner(rooms):
@@ -139,7 +154,7 @@ def test_cutting_acc_off_from_the_ofc_below_stops_the_planner(rooms):
     }
     trips = trips_between(rooms.hierarchy.world, 4, (21, 99), 0)
     cut = Backend(replace(RATE.models, sources=sources))
-    assert not outcomes(trips, go(rooms, trips, 0.01, 0, cut)).reached.any()
+    assert not arrivals(trips, go(rooms, trips, 0.01, 0, cut)).any()
 
 
 @pytest.mark.parametrize("model", ["tabular", "rate"])
@@ -168,8 +183,8 @@ def test_a_trip_that_starts_at_its_goal_and_its_animation(model):
         "schapiro", clusters=3, pairs=[(1, 1), (1, 8)], model=model, animate=True
     )
     assert found.trips.query("shortest == 0")[["reached", "steps"]].values.tolist() == [[1, 0]] * 2
-    assert found.film.route == found.routes[-1]
-    assert len(found.film.activity) == found.trips.steps.iloc[-1]
+    assert found.animated.route == found.routes[-1]
+    assert len(found.animated.activity) == found.trips.steps.iloc[-1]
     assert found.files()["trip.gif"].startswith(b"GIF")
 
 

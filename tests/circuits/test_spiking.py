@@ -9,14 +9,12 @@ import pytest
 import striosome
 from striosome import InputError, Outcome, Task
 from striosome.agents.backends import Backend
-from striosome.agents.planners import learn_map
 from striosome.circuits import Assembly, SpiralAgents
 from striosome.experiments import known_clusters as known
 from striosome.experiments.spiking_planning import mean_marginals, mean_values
 from striosome.model_files import Models
 from striosome.tabular import fixed_point, successor
 from striosome.tasks import Intervention, conditions_of, tabulate
-from striosome.worlds import Hierarchy
 
 MODELS = Models.load().as_spiking()
 SPIKING = Backend(MODELS)
@@ -73,14 +71,15 @@ def test_spiking_clustering_and_planning_from_the_public_function():
 
 
 def test_spiking_ofc_and_acc_carry_the_exact_values():
-    flat = learn_map(Hierarchy(striosome.load_world("field:5x5")), 0.95, 0, Backend())
-    solved = successor.values(flat.weights[0], np.arange(25) == 0)
+    world, spiking = striosome.load_world("field:5x5"), {"model": "spiking"}
+    weights = successor.exact_weights(world, np.arange(25), 0.95)
+    solved = successor.values(weights, np.arange(25) == 0)
     # Averaged over 20 τ, a rate's noise is below 0.01, against a spread of 0.2 among the values.
-    assert np.corrcoef(solved, mean_values(flat, 0, 0, SPIKING)[0])[0, 1] > 0.98
+    assert np.corrcoef(solved, mean_values(world, weights, 0, 0, spiking)[0])[0, 1] > 0.98
     # Noise in the values, of about 0.04, blurs the marginals as a lower β would.
-    exact, marginals = mean_marginals(0, 10, SPIKING)
+    exact, marginals = mean_marginals(0, 10, spiking)
     np.testing.assert_allclose(marginals, exact, atol=0.1)
-    assert np.abs(mean_marginals(0, 1, SPIKING)[1] - exact).max() > 0.2
+    assert np.abs(mean_marginals(0, 1, spiking)[1] - exact).max() > 0.2
 
 
 def test_spikes_can_be_recorded_and_a_saved_agent_goes_on_exactly():
