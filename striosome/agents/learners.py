@@ -43,7 +43,7 @@ def learners_for(
     tables: Tables,
     seeds: Sequence[int],
     expected: Sequence[Conditions],
-    probes: LearnerProbes | None = None,
+    probes: LearnerProbes,
     *,
     keep_steps: bool = False,
     scripts: Sequence[Steps] = (),
@@ -65,6 +65,6 @@ def learners_for(
         seeds,
         backend.models,
         expected,
-        extend=probes.attach if probes else lambda circuit: None,
+        extend=probes.attach,
         **backend.options,
     )
