@@ -124,7 +124,7 @@ def _lined_up(recordings: Sequence[Recording], part: str) -> tuple[pd.DataFrame,
         else:  # such as the cells of one pool
             table["repeat"] = table.groupby(list(table), sort=False).cumcount()
         tables.append(table)
-    everyone = pd.concat(tables).drop_duplicates()
+    everyone = pd.concat(sorted(tables, key=len, reverse=True)).drop_duplicates()
     index = pd.MultiIndex.from_frame(everyone)
     places = []
     for recording, table in zip(recordings, tables, strict=True):

@@ -126,9 +126,7 @@ def _draw_samples(figure: Figure, axes: Axes, agent: "xarray.Dataset", name: str
         return
     tick = time[1] - time[0] if len(time) > 1 else 1
     extent = (time[0], time[-1] + tick, len(labels) - 0.5, -0.5)
-    image = axes.imshow(
-        _averaged(samples).T, aspect="auto", extent=extent, cmap="YlOrRd", interpolation="nearest"
-    )
+    image = axes.imshow(_averaged(samples).T, aspect="auto", extent=extent, cmap="YlOrRd")
     figure.colorbar(image, cax=axes.inset_axes((1.02, 0, 0.02, 1)))
     axes.set_ylabel("unit")
     _label_rows(axes, labels)
