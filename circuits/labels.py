@@ -34,6 +34,8 @@ def unit_labels(circuit: Assembly, part: str, known: Mapping[str, Labels]) -> La
     if part not in circuit.levels:
         return {}
     for other, labels in known.items():
-        if np.array_equal(circuit.levels.get(other, ()), circuit.levels[part]):
+        same_levels = np.array_equal(circuit.levels.get(other, ()), circuit.levels[part])
+        channels = circuit.channels.get(other, ()), circuit.channels.get(part, ())
+        if same_levels and np.array_equal(*channels):
             return labels
-    return {"level": circuit.levels[part].astype(int)}
+    return {"level": circuit.levels[part].astype(int)} if len(group) > 1 else {}

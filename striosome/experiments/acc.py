@@ -173,17 +173,17 @@ def draw(tables: Tables) -> Figure:
     )
     figure.colorbar(image, label="marginal")
     axes["b"].set(title=f"At rest, β = {first_beta:g}", xlabel="slot", ylabel="node")
-    for node, own in marginals[(marginals.slot == 2) & (marginals.exact > 0)].groupby("node"):
-        (line,) = axes["c"].plot(own.time, own.marginal, label=f"node {node}")
-        axes["c"].plot(own.time.iloc[-1], own.exact.iloc[-1], "o", color=line.get_color())
+    for node, rows in marginals[(marginals.slot == 2) & (marginals.exact > 0)].groupby("node"):
+        (line,) = axes["c"].plot(rows.time, rows.marginal, label=f"node {node}")
+        axes["c"].plot(rows.time.iloc[-1], rows.exact.iloc[-1], "o", color=line.get_color())
     axes["c"].set(title="Slot 2; dots are exact", xlabel="time (τ)", ylabel="marginal")
-    for n, (beta, own) in enumerate(tables["settling"].groupby("beta")):
+    for n, (beta, rows) in enumerate(tables["settling"].groupby("beta")):
         axes["d"].semilogy(
-            own.time,
-            own.gap.clip(lower=1e-16),
+            rows.time,
+            rows.gap.clip(lower=1e-16),
             color=COLOURS[n],
             label=f"β = {beta:g}",
-            marker="." if len(own) == 1 else "",
+            marker="." if len(rows) == 1 else "",
         )
     axes["d"].set(xlabel="time (τ)", ylabel="largest gap to enumeration")
     powers_of_ten(axes["d"].yaxis)

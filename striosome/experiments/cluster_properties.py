@@ -97,8 +97,8 @@ def draw(tables: Tables) -> Figure:
     figure, axes = panels("abc;def", 4.8)
     worlds = [case.world for case in cases()]
     shown = tables["clusters"].groupby("world", sort=False)
-    for panel, world, (name, own) in zip("abcdef", [*worlds, worlds[-1]], shown, strict=True):
-        draw_clusters(axes[panel], world, own.cluster.to_numpy())
+    for panel, world, (name, rows) in zip("abcdef", [*worlds, worlds[-1]], shown, strict=True):
+        draw_clusters(axes[panel], world, rows.cluster.to_numpy())
         axes[panel].set_title(str(name))
     for panel, x, y in (("b", [0, 9], [5, 5]), ("c", [5, 5], [0, 9])):
         axes[panel].plot(x, y, "*", color="black", markersize=10)

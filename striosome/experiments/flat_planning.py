@@ -123,10 +123,10 @@ def draw(tables: Tables) -> Figure:
     ):
         axes["b"].text(x, y, text, color=colour)
     axes["b"].set(xlabel="steps to the goal", ylabel="value")
-    for n, (name, own) in enumerate(tables["trips"].groupby("case", sort=False)):
+    for n, (name, rows) in enumerate(tables["trips"].groupby("case", sort=False)):
         draw_success(
             axes["c"],
-            own,
+            rows,
             label=name,
             color=COLOURS[[1, 0, 3, 2, 4][n]],
             marker="os+x^"[n],

@@ -42,7 +42,7 @@ def second_level(setup: Setup, model: str, world: World, first: Ints) -> list[In
 def run(setup: Setup) -> Finding:
     scores, labels, seed = [], [], setup.seed
     for case in cases():
-        own, found = known.found_clusters(case, setup)
+        part, found = known.found_clusters(case, setup)
         walks = case.replays.sample(300 * case.clusters, np.random.default_rng(seed))
         others = {
             "k-means": baselines.k_means(
@@ -52,7 +52,7 @@ def run(setup: Setup) -> Finding:
             "Louvain": baselines.louvain(case.world, seed),
         }
         rows = [(case.name, name, seed, case.agreement(result)) for name, result in others.items()]
-        scores += [own, pd.DataFrame(rows, columns=own.columns)]
+        scores += [part, pd.DataFrame(rows, columns=part.columns)]
         labels.append(found[found.method == setup.model])
 
     upper = known.quadrants()
@@ -60,7 +60,7 @@ def run(setup: Setup) -> Finding:
         first = found[found.method == model].cluster.to_numpy()
         second = second_level(setup, model, upper.world, first)
         rows = [(upper.name, model, seed + n, upper.agreement(s)) for n, s in enumerate(second)]
-        scores.append(pd.DataFrame(rows, columns=own.columns))
+        scores.append(pd.DataFrame(rows, columns=part.columns))
     labels.append(known.label_rows(upper, setup.model, second[0]))
 
     table = pd.concat(scores)
@@ -85,9 +85,9 @@ def draw(tables: Tables) -> Figure:
     figure, axes = panels("abc;def;sss", 6.6, height_ratios=[1, 1, 0.8])
     worlds = [case.world for case in cases()]
     shown = tables["clusters"].groupby("world", sort=False)
-    for panel, world, (name, own) in zip("abcdef", [*worlds, worlds[-1]], shown, strict=True):
-        draw_clusters(axes[panel], world, own.cluster.to_numpy())
-        axes[panel].set_title(f"{name} ({MODEL_NAMES[own.method.iloc[0]]})")
+    for panel, world, (name, part) in zip("abcdef", [*worlds, worlds[-1]], shown, strict=True):
+        draw_clusters(axes[panel], world, part.cluster.to_numpy())
+        axes[panel].set_title(f"{name} ({MODEL_NAMES[part.method.iloc[0]]})")
     first_level = tables["agreement"][tables["agreement"].world != known.quadrants().name]
     grouped_bars(axes["s"], first_level.replace({"method": MODEL_NAMES}), "world", "ari", "method")
     axes["s"].set(ylabel="adjusted Rand index", ylim=(0, 1.05))

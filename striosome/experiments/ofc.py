@@ -118,8 +118,8 @@ def run(setup: Setup) -> Finding:
         )
 
     rows = []
-    for model, own in learned.items():
-        for level, (ours, right) in enumerate(zip(own, exact, strict=True)):
+    for model, part in learned.items():
+        for level, (ours, right) in enumerate(zip(part, exact, strict=True)):
             checks.append(
                 at_most(
                     f"Relative error of W at level {level}",
@@ -149,10 +149,10 @@ def draw(tables: Tables) -> Figure:
         axes[panel].set_title(f"{when} the subgoal {goal}")
     value_scale(figure, painted, ax=axes["b"])
     axes["c"].axline((0, 0), slope=1, color="black", linewidth=0.6)
-    for model, own in tables["weights"].groupby("model", sort=False):
+    for model, part in tables["weights"].groupby("model", sort=False):
         axes["c"].plot(
-            own.exact,
-            own.learned,
+            part.exact,
+            part.learned,
             "+" if model == "tabular" else "x",
             color=MODEL_COLOURS[str(model)],
             label=MODEL_NAMES[str(model)],

@@ -110,11 +110,11 @@ def draw(tables: Tables) -> Figure:
     figure, axes = panels("ab;cd", 5.8)
     places = draw_clusters(axes["a"], load_world(WORLD), tables["clusters"].cluster.to_numpy())
     routes, trips = tables["routes"], tables["trips"]
-    for name, own in routes.groupby("planner"):
-        draw_route(axes["a"], places, own.state.tolist(), color=COLOUR[str(name)])
+    for name, rows in routes.groupby("planner"):
+        draw_route(axes["a"], places, rows.state.tolist(), color=COLOUR[str(name)])
     mark_ends(axes["a"], places, routes.state.iloc[0], routes.goal.iloc[0])
     axes["a"].set_title(f"One trip of the {MODEL_NAMES[trips.model.iloc[-1]]}")
-    for (model, name), own in trips.groupby(["model", "planner"], sort=False):
+    for (model, name), rows in trips.groupby(["model", "planner"], sort=False):
         style: dict[str, Any] = {
             "color": COLOUR[name],
             "linestyle": "-" if model == "tabular" else "",
@@ -122,12 +122,12 @@ def draw(tables: Tables) -> Figure:
         }
         draw_success(
             axes["b"],
-            own[own.noise == NOISE],
+            rows[rows.noise == NOISE],
             6 if model == "tabular" else 3,
             label=f"{name}, {MODEL_NAMES[model]}",
             **style,
         )
-        far = own[own.shortest >= FAR[0]].groupby("noise")
+        far = rows[rows.shortest >= FAR[0]].groupby("noise")
         x = [NOISES.index(noise) for noise in far.groups]
         draw_shares(axes["c"], x, far.reached.mean(), far.size(), **style)
         axes["d"].plot(x, far.stretch.mean(), **style)

@@ -35,9 +35,9 @@ def recorded_spikes(recordings: xarray.Dataset) -> pd.DataFrame:
 
 
 def draw_raster(axes: Axes, table: pd.DataFrame, group: str, title: str) -> None:
-    own = table[table.group == group]
+    rows = table[table.group == group]
     axes.plot(
-        own.time, own.cell, ".", color="black", markersize=1.2, markeredgewidth=0, rasterized=True
+        rows.time, rows.cell, ".", color="black", markersize=1.2, markeredgewidth=0, rasterized=True
     )
     axes.set(title=title, xlabel="time (s)", ylabel="cell")
     axes.margins(x=0)

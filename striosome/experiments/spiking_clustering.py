@@ -34,10 +34,10 @@ def run(setup: Setup) -> Finding:
     assert found.recordings is not None
     chance = by_chance(case, setup.seed)
     checks = [
-        at_least("Adjusted Rand index", model, 0.9, case.agreement(own), chance)
-        for model, own in labels.items()
+        at_least("Adjusted Rand index", model, 0.9, case.agreement(part), chance)
+        for model, part in labels.items()
     ]
-    clusters = pd.concat([label_rows(case, model, own) for model, own in labels.items()])
+    clusters = pd.concat([label_rows(case, model, part) for model, part in labels.items()])
     return Finding({"clusters": clusters, "spikes": recorded_spikes(found.recordings)}, checks)
 
 
@@ -50,9 +50,9 @@ def draw(tables: Tables) -> Figure:
         f"Place cells, row by row: the last {SHOWN} replays",
     )
     draw_raster(axes["b"], tables["spikes"], "soma_cells", "The four cortical pools")
-    for name, (model, own) in zip(
+    for name, (model, part) in zip(
         "cde", tables["clusters"].groupby("method", sort=False), strict=True
     ):
-        draw_clusters(axes[name], four_rooms().world, own.cluster.to_numpy())
+        draw_clusters(axes[name], four_rooms().world, part.cluster.to_numpy())
         axes[name].set_title(MODEL_NAMES[str(model)])
     return figure

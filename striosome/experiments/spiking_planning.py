@@ -197,12 +197,12 @@ def draw(tables: Tables) -> Figure:
     draw_route(axes["c"], places, route.state.tolist(), color="black")
     mark_ends(axes["c"], places, route.state.iloc[0], route.goal.iloc[0])
     axes["c"].set_title("A trip of the spiking planner")
-    for (area, model), own in tables["rates"].groupby(["area", "model"], sort=False):
+    for (area, model), rows in tables["rates"].groupby(["area", "model"], sort=False):
         panel = axes["d" if area == "OFC" else "e"]
         panel.axline((0, 0), slope=1, color="black", linewidth=0.5)
         panel.plot(
-            own.exact,
-            own.circuit,
+            rows.exact,
+            rows.circuit,
             "+" if model == "rate" else ".",
             color=MODEL_COLOURS[model],
             label=MODEL_NAMES[model],

@@ -151,3 +151,28 @@ def test_the_limit_on_size_holds_for_a_learner_that_takes_longer_than_guessed(mo
 def test_what_cannot_be_recorded_or_lesioned_is_refused_by_name(command, options, message):
     with pytest.raises(InputError, match=message):
         getattr(striosome, command)("schapiro", **options)
+
+
+@pytest.mark.parametrize(
+    ("circuit", "units", "source", "label"),
+    [
+        ("loops", "each option", "d1", "option"),
+        ("loops", "each node", "cortex", "state"),
+        ("planner", "each node", "ofc", "cluster"),
+        ("clustering", "each state", "place", "state"),
+    ],
+)
+def test_an_area_that_a_user_adds_is_labelled(circuit, units, source, label, tmp_path):
+    declared = {"circuit": circuit, "equations": "NEURON", "units": units}
+    declared["inputs"] = {source: "by channel"}
+    text = f"NEURON = 'drive = {source} : Hz'\nPOPULATIONS = {{'echo': {declared!r}}}\n"
+    (tmp_path / "echo.py").write_text(text)
+    options = {"record": ["echo.r", f"{source}.r"], "models": tmp_path}
+    if circuit == "loops":
+        result = striosome.learn("food-drug", episodes=1, seeds=1, **options)
+    elif circuit == "planner":
+        result = striosome.plan(**TRIP, planner="hierarchical", **options)
+    else:
+        result = striosome.discover("ring:6", clusters=2, replay_count=8, **options)
+    data = result.recordings
+    assert data[f"echo_{label}"].values.tolist() == data[f"{source}_{label}"].values.tolist()
