@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from striosome.tasks import Labels
 from striosome.worlds import Floats, Ints
 
 if TYPE_CHECKING:
+    import pandas as pd  # which the workers of a sweep need not wait for
     import xarray
 
 FORMAT = 1
@@ -63,7 +63,7 @@ def joined(pieces: Sequence[Trace]) -> Trace:
     )
 
 
-def as_dataset(recordings: Sequence[Recording], agents: pd.DataFrame) -> "xarray.Dataset":
+def as_dataset(recordings: Sequence[Recording], agents: "pd.DataFrame") -> "xarray.Dataset":
     """Join recordings. `agents` has a row for each trace, with its `agent` and any other labels.
 
     Where circuits differ, units with the same labels are lined up. What an agent lacks is NaN.
@@ -114,8 +114,10 @@ def _sample_coordinates(recordings: Sequence[Recording]) -> dict[str, Any]:
     return {label: (SAMPLES, array) for label, array in arrays.items()}
 
 
-def _lined_up(recordings: Sequence[Recording], part: str) -> tuple[pd.DataFrame, list[Ints]]:
+def _lined_up(recordings: Sequence[Recording], part: str) -> "tuple[pd.DataFrame, list[Ints]]":
     """Return the labels of all circuits' units, and for each trace where its units lie in those."""
+    import pandas as pd
+
     tables = []
     for recording in recordings:
         table = pd.DataFrame(recording.units[part])
@@ -173,6 +175,8 @@ def _as_characters(dataset: "xarray.Dataset") -> Mapping[str, Any]:
 
     To write each as a string of its own would take longer than the simulation.
     """
+    import pandas as pd
+
     encoded = {}
     for name, coordinate in dataset.coords.items():
         if coordinate.dims == SAMPLES and coordinate.dtype == object:
