@@ -7,6 +7,7 @@ from striosome.errors import InputError
 from striosome.io.arguments import Progress, silent
 from striosome.tasks import (
     Conditions,
+    Intervention,
     Steps,
     Task,
     protocol,
@@ -40,7 +41,14 @@ class Plan:
         """Return what decides its tables, and which parts a circuit needs for it."""
         tables = tuple(settings_of(self.task, "tables", "levels").values())
         needs = tuple(sorted({(s.phase_number, *s.needs) for s in self.stretches}))
-        return tables, needs, self.task.intervention
+        return tables, needs, tuple(map(_wiring_for, self.task.intervention))
+
+
+def _wiring_for(change: Intervention) -> Hashable:
+    """Return what a circuit is built for. Each agent has a lesion's levels and scale to itself."""
+    if change.event or change.stimulation or not change.acts:
+        return change
+    return change.target, change.first_episode, change.last_episode
 
 
 @dataclass

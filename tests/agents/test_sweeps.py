@@ -220,3 +220,14 @@ def test_a_lost_cluster_keeps_the_finished_chunks(
 def test_a_sweep_beyond_the_limit_is_refused():
     with pytest.raises(striosome.InputError, match="limit"):
         striosome.learn("food-drug", seeds=cohorts.MOST_AGENTS, gamma=[1, 0.5])
+
+
+def test_lesions_of_one_target_share_a_circuit_and_each_gives_what_it_would_alone():
+    lesions = ["relay:0", "relay:0:1=0.5", "relay=1.5"]
+    table = pd.DataFrame({"lesion": lesions, "seed": 0})
+    together = striosome.learn("food-drug", agents=table, episodes=20)
+    assert len(together.cohorts) == 1
+    for agent, lesion in enumerate(lesions):
+        alone = striosome.learn("food-drug", lesion=lesion, seeds=1, episodes=20)
+        values = together.values[together.values.agent == agent]
+        assert values.value.tolist() == alone.values.value.tolist()
