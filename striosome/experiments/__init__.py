@@ -1,7 +1,14 @@
 """One file for each figure: its protocol, its checks and its plot.
 
-Each has a TITLE, a CLAIM, a NOTE on its method, `run(setup)` and `draw(tables)`. Every check has a
-`Control` that must miss it. A measured number goes into the `Finding`'s note, never into NOTE.
+Each is also an example, since it runs agents only through the public functions, with the keywords
+that `setup.options(model)` gives. `fig3.py` is the shortest. To add one, list it below and write:
+
+    TITLE, CLAIM, NOTE   what it shows, and by which method
+    run(setup)           a `Finding`: tables, and checks that each have a `Control` that must miss
+    draw(tables)         the figure, from those tables alone
+
+A measured number goes into the `Finding`'s note, never into NOTE. `spiral_protocol.py` runs a task
+on both models and compares them, and `spiral_panels.py` has the panels that recur.
 """
 
 # In the report's order, each with its rough cost in seconds, so that the longest start first.

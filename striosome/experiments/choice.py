@@ -24,6 +24,7 @@ NOTE = (
 )
 TEMPERATURE, HOTTER = 10, 15
 GAPS = np.array([-30, -15, -5, 0, 5, 15, 30])
+MEAN_REWARD = 15  # of the two options, whose rewards each phase moves apart by one of the gaps
 AGENTS = 8
 # Each option is then tried some forty times, which leaves under 1e-4 of an error.
 TRAINING = {"episodes": 80, "learning_rate": 0.3, "temperature": 100}
@@ -34,8 +35,8 @@ FORK = Task(
     option_steps=(1,),
     gamma=1,
     outcome=(
-        Outcome(name="option 1", state="option 1", reward=15),
-        Outcome(name="option 2", state="option 2", reward=-15),
+        Outcome(name="option 1", state="option 1", reward=MEAN_REWARD),
+        Outcome(name="option 2", state="option 2", reward=MEAN_REWARD),
     ),
 )
 
@@ -44,7 +45,7 @@ def choice_shares(setup: Setup, model: str, temperature: float, choices: int) ->
     """Return the share of so many `choices` that go to option 2 at each gap; NaN after a fault."""
     trainings, tests = [], []
     for gap in GAPS.tolist():
-        rewards = {"option 1": -gap / 2, "option 2": gap / 2}
+        rewards = {"option 1": MEAN_REWARD - gap / 2, "option 2": MEAN_REWARD + gap / 2}
         trainings.append(Phase(name=f"learn {gap}", rewards=rewards, **TRAINING))
         tests.append(Phase(name=f"choose {gap}", rewards=rewards, learning_rate=0))
     in_turn = [phase for pair in zip(trainings, tests, strict=True) for phase in pair]

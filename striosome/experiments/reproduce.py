@@ -148,7 +148,34 @@ def reproduce(
 ) -> Reproduction:
     """Run the named experiments, or all, with `model` beside the tabular reference.
 
-    `quick` uses fewer seeds and trips, with tolerances that follow from their number.
+    Parameters
+    ----------
+    experiments : str or list of str
+        Names such as "fig4" or "planning". By default all; a wrong name lists the right ones.
+    quick : bool
+        Whether to use fewer seeds and trips, with tolerances that follow from their number.
+    model : "tabular", "rate" or "spiking"
+        The circuit to compare with the reference. "tabular" runs the reference alone.
+    seed : int
+        The first seed.
+    simulator : "fused" or "brian2"
+        The engine, or stock Brian2.
+    set : dict
+        Other values for parameters in `models/`, as in `{"dopamine.tonic": "30*Hz"}`.
+    models : path
+        A folder of edited model files.
+    progress : function
+        Hears the share of the work that is done.
+
+    Returns
+    -------
+    Reproduction
+
+    Examples
+    --------
+    >>> result = reproduce("fig3", model="tabular", quick=True)
+    >>> result.checks[["expected", "verdict", "control"]].to_numpy().tolist()
+    [[9.0, 'pass', 'eq. 2'], [8.1, 'pass', 'eq. 2']]
     """
     import joblib
 

@@ -35,7 +35,7 @@ BRIEF = {
     "reproduce": {"model": "tabular", "experiments": "fig2b", "quick": True},
 }
 NEVER_RIGHT = [object(), float("nan"), pd.DataFrame(), [object()], {1.5: None}, -1, b"x"]
-AWAITING_DOCSTRINGS = {"learn", "plan", "discover", "reproduce", "load_task", "copy_models"}
+AWAITING_DOCSTRINGS = {"learn", "plan", "discover", "load_task", "copy_models"}
 AWAITING_CHECKS = {("discover", "cues"), ("learn", "task"), ("load_task", "task")}
 
 
