@@ -1,6 +1,6 @@
 """The engine on networks that are not Striosome's: against its peers, and as work grows.
 
-    python benchmarks/engine.py [peers|lone|threads|growth|cycles ...]
+    python benchmarks/engine.py [peers|lone|device|threads|growth|cycles ...]
 
 Needs Linux, a C++ compiler and the `bench` extra. JAX is fastest from 0.12 on, so use Python 3.12+.
 """
@@ -9,6 +9,7 @@ import gc
 import resource
 import sys
 import time
+import timeit
 import tracemalloc
 
 import brian2 as b
@@ -79,6 +80,28 @@ def lone():
             )
 
 
+def device():
+    """Time the same script on stock Brian2's targets and on the device, once it is compiled."""
+
+    def best(network, duration, repeats):
+        network.run(1 * b.ms)
+        return min(timeit.repeat(lambda: network.run(duration), number=repeats, repeat=3)) / repeats
+
+    for name, target in [("runtime", "numpy"), ("runtime", "cython"), ("striosome", "numpy")]:
+        b.set_device(name)
+        b.prefs.codegen.target = target
+        network = random_network(4000, 80, spiking=True)
+        network.add(b.SpikeMonitor(network["cells"]))
+        long, short = best(network, 1 * b.second, 1), best(network, 1 * b.ms, 10)
+        network.add(b.NetworkOperation(lambda: None))
+        paused = best(network, 1 * b.second, 1)
+        print(
+            f"{name}, {target}: a run of 1 s takes {long * 1e3:.0f} ms, one of 1 ms "
+            f"{short * 1e3:.1f} ms, and 1 s with an operation on each step {paused * 1e3:.0f} ms"
+        )
+    b.set_device("runtime")
+
+
 def seconds(ensemble, duration):
     ensemble.run(0 * b.ms)
     times = []
@@ -131,6 +154,6 @@ def cycles():
 
 if __name__ == "__main__":
     b.prefs.codegen.target = "numpy"
-    parts = {part.__name__: part for part in (cycles, peers, lone, threads, growth)}
+    parts = {part.__name__: part for part in (cycles, peers, lone, device, threads, growth)}
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()

@@ -34,7 +34,7 @@ class Binding:
 
     def __init__(self, network: brian2.Network, namespace: brian.Namespace) -> None:
         with compiling():
-            reading = reader.Reader(network, with_operations=True)
+            reading = reader.Reader(network, for_device=True)
             self.program = program = lower(reading.description(), F64)
         self.kernel = Kernel(program, per_agent=set(), until=None, lanes=1, in_place=True)
         self.block = Block(self.kernel, self.kernel.constants(), state={})
@@ -78,6 +78,12 @@ class Binding:
     def ticks_until(self, end: float) -> int:
         return max(math.ceil(end / self.program.dt - ROUNDING) - self.tick, 0)
 
+    @property
+    def longest_delay(self) -> float:
+        """The seconds after which every spike that is sent now has arrived."""
+        rings = [queue.ring.slots * queue.dt for queue in self.program.queues if queue.ring]
+        return max(rings, default=self.program.dt)
+
     def renew(self, network: brian2.Network, namespace: brian.Namespace) -> bool:
         """Take up new numbers and generators' scripts. Return False if anything else is new."""
         fingerprint = Fingerprint.of(network, namespace)
@@ -102,7 +108,7 @@ class Binding:
         return True
 
     def start(self, network: brian2.Network, noise: Stream) -> None:
-        """Take the network's present state."""
+        """Take the network's present state, or raise `Unsettled`."""
         program, now = self.program, brian.time_of(network)
         objects = {obj.name: obj for obj in network.sorted_objects}
         for obj in objects.values():

@@ -21,9 +21,9 @@ from . import brian
 from .binding import Binding
 from .ensemble import announce_fallback
 from .noise import Stream
-from .program import IndexOutOfRange, UnsupportedFeature
+from .program import IndexOutOfRange, Unsettled, UnsupportedFeature
 from .reader import prepare
-from .targets import TARGET, Setting, stock_target
+from .targets import TARGET, Setting, stock_target, without_compiler
 
 Report = Callable[[brian2.Quantity, float, brian2.Quantity, brian2.Quantity], None]
 
@@ -49,12 +49,15 @@ class StriosomeDevice(RuntimeDevice):  # type: ignore[misc]
     def forget_networks(self) -> None:
         self.bindings = weakref.WeakKeyDictionary[brian2.Network, Binding]()
         self.announced = weakref.WeakKeyDictionary[brian2.Network, tuple[object, str]]()
+        # While a run passes between the engine and stock Brian2, it begins and ends only once.
         self.prepared = weakref.WeakSet[brian2.Network]()
+        self.unfinished = weakref.WeakSet[brian2.Network]()
 
     def __getstate__(self) -> dict[str, Any]:
         """Every pickled variable brings its device along, but needs none of the kernels."""
         state = super().__getstate__()
-        return {key: state[key] for key in state.keys() - {"bindings", "announced", "prepared"}}
+        by_network = {"bindings", "announced", "prepared", "unfinished"}
+        return {key: state[key] for key in state.keys() - by_network}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -89,6 +92,10 @@ class StriosomeDevice(RuntimeDevice):  # type: ignore[misc]
         if network not in self.prepared:
             brian2.Network.before_run.original_function(network, run_namespace)
 
+    def network_after_run(self, network: brian2.Network) -> None:
+        if network not in self.unfinished:
+            brian2.Network.after_run.original_function(network)
+
     @brian2.check_units(duration=brian2.second, report_period=brian2.second)
     def network_run(
         self,
@@ -105,15 +112,15 @@ class StriosomeDevice(RuntimeDevice):  # type: ignore[misc]
             namespace = get_local_namespace(level + 3)  # past `check_units` and `Network.run`
         if profile is None:
             profile = self.build_options.get("profile", False)
-        callback = None if report is None else _reporter(report)
         try:
-            if duration > 0 and network.objects:
+            if network.t + duration > network.t and network.objects:
                 try:
                     binding = self.bind(network, float(duration), namespace, profile)
                 except UnsupportedFeature as feature:
                     self.announce(network, feature)
                 else:
-                    self.run_kernel(network, binding, duration, callback, float(report_period))
+                    progress = _Progress(network, duration, report, report_period)
+                    self.run(network, binding, progress, namespace)
                     return
             target = stock_target(network, namespace)
             if target != "numpy":
@@ -135,7 +142,7 @@ class StriosomeDevice(RuntimeDevice):  # type: ignore[misc]
     def bind(
         self, network: brian2.Network, duration: float, namespace: brian.Namespace, profile: bool
     ) -> Binding:
-        """Return the network's kernel, ready to run. It is made anew only if it is outdated."""
+        """Return the network's kernel. It is made anew only if it is outdated."""
         if profile:
             raise UnsupportedFeature("a run that times each object (profile=True)")
         start = brian.time_of(network)
@@ -148,54 +155,30 @@ class StriosomeDevice(RuntimeDevice):  # type: ignore[misc]
             prepare(network, namespace)
             self.prepared.add(network)
             binding = self.bindings[network] = Binding(network, namespace)
-        binding.start(network, self.noise)
         return binding
 
-    def run_kernel(
+    def run(
         self,
         network: brian2.Network,
         binding: Binding,
-        duration: brian2.Quantity,
-        callback: Report | None,
-        report_period: float,
+        progress: "_Progress",
+        namespace: brian.Namespace,
     ) -> None:
-        start, began = network.t, time.time()
-        end = float(start + duration)
-
-        def completed() -> float:
-            return (brian.time_of(network) - float(start)) / float(duration)
-
-        def tell(fraction: float) -> None:
-            if callback is not None:
-                callback((time.time() - began) * brian2.second, fraction, start, duration)
-
-        def stopped() -> bool:
-            return bool(network._stopped or brian2.Network._globally_stopped)
-
         network._stopped = brian2.Network._globally_stopped = False
-        with contextlib.closing(binding), RUNNING.set_to(True):
-            if callback is not None:
-                with binding.in_python():
-                    callback(0 * brian2.second, 0.0, start, duration)
-            next_report = began + report_period
-            while binding.within_tick or (binding.ticks_until(end) and not stopped()):
-                binding.advance(1 if stopped() else binding.ticks_until(end))
-                now, limit = time.time(), self._maximum_run_time
-                if limit is not None and now - began > float(limit):
-                    network._stopped = True
-                if callback is not None and now > next_report and binding.ticks_until(end):
-                    with binding.in_python():
-                        tell(completed())
-                    next_report = now + report_period
-        if not stopped():
-            network.t_ = end
-            brian.set_clocks(network, end, end)
-        self._last_run_time = time.time() - began
-        self._last_run_completed_fraction = (network.t - start) / duration
+        with RUNNING.set_to(True):
+            progress.tell(first=True)
+            if self.settle(network, binding, progress.end, namespace):
+                with contextlib.closing(binding):
+                    self.run_kernel(network, binding, progress)
+        if not _is_stopped(network):
+            network.t_ = progress.end
+            brian.set_clocks(network, progress.end, progress.end)
+        self._last_run_time = progress.elapsed
+        self._last_run_completed_fraction = progress.completed
         for obj in network.sorted_objects:
             if isinstance(obj, brian2.Group):
                 obj._check_for_invalid_states()
-        tell(self._last_run_completed_fraction)
+        progress.tell()
         network._profiling_info = None
         if network is brian2.magic_network and network not in self.prepared:
             # Its own `after_run` collects garbage, which takes far longer than a short run.
@@ -203,6 +186,88 @@ class StriosomeDevice(RuntimeDevice):  # type: ignore[misc]
             network.objects.clear()
         else:
             network.after_run()
+
+    def settle(
+        self, network: brian2.Network, binding: Binding, end: float, namespace: brian.Namespace
+    ) -> bool:
+        """Start the kernel, and return False if the run is over before it can.
+
+        Spikes that left before the delays or synapses changed fit into no queue of the engine's.
+        Stock Brian2 then runs the first steps, until they have arrived.
+        """
+        stretch = binding.longest_delay
+        while (now := brian.time_of(network)) < end and not _is_stopped(network):
+            with contextlib.suppress(Unsettled):
+                binding.start(network, self.noise)
+                return True
+            objects = set(network.objects)
+            self.unfinished.add(network)
+            try:
+                with without_compiler():
+                    duration = min(stretch, end - now) * brian2.second
+                    brian.run_on_stock(network, duration, namespace=namespace, profile=False)
+            finally:
+                self.unfinished.discard(network)
+                network.objects = objects  # which the magic network forgets after each run
+            brian2.Network._globally_running = True
+            self.prepared.add(network)
+            if stretch >= end - now:
+                break
+            stretch *= 2
+        return False
+
+    def run_kernel(self, network: brian2.Network, binding: Binding, progress: "_Progress") -> None:
+        while left := binding.ticks_until(progress.end):
+            if _is_stopped(network):
+                if not binding.within_tick:
+                    return
+                left = 1
+            binding.advance(left)
+            limit = self._maximum_run_time
+            if limit is not None and progress.elapsed > float(limit):
+                network._stopped = True
+            if progress.is_due and binding.ticks_until(progress.end):
+                with binding.in_python():
+                    progress.tell()
+
+
+def _is_stopped(network: brian2.Network) -> bool:
+    return bool(network._stopped or brian2.Network._globally_stopped)
+
+
+class _Progress:
+    """How far a run has come, and the reports of it."""
+
+    def __init__(
+        self,
+        network: brian2.Network,
+        duration: brian2.Quantity,
+        report: str | Report | None,
+        period: brian2.Quantity,
+    ) -> None:
+        self.network, self.start, self.duration = network, network.t, duration
+        self.end = float(self.start + duration)
+        self.report = None if report is None else _reporter(report)
+        self.period = float(period)
+        self.began = self.last_told = time.time()
+
+    @property
+    def elapsed(self) -> float:
+        return time.time() - self.began
+
+    @property
+    def completed(self) -> float:
+        return (brian.time_of(self.network) - float(self.start)) / (self.end - float(self.start))
+
+    @property
+    def is_due(self) -> bool:
+        return self.report is not None and time.time() > self.last_told + self.period
+
+    def tell(self, first: bool = False) -> None:
+        if self.report is not None:
+            elapsed = 0.0 if first else self.elapsed
+            self.report(elapsed * brian2.second, self.completed, self.start, self.duration)
+        self.last_told = time.time()
 
 
 def _reporter(report: str | Report) -> Report:

@@ -25,6 +25,10 @@ class UnsupportedFeature(Exception):
     """The network uses something that the engine cannot compile. The message names it."""
 
 
+class Unsettled(UnsupportedFeature):
+    """The engine cannot take up the network's present state, but can a few steps later."""
+
+
 class IndexOutOfRange(IndexError):
     """The code of `runner` has indexed beyond `array`."""
 

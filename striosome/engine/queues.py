@@ -12,7 +12,7 @@ import numpy as np
 
 from .events import Contents, EventRing
 from .indexing import Indices
-from .program import UnsupportedFeature
+from .program import Unsettled
 
 UnderWay = list[list[int]]  # the synapses that a spike will reach in 0, 1, 2 ... steps
 
@@ -76,6 +76,6 @@ class Queue:
                 self.ring.write(contents, sources[ages == age], (step - age) % self.ring.slots)
         pairs = itertools.zip_longest(self.read(contents, step), under_way)
         if any((ours or []) != (theirs or []) for ours, theirs in pairs):
-            raise UnsupportedFeature(
+            raise Unsettled(
                 f"spikes that were under way when delays or synapses changed (in '{self.name}')"
             )

@@ -36,7 +36,7 @@ from .description import (
     Runner,
     Variable,
 )
-from .program import UnsupportedFeature, compiling
+from .program import Unsettled, UnsupportedFeature, compiling
 from .targets import building, needs_compiler
 
 # As they were at import. A function that is later put in the place of one is the user's own.
@@ -112,18 +112,18 @@ def check_late_spikes(generator: Any) -> None:
             first = 0
     due = brian.values(generator, "neuron_index")[first : np.searchsorted(steps, now, "right")]
     if len(np.unique(due)) < len(due):
-        raise UnsupportedFeature(f"several late spikes of one cell (in '{generator.name}')")
+        raise Unsettled(f"several late spikes of one cell (in '{generator.name}')")
 
 
 class Reader:
     """Reads a prepared network, so that one Brian2 array is one `Variable` wherever it appears.
 
-    `with_operations` says that the caller can run Python, such as a network operation, in the
-    middle of a tick.
+    A device can run Python, such as a network operation, in the middle of a tick, and it takes up
+    the spikes that are under way only when a run starts.
     """
 
-    def __init__(self, network: brian2.Network, with_operations: bool = False) -> None:
-        self.network, self.with_operations = network, with_operations
+    def __init__(self, network: brian2.Network, for_device: bool = False) -> None:
+        self.network, self.for_device = network, for_device
         self.objects = network.sorted_objects
         self.clocks = {obj.clock.id for obj in self.objects}
         self.variables: dict[ArrayVariable, Variable] = {}
@@ -176,7 +176,7 @@ class Reader:
         return variable.values
 
     def operation(self, obj: Any) -> Runner:
-        if not (self.with_operations and isinstance(obj.clock, brian2.Clock)) or obj.code_objects:
+        if not (self.for_device and isinstance(obj.clock, brian2.Clock)) or obj.code_objects:
             raise UnsupportedFeature(f"a {type(obj).__name__} ('{obj.name}')")
         return Runner(obj.name, "operation", float(obj.clock.dt_))
 
@@ -250,9 +250,11 @@ class Reader:
                 runner.events = self.events(obj.source.variables[obj.eventspace_name])
                 details["sources"] = self.wire(obj.synapse_sources)
                 details["delays"] = _delays_in_steps(obj, self.wire(obj.variables["delay"]))
-                details["under_way"] = spikes_under_way(obj)
+                under_way = spikes_under_way(obj)
+                details["under_way"] = [] if self.for_device else under_way
             case "spikegenerator":
-                check_late_spikes(obj)
+                if not self.for_device:
+                    check_late_spikes(obj)
                 runner.events = self.events(obj.variables["_spikespace"])
                 details["neurons"] = self.variable(obj.variables["neuron_index"])
                 details["steps"] = self.variable(obj.variables["_timebins"])

@@ -159,6 +159,27 @@ def test_any_sequence_of_runs_and_changes(seed, actions, with_operation):
     same_on_both(script)
 
 
+@pytest.mark.parametrize("duration", [0.5, 30])
+def test_spikes_under_way_through_changed_synapses_delay_the_kernel_only_briefly(
+    duration, calls, caplog
+):
+    def script():
+        cells = b.NeuronGroup(3, "x : 1", threshold="t_in_timesteps % 3 == i", reset="")
+        link = b.Synapses(cells, cells, on_pre="x += t / ms")
+        link.connect(j="i")
+        link.delay = 2 * ms
+        link.pre.when = "start"  # so it hears the events of the step before
+        b.run(3 * ms)
+        link.connect(i=0, j=1)
+        link.delay = 1 * ms
+        b.run(duration * ms)
+        yield {"x": np.array(cells.x), "t": np.array(b.defaultclock.t[:])}
+
+    same_on_both(script)
+    assert calls["ticks"] >= 30 + 10 * (duration - 4)
+    assert not caplog.messages
+
+
 def test_repeated_runs_are_prepared_and_compiled_once(striosome, calls, caplog):
     network = plastic_network(np.random.default_rng(0))
     network.store()
