@@ -38,11 +38,10 @@ def peers():
             dtype,
             others,
         )
-        for name, own in zip(("standalone", "engine", "JAX by hand"), seconds, strict=False):
-            each = own / yardstick.AGENTS / yardstick.TICKS * 1e9
-            print(
-                f"yardstick, {dtype}, {name}: {each:.0f} ns, {own / seconds[1]:.1f} times the engine"
-            )
+        for name, taken in zip(("standalone", "engine", "JAX by hand"), seconds, strict=False):
+            each = taken / yardstick.AGENTS / yardstick.TICKS * 1e9
+            ratio = taken / seconds[1]
+            print(f"yardstick, {dtype}, {name}: {each:.0f} ns, {ratio:.1f} times the engine")
         print(
             f"    mean weights {checks[:2]}; last sums {ensemble['afferents.w'][-1].sum():.4f} {checks[2:]}"
         )

@@ -33,10 +33,17 @@ def _copy_group(group, copies, clock, readers):
     }
     equations |= {name: SingleEquation("parameter", name, e.dim) for name, e in stored.items()}
     twin = b.NeuronGroup(
-        len(group) * copies, b.Equations(list(equations.values())), method=group.method_choice,
-        threshold=events.pop("spike", None), events=events, refractory=group._refractory,
-        namespace=group.namespace, order=group.order, clock=clock(group), name=group.name,
-    )  # fmt: skip
+        len(group) * copies,
+        b.Equations(list(equations.values())),
+        method=group.method_choice,
+        threshold=events.pop("spike", None),
+        events=events,
+        refractory=group._refractory,
+        namespace=group.namespace,
+        order=group.order,
+        clock=clock(group),
+        name=group.name,
+    )
     for event, code in group.event_codes.items():
         twin.run_on_event(event, code, when=group.resetter[event].when)
     for name, equation in stored.items():
@@ -60,12 +67,17 @@ def _copy_synapses(synapses, twins, copies, clock):
         )
     paths = synapses._pathways
     twin = b.Synapses(
-        twins[synapses.source.name], twins[synapses.target.name], model + b.Equations("\n".join(lines)),
+        twins[synapses.source.name],
+        twins[synapses.target.name],
+        model + b.Equations("\n".join(lines)),
         on_pre={p.objname: p.code for p in paths if p.prepost == "pre"},
         on_post={p.objname: p.code for p in paths if p.prepost == "post"},
-        on_event={p.objname: p.event for p in paths}, method="euler",
-        namespace=synapses.namespace, clock=clock(synapses), name=synapses.name,
-    )  # fmt: skip
+        on_event={p.objname: p.event for p in paths},
+        method="euler",
+        namespace=synapses.namespace,
+        clock=clock(synapses),
+        name=synapses.name,
+    )
     if len(synapses):
         twin.connect(
             i=_tiled(synapses.i[:], len(synapses.source), copies),

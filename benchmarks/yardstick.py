@@ -73,10 +73,16 @@ def network(copies=1):
     afferents.variables["agent"].set_value(targets // CHANNELS)
     afferents.variables.add_reference("da", dopamine, "r", index="agent")
     return b.Network(
-        dopamine, cortex, striatum, pallidum, thalamus, afferents,
-        projection(striatum, pallidum, "I", units), projection(pallidum, thalamus, "I", units),
+        dopamine,
+        cortex,
+        striatum,
+        pallidum,
+        thalamus,
+        afferents,
+        projection(striatum, pallidum, "I", units),
+        projection(pallidum, thalamus, "I", units),
         projection(thalamus, dopamine, "value", units // CHANNELS),
-    )  # fmt: skip
+    )
 
 
 def in_jax():

@@ -42,7 +42,7 @@ class Binding:
         self.fingerprint = Fingerprint.of(network, namespace)
 
         self.direct: dict[Array, ArrayVariable] = {}
-        self.sorted: dict[Array, tuple[ArrayVariable, NDArray[Any]]] = {}
+        self.reordered: dict[Array, tuple[ArrayVariable, NDArray[Any]]] = {}
         self.wiring: dict[ArrayVariable, NDArray[Any]] = {}  # as it was compiled in
         for source, variable in reading.variables.items():
             if variable.name in program.wiring:
@@ -50,7 +50,7 @@ class Binding:
             array = program.arrays.get(variable)
             if array is not None and array in self.kernel.layout.offsets:
                 if variable.name in program.positions:
-                    self.sorted[array] = source, program.positions[variable.name]
+                    self.reordered[array] = source, program.positions[variable.name]
                 else:
                     self.direct[array] = source
         program.arrays.clear()  # whose keys hold copies of all variables
@@ -60,11 +60,17 @@ class Binding:
         self.contents = {array: array.values for ring in rings for array in ring.state}
         self.published: dict[str, tuple[int, UnderWay]] = {}  # each queue, and the step it was at
         self.stride = 1
-        self.objects: dict[str, Any] = {}  # only while it runs
+
+        # Only while it runs:
+        self.network: brian2.Network | None = None
+        self.objects: dict[str, Any] = {}
+        self.clocks: list[_ClockSetter] = []
+        self.noise, self.first_tick = Stream(), 0
+        self.listed: list[bytes] = []  # each source's events, as Python was last shown them
 
     @property
     def running(self) -> bool:
-        return bool(self.objects)
+        return self.network is not None
 
     @property
     def tick(self) -> int:
@@ -92,11 +98,11 @@ class Binding:
         if not all(np.array_equal(source.get_value(), was) for source, was in self.wiring.items()):
             return False
         objects = {obj.name: obj for obj in network.sorted_objects}
-        for obj in objects.values():
-            if isinstance(obj, brian2.SpikeGeneratorGroup) and obj.active and obj._spikes_changed:
+        for generator in _generators(objects):
+            if generator._spikes_changed or generator._previous_dt != generator.clock.dt_:
                 try:
                     with building():
-                        obj.before_run(namespace)
+                        generator.before_run(namespace)
                 except (ValueError, NotImplementedError):
                     return False  # Brian2 will find it again, and report it in its own way
         for (group, name), value in fingerprint.numbers.items():
@@ -111,9 +117,8 @@ class Binding:
         """Take the network's present state, or raise `Unsettled`."""
         program, now = self.program, brian.time_of(network)
         objects = {obj.name: obj for obj in network.sorted_objects}
-        for obj in objects.values():
-            if isinstance(obj, brian2.SpikeGeneratorGroup) and obj.active:
-                reader.check_late_spikes(obj)
+        for generator in _generators(objects):
+            reader.check_late_spikes(generator)
         for queue in program.queues:
             present = int(ticks_until(now, queue.dt)), reader.spikes_under_way(objects[queue.name])
             if self.published.pop(queue.name, None) != present:
@@ -137,7 +142,7 @@ class Binding:
         self.block.start_at(self.tick % program.cycle)
         self.take_events()
         self.take_variables()
-        self.clocks = [_Hands(clock) for clock in network._clocks]
+        self.clocks = [_ClockSetter(clock) for clock in network._clocks]
         self.network, self.objects = network, objects
 
     def advance(self, most: int) -> None:
@@ -172,16 +177,16 @@ class Binding:
             self.publish_queues()
             self.noise.ticks += self.tick - self.first_tick
         finally:
-            self.objects, self.clocks = {}, []
-            del self.network
+            self.network, self.objects, self.clocks = None, {}, []
 
     def publish(self) -> None:
         """Show Brian2 the time, the variables and the events that the kernel has reached."""
+        assert self.network is not None
         if self.within_tick or self.tick > self.first_tick:
             finished = not self.within_tick
             moment = (self.tick - finished) * self.program.dt
-            self.network.t_ = min([hands.show(moment, finished) for hands in self.clocks])
-        for array, (source, positions) in self.sorted.items():
+            self.network.t_ = min([clock.move_to(moment, finished) for clock in self.clocks])
+        for array, (source, positions) in self.reordered.items():
             if array.is_state:
                 source.get_value()[:] = array.values[positions]
         self.listed = []
@@ -206,7 +211,7 @@ class Binding:
             ring.write(self.contents, reader.current_events(space))
 
     def take_variables(self) -> None:
-        for array, (source, positions) in self.sorted.items():
+        for array, (source, positions) in self.reordered.items():
             array.values[positions] = source.get_value()
         self.block.set_up()
 
@@ -229,7 +234,12 @@ class Binding:
         return listed != self.listed
 
 
-class _Hands:
+def _generators(objects: dict[str, Any]) -> list[Any]:
+    kind = brian2.SpikeGeneratorGroup
+    return [obj for obj in objects.values() if isinstance(obj, kind) and obj.active]
+
+
+class _ClockSetter:
     """Sets one of Brian2's clocks."""
 
     def __init__(self, clock: Any) -> None:
@@ -237,7 +247,7 @@ class _Hands:
         self.dt = float(clock.dt_) if isinstance(clock, brian2.Clock) else 0.0
         self.times = None if self.dt else brian.values(clock, "times")
 
-    def show(self, moment: float, finished: bool) -> float:
+    def move_to(self, moment: float, finished: bool) -> float:
         """Move to the first step from `moment` on, or after it if it is `finished`."""
         if self.times is None:
             margin = ROUNDING if finished else -ROUNDING

@@ -73,7 +73,7 @@ class FusedSimulator:
 
     def run(self, duration: float, until: str | None, report: Callable[[], None]) -> None:
         kernel = self.compile(until)
-        for array in kernel.owned:  # the events of a source that is not active
+        for array in kernel.carried:  # the events of a source that is not active
             if array not in self.state:
                 self.state[array] = np.tile(array.values, (self.agents, 1))
 

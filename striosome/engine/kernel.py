@@ -56,7 +56,7 @@ class Kernel:
             processor = compiler.Processor.current()
             source = emit(program, self.layout, stop, processor.architecture)
             self.machine = compiler.load(source, processor, vectorise_loops=lanes == 1)
-        self.owned = [array for array in arrays if array.is_state or array in per_agent]
+        self.carried = [array for array in arrays if array.is_state or array in per_agent]
 
     def reason_to_stop(self) -> Expr:
         """Return whether an agent has finished or failed, or a monitor's buffer is full."""
@@ -81,7 +81,7 @@ class Kernel:
 class Block:
     """One thread's working memory. Agents are copied in from `state`, and out again.
 
-    `state` holds each of the kernel's own arrays with shape (agents, n).
+    `state` holds each array that the kernel carries for an agent, with shape (agents, n).
     """
 
     def __init__(self, kernel: Kernel, common: Buffer, state: dict[Array, NDArray[Any]]) -> None:
@@ -98,7 +98,7 @@ class Block:
     def fill(self, agents: list[int], tick: int) -> None:
         """Load `agents`. Spare lanes repeat them, so that they cause no events of their own."""
         self.agents = np.resize(agents, self.kernel.layout.lanes)
-        for array in self.kernel.owned:
+        for array in self.kernel.carried:
             view = self.views[array]
             view[:] = _stored(self.state[array][self.agents[: view.shape[1]]].T)
         self.live[:] = 0
@@ -138,7 +138,7 @@ class Block:
 
     def release(self, lanes: NDArray[np.intp]) -> None:
         """Copy out the agents in `lanes`. What those lanes compute afterwards is ignored."""
-        for array in self.kernel.owned:
+        for array in self.kernel.carried:
             if array.role is Role.STATE:
                 self.state[array][self.agents[lanes]] = self.read(array)[:, lanes].T
             elif array.role is Role.BLOCK_STATE:

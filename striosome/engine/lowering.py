@@ -59,17 +59,18 @@ def lower(description: Description, real: Type) -> Program:
     program.steps.append(Step(1, noise.refresh(storage.tick_key, program.key, position)))
     timed = _exactly_timed(description)
     for runner in description.runners:
+        period = storage.periods[runner.dt]
         if runner.template == "operation":
             program.pauses.append(runner.name)
             pause = assign((program.paused[0], len(program.pauses)))
-            program.steps.append(Step(storage.periods[runner.dt], pause, pauses=True))
+            program.steps.append(Step(period, pause, pauses=True))
             continue
         lowering = _Lowering(description, storage, runner)
         statements = [*lowering.shared_code(), *getattr(lowering, runner.template)()]
         if runner.details.get("updates") not in (None, *timed):
             statements = [relax(statement) for statement in statements]
         if runner.times is None:
-            program.steps += [Step(storage.periods[runner.dt], s) for s in statements]
+            program.steps += [Step(period, statement) for statement in statements]
         else:
             program.steps.append(Step(1, lowering.at_times(runner.times, statements)))
     program.steps += storage.clock_steps()
@@ -78,11 +79,13 @@ def lower(description: Description, real: Type) -> Program:
 
 def _exactly_timed(description: Description) -> set[str]:
     """Return the groups with a threshold and no noise, whose spike times one bit could move."""
-    runners = description.runners
-    noisy = {
-        r.group for r in runners if "updates" in r.details and BuiltIn("randn") in r.names.values()
-    }
-    return {r.group for r in runners if r.template == "threshold"} - noisy
+    spiking, noisy = set(), set()
+    for runner in description.runners:
+        if runner.template == "threshold":
+            spiking.add(runner.group)
+        if "updates" in runner.details and BuiltIn("randn") in runner.names.values():
+            noisy.add(runner.group)
+    return spiking - noisy
 
 
 def _over_synapses(fan: Fan, body: Sequence[Statement]) -> Statement:

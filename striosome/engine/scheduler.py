@@ -44,7 +44,7 @@ class Run:
         self.common = kernel.constants()
         self.ticks = state[kernel.program.tick][:, 0]
         self.cycle = kernel.program.cycle
-        self.alike = [state[array] for array in kernel.owned if array.role is Role.BLOCK_STATE]
+        self.alike = [state[array] for array in kernel.carried if array.role is Role.BLOCK_STATE]
         self.waiting: dict[Phase, list[int]] = defaultdict(list)  # in order of arrival
         self.lock = threading.Lock()
         self.cancelled = False

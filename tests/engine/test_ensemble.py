@@ -9,9 +9,14 @@ from striosome.engine import Ensemble, compiler
 @pytest.fixture
 def network():
     cells = b.NeuronGroup(
-        7, "dv/dt = (drive + exp(-I) - v) / tau + xi / sqrt(tau) : 1\nI : 1\ndrive : 1 (constant)",
-        threshold="v > 2", reset="v = rand()", method="euler", namespace={"tau": 5 * ms}, name="cells",
-    )  # fmt: skip
+        7,
+        "dv/dt = (drive + exp(-I) - v) / tau + xi / sqrt(tau) : 1\nI : 1\ndrive : 1 (constant)",
+        threshold="v > 2",
+        reset="v = rand()",
+        method="euler",
+        namespace={"tau": 5 * ms},
+        name="cells",
+    )
     counter = b.NeuronGroup(1, "n : integer\nlimit : integer\ndone : boolean", name="counter")
     counter.run_regularly("done = n >= limit", dt=0.3 * ms, when="end")
     counter.limit = 20

@@ -179,15 +179,15 @@ def test_a_monitor_keeps_more_than_its_buffer_holds(same_as_stock):
 def test_constants_of_every_type_whether_shared_or_not(same_as_stock):
     kinds = {"flag": "boolean", "count": "integer", "size": "1"}
     declared = "\n".join(
-        f"{name}_{own} : {kind} (constant)" for name, kind in kinds.items() for own in "ab"
+        f"{name}_{end} : {kind} (constant)" for name, kind in kinds.items() for end in "ab"
     )
     group = cells(2, f"v : 1\n{declared}", namespace={"on": True, "two": 2})
     group.flag_a, group.count_a, group.size_a = [True, False], [3, 4], [0.5, 2]
     group.run_regularly(
         "v += int(flag_a and on) * count_a / two * size_a + int(flag_b) * count_b * size_b"
     )
-    own = {"cells.flag_b": [True, False], "cells.count_b": [2, 5], "cells.size_b": [1.5, 7]}
-    assert same_as_stock(group, per_agent=own, duration=0.1 * ms)["cells.v"].tolist() == [
+    differing = {"cells.flag_b": [True, False], "cells.count_b": [2, 5], "cells.size_b": [1.5, 7]}
+    assert same_as_stock(group, per_agent=differing, duration=0.1 * ms)["cells.v"].tolist() == [
         [3.75, 3],
         [0.75, 0],
     ]

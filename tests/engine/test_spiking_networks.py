@@ -15,9 +15,13 @@ def leaky_cells(n, refractory=2 * ms, **options):
            dg/dt = -g / (3*ms) : 1
            drive : 1 (constant)
            pause : second""",
-        threshold="v > 1", reset="v = 0\ng -= 0.01", refractory=refractory,
-        method="exact", name="cells", **options,
-    )  # fmt: skip
+        threshold="v > 1",
+        reset="v = 0\ng -= 0.01",
+        refractory=refractory,
+        method="exact",
+        name="cells",
+        **options,
+    )
     group.drive, group.pause = 1.2, np.linspace(0, 3, n) * ms
     return group
 
@@ -38,13 +42,15 @@ def test_generated_networks_with_delays_and_stdp(same_as_stock, seed):
     rng = np.random.default_rng(seed)
     group = leaky_cells(12)
     link = b.Synapses(
-        group[2:], group[:11],
+        group[2:],
+        group[:11],
         """w : 1
            dpre_trace/dt = -pre_trace / (5*ms) : 1 (event-driven)
            dpost_trace/dt = -post_trace / (7*ms) : 1 (event-driven)""",
         on_pre="g_post += w\npre_trace += 0.02\nw = clip(w + post_trace, -1, 1)",
-        on_post="post_trace -= 0.03\nw = clip(w + pre_trace, -1, 1)", name="link",
-    )  # fmt: skip
+        on_post="post_trace -= 0.03\nw = clip(w + pre_trace, -1, 1)",
+        name="link",
+    )
     link.connect(i=rng.integers(10, size=40), j=rng.integers(11, size=40))
     link.w, link.delay = rng.normal(0, 0.3, 40), rng.uniform(0, 3, 40) * ms
     link.post.delay = rng.integers(3, size=40) * 0.1 * ms
