@@ -146,7 +146,7 @@ def test_any_sequence_of_runs_and_changes(seed, actions, with_operation):
                 case "restore":
                     network.restore()
                 case "script":
-                    network["script"].set_spikes([1, 1], network.t + [0.2, 0.9] * ms)
+                    network["script"].set_spikes([1, 1, 0], network.t + [0.2, 0.9, 4] * ms)
                 case "pause":
                     network["inputs"].active = not network["inputs"].active
                 case "delay":
