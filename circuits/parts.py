@@ -14,17 +14,28 @@ from striosome.engine import Ensemble, Simulator, building
 from striosome.errors import InputError
 from striosome.model_files import Models
 
-from .diagnosis import diagnose
+from .diagnosis import ASSIGNED, diagnose
 
 # Brian2 warns of each object that dies unrun, as ours do after a faulty equation.
 logging.getLogger("brian2.core.base.unused_brian_object").addFilter(
     lambda record: __file__ not in record.getMessage()
 )
 
+_signalled: set[str] = set()  # each variable that our synapses set on an event
+
+
+def _about_other_code(record: logging.LogRecord) -> bool:
+    """Mute Brian2's warning that two synapses might set one variable: the world sends one."""
+    about = re.search(r"order of execution.*: '(\w+) ", record.getMessage())
+    return about is None or about[1] not in _signalled
+
+
+logging.getLogger("brian2.codegen.generators.base").addFilter(_about_other_code)
+
 
 @contextlib.contextmanager
 def single_signals() -> Iterator[None]:
-    """Mute Brian2's warning that two synapses might set one variable: the world sends one."""
+    """Mute that warning for any code."""
 
     def other(record: logging.LogRecord) -> bool:
         return "order of execution" not in record.getMessage()
@@ -121,6 +132,8 @@ class Parts:
                 namespace=namespace,
                 **options,
             )
+            for runner in synapses.contained_objects:
+                _signalled.update(ASSIGNED.findall(getattr(runner, "code", "")))
             i, j = np.broadcast_arrays(np.atleast_1d(i), j)
             if i.size:
                 synapses.connect(i=i, j=j)

@@ -1,3 +1,5 @@
+from .api.circuit import Circuit as Circuit
+from .api.circuit import circuit as circuit
 from .api.discover import Discovery as Discovery
 from .api.discover import discover as discover
 from .api.fit import Fit as Fit

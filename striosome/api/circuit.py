@@ -1,0 +1,200 @@
+"""`circuit`: one agent as an ordinary Brian2 Network, to add to and to run."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+import brian2
+import numpy as np
+import pandas as pd
+
+from striosome.agents import threads
+from striosome.agents.backends import backends, only
+from striosome.agents.batching import Scheduling
+from striosome.agents.cohorts import Agent, Cohort, Memory, entry_keys
+from striosome.agents.training import Batch, Trained
+from striosome.circuits import SpiralAgents
+from striosome.circuits.assembly import FOREVER
+from striosome.errors import InputError
+from striosome.io.arguments import PathLike, listed, whole
+from striosome.tasks import Intervention, TaskLike, load_task
+
+from .learn_tables import value_table
+
+
+class Circuit:
+    """One agent in its task, as `circuit` returns it.
+
+    Attributes
+    ----------
+    network : brian2.Network
+        The agent and its world, with all their parameters. Its groups are named as in `--record`,
+        so that `network["dopamine"].r` are the dopamine cells' rates.
+    """
+
+    def __init__(self, batch: Batch) -> None:
+        assert batch.backend.models is not None
+        self._tables, self._stretches = batch.tables, batch.protocols[0]
+        fitting = [s for s in self._stretches if batch.tables[s.phase_number] is batch.tables[0]]
+        self._agents = SpiralAgents(batch.tables[0], batch.seeds, batch.backend.models, fitting)
+        self.network = self._agents.circuit.network()
+        self._stretch = 0
+        self._began = 0  # the episodes that were over when this stretch began
+        self._episode_ended_at = 0.0  # the time at which `run` last stopped
+        self._begin()
+
+    def __repr__(self) -> str:
+        return f"<Circuit in phase '{self.phase}', after {self.episodes} episodes>"
+
+    @property
+    def phase(self) -> str:
+        """The name of the present phase."""
+        return self._stretches[self._stretch].phase
+
+    @property
+    def episodes(self) -> int:
+        """How many episodes are over."""
+        return max(int(self._world("episode")[0]), 0)
+
+    def run(self, episodes: int | None = None) -> None:
+        """Run the Network for a number of episodes, where `network.run` takes a time.
+
+        Parameters
+        ----------
+        episodes : int
+            By default, those that are left of the present phase.
+        """
+        if episodes is None:
+            last = self._began + self._stretches[self._stretch].episodes
+        else:
+            last = self.episodes + whole("episodes", episodes)
+        episode, stalled = self._world("episode"), self._world("stalled")
+        if self.episodes >= last or stalled[0]:
+            return
+
+        def stop_when_over() -> None:
+            if episode[0] >= last or stalled[0]:
+                self.network.stop()
+
+        clock = self._agents.circuit.clock
+        watch = brian2.NetworkOperation(stop_when_over, clock=clock, when="after_end")
+        self.network.add(watch)
+        try:
+            self.network.run(FOREVER, namespace={})
+        finally:
+            self.network.remove(watch)
+        if episode[0] >= last:
+            self._episode_ended_at = float(self.network.t)
+
+    def next_phase(self) -> None:
+        """Move on to the task's next phase, after running any episode under way to its end.
+
+        An intervention that starts or ends within a phase divides that phase in two.
+        """
+        if self._stretch + 1 == len(self._stretches):
+            raise InputError(f"'{self.phase}' is the task's last phase.")
+        following = self._stretches[self._stretch + 1]
+        if self._tables[following.phase_number] is not self._tables[0]:
+            raise InputError(
+                f"The phase '{following.phase}' changes the task's tables, and so needs another "
+                "Network. Use `learn` for this task."
+            )
+        if float(self.network.t) != self._episode_ended_at:
+            self.run(1)
+        self._stretch, self._began = self._stretch + 1, self.episodes
+        self._begin()
+
+    def values(self) -> pd.DataFrame:
+        """Return the table of values that `learn` gives, from the Network's present state.
+
+        The values are read on a copy of the circuit, without any groups that you added. After
+        a `fault` they are NaN.
+        """
+        agents, tables = self._agents, self._tables[0]
+        with threads.TURN:
+            self._copy_state()
+            values = agents.values[:, tables.entries]
+        monitor = self.network["steps"]
+        steps = {name: monitor.variables[name].get_value() for name in monitor.record_variables}
+        updates = agents.experience(steps, self.episodes, "", "").updates[None, tables.entries]
+        memory = Memory(entry_keys(tables), values, {})
+        trained = Trained(memory, updates, [], [], [], [], {})
+        return value_table(tables, trained, np.array([0]), np.array([not self.fault]))
+
+    @property
+    def fault(self) -> str:
+        """Why the agent cannot be trusted, as in `learn`'s column of that name. Usually empty."""
+        self._copy_state()
+        return self._agents.faults()[0][0]
+
+    def _world(self, variable: str) -> np.ndarray:
+        return np.asarray(self.network["world"].variables[variable].get_value())
+
+    def _copy_state(self) -> None:
+        """Put the agent's copy on the engine where the Network is."""
+        ensemble, parts = self._agents.ensemble, self._agents.circuit.parts
+        ensemble.time = float(self.network.t)
+        for name in ensemble.variables:
+            part, variable = name.split(".")
+            ensemble[name] = parts[part].variables[variable].get_value()[None]
+
+    def _begin(self) -> None:
+        """Give the Network the settings of the present stretch."""
+        ensemble = self._agents.ensemble
+        with threads.TURN:
+            self._copy_state()
+            self._agents.begin([self._stretches[self._stretch]])
+            self._agents.circuit.load({name: ensemble[name] for name in ensemble.variables})
+
+
+def circuit(
+    task: TaskLike,
+    *,
+    model: Literal["rate", "spiking"] = "rate",
+    seed: int = 0,
+    set: Mapping[str, Any] | None = None,
+    models: PathLike | None = None,
+    lesion: str | Sequence[str] = (),
+    **settings: Any,
+) -> Circuit:
+    """Build one agent as a Brian2 Network, ready to run in its task's first phase.
+
+    Parameters
+    ----------
+    task : str, path or Task
+        A built-in task's name, a task file or a `Task`.
+    model : "rate" or "spiking"
+    seed : int
+        Goes to `brian2.seed`, from which a Network draws its noise.
+    set : dict
+        Other values for parameters in `models/`, as in `{"dopamine.tonic": "30*Hz"}`.
+    models : path
+        A folder of edited model files.
+    lesion : str or list of str
+        Parts to cut or scale, as in "relay", "relay:0" or "d2=0.5".
+    **settings
+        Any setting in `docs/settings.md`, with one value each.
+
+    Returns
+    -------
+    Circuit
+
+    Examples
+    --------
+    >>> agent = circuit("food-drug", drug_bias=0)
+    >>> agent.network["dopamine"].r[:]
+    array([25., 25., 25.]) * hertz
+    >>> list(agent.values())
+    ['agent', 'level', 'state', 'option', 'value', 'updates']
+    """
+    if model not in ("rate", "spiking"):
+        raise InputError(f"A circuit's model is 'rate' or 'spiking', not {model!r}.")
+    if whole("seed", seed) >= 2**32:
+        raise InputError("Brian2 takes a seed below 2**32.")
+    backend = only(backends(model, "fused", models, set, None), "circuit")
+    scheduling = Scheduling(load_task(task).changed(**settings))
+    lesions = tuple(map(Intervention.lesion, listed(lesion)))
+    cohort = Cohort(model, {}, [Agent(0, seed, {}, lesions)])
+    ((_, batch),) = scheduling.batches(scheduling.with_levels(cohort, backend), backend)
+    agent = Circuit(batch)
+    brian2.seed(seed)
+    return agent
