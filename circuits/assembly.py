@@ -14,7 +14,7 @@ from striosome.model_files import Models
 
 from .diagnosis import written_variables
 from .parts import Parts, single_signals
-from .pools import add_pools, renamed
+from .pools import add_pools, pool_equations, renamed
 
 __all__ = ["FOREVER", "Assembly", "by_state", "single_signals"]
 
@@ -60,12 +60,17 @@ class Assembly(Parts):
         In the spiking form each unit has `pool_share` of the usual number of cells.
         Each of `inputs` becomes a variable in Hz, beside those that the texts declare.
         """
-        form = "spiking.RATE" if self.models.spiking else "population.RATE"
-        equations, dynamics = self.text(name, *texts), self.text(name, form)
-        equations += "".join(f"\n{source} : Hz" for source in inputs)
+        equations = self.text(name, *texts) + "\n"
+        equations += "".join(f"{source} : Hz\n" for source in inputs)
+        if self.models.spiking:
+            dynamics = pool_equations(self, name, pool_share)
+        else:
+            dynamics = self.text(name, "population.RATE")
         for rate in rates:
             equations += renamed(dynamics, rate)
             values[rate] = baseline
+            if "spiking.SMOOTHING" in self.texts[name]:
+                values[renamed("smoothed", rate)] = baseline
         if name in self.adjustable:
             change = r"left * (\g<right> + stimulation + pulse) + (1 - left) * resting"
             equations = _rewrite(equations, r"\w*drive", change)
@@ -74,6 +79,8 @@ class Assembly(Parts):
             values |= {"stimulation": 0, "pulse": 0, "dimming": 0}
         self.levels[name] = np.asarray(levels)
         group = self.group(name, len(self.levels[name]), equations, order=order)
+        area = texts[0].split(".")[0]  # a `tau` in spiking.py is the cells', and not the rate's
+        group.namespace["tau"] = self.models.parameters(area).get("tau", self.tau)
         for rate in rates if self.models.spiking else ():
             add_pools(self, name, rate, pool_share)
         self.populations.append(name)

@@ -9,6 +9,7 @@ from scipy.special import nbdtrik
 
 from .anatomy import Anatomy
 from .assembly import Assembly
+from .pools import pool_lag
 
 FINEST_RESIDUAL = 1e-14  # of a step; below this, rounding outweighs what is left of a transient
 
@@ -21,7 +22,7 @@ def whole_ticks(
     Each passes on the share h = dt / τ a tick, or less if `slowed`. What remains after n ticks
     is the chance of fewer than `stages` successes in n trials.
     """
-    h = float(circuit.dt / circuit.tau) / slowed
+    h = float(circuit.dt / (circuit.tau + pool_lag(circuit.models))) / slowed
     failures = nbdtrik(1 - np.clip(residual, FINEST_RESIDUAL, 0.99), stages, h)
     return (stages + np.ceil(failures)).astype(int)
 

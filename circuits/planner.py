@@ -5,6 +5,7 @@ import re
 import brian2
 import numpy as np
 
+from striosome.errors import InputError
 from striosome.worlds import Floats
 
 from .anatomy import Anatomy, Vocabulary, read_anatomy
@@ -35,6 +36,7 @@ def wire(circuit: Assembly, units: Units, weights: Floats, horizon: int) -> None
     # The choice's inputs come first, then its pool, then its own step.
     add_areas(circuit, anatomy, kinds, joins, SETTINGS, orders={"choice": -2})
     circuit.parts["choice"].state_updater.order = 0
+    _check_top_rate(circuit, horizon)
     nodes = np.arange(len(units))
     circuit.project("levels", "choice", units.level, nodes, "navigation.LOADING")
     circuit.project("choice", "levels", nodes, units.level, "acc.POOL")
@@ -74,6 +76,17 @@ def _patterns(units: Units) -> dict[str, Pattern]:
         "from the first slot": from_the_first_slot,
         "from the parent": from_the_parent,
     }
+
+
+def _check_top_rate(circuit: Assembly, horizon: int) -> None:
+    """Refuse spiking cells that are too slow for ACC, whose columns add up a value for each slot."""
+    top_rate = circuit.parts["acc"].namespace.get("top_rate", np.inf)
+    needed = horizon * float(circuit.models["acc.full_rate"])
+    if top_rate < needed:
+        raise InputError(
+            f"{circuit.models.paths['spiking']}: these cells fire at up to {top_rate} Hz, and ACC "
+            f"asks for {needed:g} Hz. Lower acc.full_rate and ofc.full_rate alike."
+        )
 
 
 def _further_wait(circuit: Assembly, anatomy: Anatomy) -> brian2.Quantity:

@@ -8,7 +8,7 @@ from brian2 import Hz, Mohm, ms, mV
 
 CONVENTIONS = 2
 
-# Resting potentials are spread from reset to threshold, which keeps a pool out of step.
+# Any cell that Brian2 can state will do. Its one linked variable is its input, in any unit.
 CELL = """
 dv/dt = (rest - v + resistance * current) / tau_m + sigma * sqrt(2 / tau_m) * xi : volt
 rest : volt (constant)
@@ -20,9 +20,19 @@ THRESHOLD = "v > v_threshold"
 # Keeping the overshoot frees the rate from the length of a time step.
 RESET = "v += v_reset - v_threshold"
 
+REFRACTORY = False  # or as Brian2 takes it: a time, such as "2*ms", or a condition
+
+METHOD = "euler"
+
+# `position` runs from 0 to 1 across a pool. Resting potentials that are spread from reset to
+# threshold keep its cells out of step.
+INITIAL = {
+    "rest": "v_reset + position * (v_threshold - v_reset)",
+    "v": "rest",
+}
+
 RATE = """
 dr/dt = -r / tau : Hz
-current : amp
 """
 
 # The current at which the pool fires at its drive. `needs` tabulates it in steps of 1 Hz, from
@@ -32,6 +42,12 @@ hertz_asked = clip(drive / Hz, 0, top_rate - 1)
 table_row = floor(hertz_asked)
 row_current = needs(table_row * second)
 current = row_current + (hertz_asked - table_row) * (needs((table_row + 1) * second) - row_current)
+"""
+
+# Added for cells that exaggerate a quick change, as adapting ones do. CURRENT then reads this in
+# place of the drive. `smoothing` is measured on the cells too.
+SMOOTHING = """
+dsmoothed/dt = (drive - smoothed) / smoothing : Hz
 """
 
 ON_SPIKE = "r_post += 1 / (pool * tau)"
@@ -44,6 +60,8 @@ PARAMETERS = {
     "resistance": 100 * Mohm,  # chosen: a usual value; the tabulated currents follow from it
     "sigma": 1.5 * mV,  # chosen: enough that no two trials have the same spikes
     "silence": 0.02 * Hz,  # chosen: the rate of a pool with no drive
+    "needed_rate": 150 * Hz,  # chosen: cells must reach it; above any drive in the loops
+    "amplification": 1.5,  # chosen: of the power of noise by a pool; above it, drives are smoothed
     "choice_noise": 17 * Hz,  # measured: what spikes add to the temperature, times √pool_size
     "coldest": 0.2,  # measured: the lowest temperature, as a share of the range of values
     "faintest": 0.2,  # chosen: the least that the largest reward may be of that range

@@ -5,6 +5,7 @@ from dataclasses import replace
 import brian2 as b
 import numpy as np
 import pytest
+from striosome.circuits.calibration import calibration
 
 import striosome
 from striosome import InputError, Outcome, Task
@@ -20,11 +21,51 @@ MODELS = Models.load().as_spiking()
 SPIKING = Backend(MODELS)
 
 
-def test_a_pool_fires_at_its_drive():
+# Each is added to the end of spiking.py.
+IZHIKEVICH = """
+CELL = '''
+dv/dt = (0.04*v**2 + 5*v + 140 - u + bias + I) / ms + xi / sqrt(ms) : 1
+du/dt = a * (b*v - u) / ms : 1
+bias : 1 (constant)
+I : 1 (linked)
+'''
+THRESHOLD = "v >= 30"
+RESET = "v = c; u += d"
+INITIAL = {"v": "c + 10 * rand()", "u": "b * v + d * rand()", "bias": "10 * position"}
+PARAMETERS |= {"a": 0.02, "b": 0.2, "c": -65, "d": 8}
+OVERRIDES["population.dt"] = 1 * ms
+"""
+# Its `tau` must not become that of the rates.
+REFRACTORY = """
+CELL = '''
+dv/dt = (rest - v + push) / tau : volt (unless refractory)
+rest : volt (constant)
+push : volt (linked)
+'''
+REFRACTORY = 2 * ms
+METHOD = "exact"
+PARAMETERS["tau"] = 80 * ms
+OVERRIDES["population.dt"] = 1 * ms
+"""
+
+
+def with_cells(lines):
+    models = Models.load()
+    sources = models.sources | {"spiking": models.sources["spiking"] + lines}
+    return replace(models, sources=sources).as_spiking()
+
+
+def driven(models, drives):
+    circuit = Assembly(replace(models, sources=models.sources | {"pallidum": 'GPE = "drive : Hz"'}))
+    circuit.population("units", np.zeros(len(drives)), "pallidum.GPE", drive=drives)
+    return circuit
+
+
+@pytest.mark.parametrize("lines", ["", IZHIKEVICH, REFRACTORY], ids=["lif", "izh", "refractory"])
+def test_a_pool_fires_at_its_drive(lines):
     drives = np.array([0, 3.5, 25, 60.25, 300])
-    sources = MODELS.sources | {"pallidum": 'GPE = "drive : Hz"'}
-    circuit = Assembly(replace(MODELS, sources=sources))
-    circuit.population("units", np.zeros(5), "pallidum.GPE", drive=drives)
+    circuit = driven(with_cells(lines), drives)
+    assert circuit.parts["units"].namespace["tau"] == circuit.tau
     circuit.record_spikes("units_cells")
     ensemble = circuit.ensemble([0], "fused", 1)
     ensemble.run(20 * b.second)
@@ -32,23 +73,63 @@ def test_a_pool_fires_at_its_drive():
         np.bincount(ensemble.recording("units_cells_spikes")[0]["i"] // 32, minlength=5) / 32 / 20
     )
     # Noise gives a count over 20 s an SD of 0.02 Hz, and the table of currents has 0.01 Hz.
-    np.testing.assert_allclose(rates, drives, atol=0.1, rtol=1e-3)
+    np.testing.assert_allclose(rates[:-1], drives[:-1], atol=0.1, rtol=1e-3)
+    # A reset that drops the overshoot leaves whole steps between spikes: 250 or 333 Hz.
+    assert rates[-1] == pytest.approx(300, abs=42 if lines == IZHIKEVICH else 0.4)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("v >= 30", "t < 0*ms", "must rise with their input"),
+        ("OVERRIDES[", "REFRACTORY = '20*ms'\nOVERRIDES[", "and the circuits ask for 150 Hz"),
+        ("I : 1 (linked)", "I : 1", "exactly one linked variable"),
+        ('{"v":', '{"w":', "no variable 'w'"),
+        ("10 * rand()", "10 * mV", "in INITIAL, for 'v'"),
+        ("bias + I) / ms + xi / sqrt(ms)", "I) / ms", "rate jumps from 0"),
+        ("OVERRIDES[", "METHOD = 'exact'\nOVERRIDES[", "in CELL"),
+    ],
+)
+def test_cells_that_cannot_carry_a_rate_are_refused(old, new, message):
+    with pytest.raises(InputError, match=rf"spiking\.py.*{message}"):
+        driven(with_cells(IZHIKEVICH.replace(old, new)), [0])
+
+
+def test_only_cells_that_amplify_noise_have_their_drive_smoothed():
+    assert {calibration(MODELS, size).smoothing for size in (4, 32)} == {0}
+    # Adaptation decays in 1 / a = 50 ms, and a filter of about that length undoes it.
+    assert calibration(with_cells(IZHIKEVICH), 32).smoothing == pytest.approx(0.05, rel=0.3)
+
+
+TASK = Task(
+    world="corridor:5",
+    start=2,
+    option_steps=[1, 2],
+    gamma=0.8,
+    learning_rate=0.3,
+    temperature=100,  # so that both options are tried often enough to converge
+    episodes=50,
+    outcome=[
+        Outcome(name="food", state=0, reward=15),
+        Outcome(name="drug", state=4, reward=10, drug=True),
+    ],
+)
+
+
+def test_loops_of_izhikevich_cells_learn_the_closed_form_if_their_drive_is_smoothed():
+    tables, usual = tabulate(TASK), conditions_of(TASK)
+    start, errors = tables.unit[:, tables.start], []
+    for amplification in (1.5, 1000):
+        models = with_cells(IZHIKEVICH).changed({"spiking.amplification": amplification})
+        agents = SpiralAgents(tables, [0], models)
+        agents.train([replace(usual, episodes=60)])
+        errors.append(np.abs(agents.values[0, start] - fixed_point(tables, usual)[start]).max())
+    assert errors[0] < 1.05  # one value has an SD of 0.35
+    assert errors[1] > 5
 
 
 def test_spiking_loops_learn_the_closed_form_unless_the_spiral_is_cut():
-    task = Task(
-        world="corridor:5",
-        start=2,
-        option_steps=[1, 2],
-        gamma=0.8,
-        learning_rate=0.3,
-        episodes=50,
-        outcome=[
-            Outcome(name="food", state=0, reward=15),
-            Outcome(name="drug", state=4, reward=10, drug=True),
-        ],
-    )
-    tables, usual = tabulate(task), conditions_of(task)
+    tables, usual = tabulate(TASK), conditions_of(TASK)
     cut = replace(usual, interventions=(Intervention(target="relay", levels=0, scale=0),))
     conditions = [usual] * 3 + [replace(usual, drug_bias=0)] * 3 + [cut] * 2
     agents, seen = SpiralAgents(tables, range(8), MODELS, conditions), []
