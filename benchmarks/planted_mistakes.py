@@ -41,7 +41,8 @@ def caught(file, right, wrong, tests):
         if text.count(right) != 1:
             raise ValueError(f"{file} no longer has exactly one '{right}'.")
         Path(folder, file).write_text(text.replace(right, wrong), encoding="utf-8")
-        command = [sys.executable, "-m", "pytest", "-x", "-q", "-n0", f"tests/test_{tests}.py"]
+        modules = sorted(Path(folder, "tests").rglob(f"test_{tests}.py"))
+        command = [sys.executable, "-m", "pytest", "-x", "-q", "-n0", *modules]
         run = subprocess.run(
             command,
             cwd=folder,
