@@ -87,12 +87,13 @@ ON_DECISION = """
 starting = steps < 0
 stalled = ready == 0 and not starting
 moving = deciding == 0 and not (starting or stalled)
-before = state
-state += int(moving) * (int(winner) - state)
+following = state + int(moving) * (int(winner) - state)
+crossed = LEVELS_APART(state, following)
+state = following
 steps += int(moving or starting)
 switching = goal != final_goal and (steps == switch_after or state == goal)
 goal += int(switching) * (final_goal - goal)
-changed = LEVELS_APART(before, state) + (levels + 1) * int(starting or switching)
+changed = crossed + (levels + 1) * int(starting or switching)
 highest = clip(changed, 0, LEVELS_APART(state, goal)) - 1
 deciding += int(moving or starting) * (highest + 1 - deciding) - 1
 fresh = int(not moving or changed - 1 > highest)

@@ -55,9 +55,6 @@ def test_a_noiseless_flat_planner_never_runs_out_of_steps_on_a_ring(start, first
     assert result.trips.reached.all()
 
 
-@pytest.mark.xfail(
-    strict=True, reason="In NumPy code, navigation.ON_DECISION's `before` aliases `state`"
-)
 def test_the_network_travels_on_stock_brian2_with_a_users_monitor(monkeypatch):
     monkeypatch.setitem(brian2.prefs, "codegen.target", "numpy")  # which compiles nothing
     agent = striosome.planner("corridor:6", 2, 4, hierarchy=HALVES, gamma=0.5, noise=0.001)
