@@ -11,6 +11,7 @@ from striosome.agents import threads
 from striosome.agents.backends import backends, only
 from striosome.agents.batching import Scheduling
 from striosome.agents.cohorts import Agent, Cohort, Memory, entry_keys
+from striosome.agents.recording import Recording
 from striosome.agents.training import Batch, Trained
 from striosome.circuits import SpiralAgents
 from striosome.circuits.assembly import FOREVER
@@ -117,7 +118,7 @@ class Circuit:
         steps = {name: monitor.variables[name].get_value() for name in monitor.record_variables}
         updates = agents.experience(steps, self.episodes, "", "").updates[None, tables.entries]
         memory = Memory(entry_keys(tables), values, {})
-        trained = Trained(memory, updates, [], [], [], [], {})
+        trained = Trained(memory, updates, [], [], [], [], Recording())
         return value_table(tables, trained, np.array([0]), np.array([not self.fault]))
 
     @property
@@ -186,8 +187,6 @@ def circuit(
     >>> list(agent.values())
     ['agent', 'level', 'state', 'option', 'value', 'updates']
     """
-    if model not in ("rate", "spiking"):
-        raise InputError(f"A circuit's model is 'rate' or 'spiking', not {model!r}.")
     if whole("seed", seed) >= 2**32:
         raise InputError("Brian2 takes a seed below 2**32.")
     backend = only(backends(model, "fused", models, set, None), "circuit")

@@ -109,7 +109,7 @@ def test_a_seed_repeats_a_run_and_a_lesion_reaches_the_network(on_the_device):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"model": "tabular"}, "'rate' or 'spiking'"),
+        ({"model": "tabular"}, "one of rate, spiking"),
         ({"gama": 0.5}, "gama"),
         ({"gamma": [0.5, 0.6]}, "gamma"),
         ({"seed": -1}, "seed"),
