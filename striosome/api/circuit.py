@@ -118,7 +118,7 @@ class Circuit:
         steps = {name: monitor.variables[name].get_value() for name in monitor.record_variables}
         updates = agents.experience(steps, self.episodes, "", "").updates[None, tables.entries]
         memory = Memory(entry_keys(tables), values, {})
-        trained = Trained(memory, updates, [], [], [], [], Recording())
+        trained = Trained(memory, updates, [], [], [], [], Recording([], {}, {}))
         return value_table(tables, trained, np.array([0]), np.array([not self.fault]))
 
     @property
