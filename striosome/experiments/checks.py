@@ -7,7 +7,6 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from striosome.agents.backends import Backend, Model
 from striosome.io.arguments import PathLike
 from striosome.model_files import Models
 
@@ -17,10 +16,9 @@ Verdict = Literal["pass", "fail", "not reproduced", "no control"]
 
 @dataclass(frozen=True)
 class Setup:
-    """`model` runs beside the reference. `forms` has a backend for each kind of circuit."""
+    """The arguments of `reproduce`. `model` runs beside the reference."""
 
-    model: Model
-    forms: Mapping[str, Backend]
+    model: str
     seed: int
     quick: bool
     simulator: str = "fused"
@@ -59,15 +57,8 @@ class Setup:
         return list(range(self.seed, self.seed + max(count // (4 if self.quick else 1), 20)))
 
     @property
-    def compared(self) -> list[Model]:
+    def compared(self) -> list[str]:
         return list(dict.fromkeys(["tabular", self.model]))
-
-    def backend(self, model: str) -> Backend:
-        return Backend() if model == "tabular" else self.forms[model]
-
-    @property
-    def circuit(self) -> Backend:
-        return self.backend(self.model)
 
 
 @dataclass(frozen=True)

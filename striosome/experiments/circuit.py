@@ -2,16 +2,16 @@
 
 from itertools import pairwise
 
+import brian2
 import numpy as np
 from matplotlib.figure import Figure
 
-from striosome.circuits import Assembly, SpiralAgents
+import striosome
 from striosome.figures.diagram import connections, draw_circuit
 from striosome.figures.style import panels
-from striosome.model_files import Models
-from striosome.tasks import load_task, tabulate
+from striosome.tasks import tabulate
 
-from .checks import Control, Finding, Setup, Tables, near
+from .checks import Check, Control, Finding, Setup, Tables, near
 
 TITLE = "The circuit"
 CLAIM = (
@@ -22,6 +22,7 @@ NOTE = (
     "Drawn from the Network for the task of Fig. 4, with the units of all three levels counted "
     "under each name. The world also shows the state and opens each phase, through the group named levels."
 )
+NOT_SPIKING = "spiking circuits share its wiring"
 PLACES = {
     "levels": (1.2, 3.5), "world": (3, 3.4), "cortex": (0, 1.5), "d1": (1.5, 1.9), "d2": (1.5, 0.2),
     "gpe": (3.3, 0.2), "gpi": (4.6, 1.2), "thalamus": (4.9, 2.6), "premotor": (3.2, 2.2),
@@ -29,37 +30,47 @@ PLACES = {
 }  # fmt: skip
 LOOP = ("cortex", "d1", "gpi", "thalamus", "premotor")
 SPIRAL = ("d1", "relay", "dopamine")
+TASK = striosome.load_task("food-drug")
 
 
-def levels_reached(circuit: Assembly, path: tuple[str, ...], level: int, cut: str = "") -> set[int]:
+def unit_levels(group: brian2.Group) -> np.ndarray:
+    """Return each unit's level. Cortex has a unit for each node, and others as many at each level."""
+    if group.name == "cortex":
+        return tabulate(TASK).units[0]
+    return np.repeat(np.arange(TASK.levels), len(group) // TASK.levels)
+
+
+def levels_reached(
+    network: brian2.Network, path: tuple[str, ...], level: int, cut: str
+) -> set[int]:
     """Follow the synapses along `path` from one level's units, except for the projection `cut`."""
-    units = np.flatnonzero(circuit.levels[path[0]] == level)
+    units = np.flatnonzero(unit_levels(network[path[0]]) == level)
     for source, target in pairwise(path):
-        synapses = circuit.parts[f"{source}_to_{target}"]
-        units = synapses.j[:][np.isin(synapses.i[:], units) & (synapses.name != cut)]
-    return set(circuit.levels[path[-1]][units].tolist())
+        synapses = network[f"{source}_to_{target}"]
+        if synapses.name == cut:
+            return set()
+        units = synapses.j[:][np.isin(synapses.i[:], units)]
+    return set(unit_levels(network[path[-1]])[units].tolist())
+
+
+def path_check(
+    claim: str, network: brian2.Network, path: tuple[str, ...], drop: int, cut: str
+) -> Check:
+    """Check that `path` leads from each level to the one `drop` below it, and to no other."""
+    levels = range(drop, TASK.levels)
+    intact = sum(levels_reached(network, path, level, "") == {level - drop} for level in levels)
+    lesioned = sum(levels_reached(network, path, level, cut) == {level - drop} for level in levels)
+    return near(claim, "wiring", len(levels), intact, 0, Control(f"{cut} cut", lesioned))
 
 
 def run(setup: Setup) -> Finding:
-    tables = tabulate(load_task("food-drug"))
-    circuit = SpiralAgents(tables, [0], setup.circuit.models or Models.load()).circuit
-    checks = []
-    for claim, path, drop, cut in [
-        ("Levels whose loop reaches their own premotor units alone", LOOP, 0, "gpi_to_thalamus"),
-        (
-            "Levels whose striatum reaches the dopamine of the level below alone",
-            SPIRAL,
-            1,
-            "relay_to_dopamine",
-        ),
-    ]:
-        levels = range(drop, tables.levels)
-        intact = sum(levels_reached(circuit, path, n) == {n - drop} for n in levels)
-        lesioned = sum(levels_reached(circuit, path, n, cut) == {n - drop} for n in levels)
-        checks.append(
-            near(claim, "wiring", len(levels), intact, 0, Control(f"{cut} cut", lesioned))
-        )
-    return Finding({"connections": connections(circuit.built)}, checks)
+    options = setup.options("rate")
+    network = striosome.circuit(TASK, set=options["set"], models=options["models"]).network
+    claim = "Levels whose loop reaches their own premotor units alone"
+    checks = [path_check(claim, network, LOOP, drop=0, cut="gpi_to_thalamus")]
+    claim = "Levels whose striatum reaches the dopamine of the level below alone"
+    checks.append(path_check(claim, network, SPIRAL, drop=1, cut="relay_to_dopamine"))
+    return Finding({"connections": connections(network)}, checks)
 
 
 def draw(tables: Tables) -> Figure:

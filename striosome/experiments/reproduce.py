@@ -195,10 +195,9 @@ def reproduce(
     kinds = ["rate", "spiking"] if spikes else [model]
     found = backends(kinds, simulator, models, set, cores // workers)
     only(found[: len(found) // len(kinds)], "reproduce")
-    forms = {tags["model"]: backend for backend, tags in found}
-    setup = Setup(
-        model, forms, whole("seed", seed), quick, simulator, set or {}, models, cores // workers
-    )
+    equations = next(backend.digest for backend, tags in found if tags["model"] == model)
+    seed = whole("seed", seed)
+    setup = Setup(model, seed, quick, simulator, set or {}, models, threads=cores // workers)
 
     longest_first = sorted(names, key=EXPERIMENTS.__getitem__, reverse=True)
     pool = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
@@ -210,7 +209,7 @@ def reproduce(
     settings = {"experiments": names, "quick": quick, "model": model, "seed": seed}
     return Reproduction(
         settings=settings | {"simulator": simulator, "set": dict(set or {})},
-        equations=setup.circuit.digest,
+        equations=equations,
         checks=pd.DataFrame(rows, columns=COLUMNS),
         sections={name: done[name] for name in names},
     )

@@ -15,7 +15,7 @@ from striosome.experiments.checks import Control, Finding, Setup, at_least, at_m
 from striosome.tabular import successor
 from striosome.tasks import load_task
 
-REFERENCE = Setup("tabular", {}, 0, True)
+REFERENCE = Setup("tabular", seed=0, quick=True)
 SOURCES = sorted(Path(fig4.__file__).parent.glob("*.py"))
 ARGUMENTS = {"near": 6, "at_least": 5, "at_most": 5, "share_checks": 2}  # with the control
 
