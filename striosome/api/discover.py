@@ -15,7 +15,7 @@ from striosome.agents.planners import TripBatch, learn_map, travel
 from striosome.agents.probes import Probes
 from striosome.agents.recording import as_dataset
 from striosome.data.cue_files import read_cues
-from striosome.data.path_files import Recordings, read_paths
+from striosome.data.path_files import RecordedPaths, read_paths
 from striosome.errors import InputError
 from striosome.io.arguments import (
     PathLike,
@@ -334,7 +334,7 @@ def _recordings(runs: list[_Run], model: str) -> "xarray.Dataset":
     return as_dataset(recordings, pd.DataFrame(rows))
 
 
-def _experience(recorded: Recordings, by_subject: bool) -> dict[str, list[Ints]]:
+def _experience(recorded: RecordedPaths, by_subject: bool) -> dict[str, list[Ints]]:
     """Return each subject's paths, or everyone's, in an order that the file's does not affect."""
     experience: dict[str, list[Ints]] = {}
     for trial in recorded.trials:

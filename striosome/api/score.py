@@ -11,7 +11,7 @@ import pandas as pd
 from striosome.agents.backends import Backend
 from striosome.agents.clusterers import checked_counts, find_hierarchy
 from striosome.agents.sweeps import Sweep
-from striosome.data.path_files import Recordings, Trial, read_paths
+from striosome.data.path_files import RecordedPaths, Trial, read_paths
 from striosome.data.wall_files import read_walls
 from striosome.errors import InputError
 from striosome.io.arguments import Progress, silent, whole
@@ -197,7 +197,7 @@ def _given_hierarchy(source: HierarchyLike, world: World, clusters: int | None) 
     return hierarchy
 
 
-def _common_end(world: World, recorded: Recordings, paths: TableLike) -> str:
+def _common_end(world: World, recorded: RecordedPaths, paths: TableLike) -> str:
     """Return the state in which all trials end, so that each one's goal follows from the others.
 
     A trial's own last state would make any walk look as if it had been heading there.
@@ -235,7 +235,7 @@ def _verdicts(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def _walks(
-    world: World, recorded: Recordings, layouts: dict[str, Bools], shared_goal: int | None
+    world: World, recorded: RecordedPaths, layouts: dict[str, Bools], shared_goal: int | None
 ) -> "tuple[dict[str, list[Walk]], list[tuple[int, str]]]":
     """Cut each trial at its goal and wherever it enters a wall. Return the walks and the dirty rows."""
     from striosome.tabular.navigators import Walk

@@ -38,7 +38,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Recordings:
+class RecordedPaths:
     """Each subject's trials in the order of running, and (line, problem) for each dirty row."""
 
     trials: list[Trial]
@@ -57,7 +57,7 @@ def read_paths(
     *,
     subjects_apart: bool = False,
     subjects_named: bool = False,
-) -> Recordings:
+) -> RecordedPaths:
     """Read a `path` of states a row, or a `step` and `state` a row, for each subject and trial.
 
     A state that repeats is one visit. An unknown state or an impossible move ends a piece.
@@ -119,7 +119,7 @@ def read_paths(
             else ""
         )
         raise InputError(f"{table.source} does not describe moves in {world.name}.{example}")
-    return Recordings(_in_order(trials), problems)
+    return RecordedPaths(_in_order(trials), problems)
 
 
 def _columns_of_subjects(table: Table) -> list[str]:
