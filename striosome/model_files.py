@@ -37,15 +37,40 @@ def folder_digest(folder: str | os.PathLike[str]) -> str:
 
 
 def copy_models(folder: str | os.PathLike[str]) -> Path:
-    """Copy the equations into `folder`, to edit them and pass as `models`. Nothing is replaced."""
+    """Copy the model files into a folder, to edit them and pass as `models`.
+
+    Parameters
+    ----------
+    folder
+        It is made if need be. One that holds edited copies is refused, so no edit is lost.
+
+    Returns
+    -------
+    Path
+        The folder.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as scratch:
+    ...     (copy_models(scratch) / "dopamine.py").is_file()
+    True
+    """
     target = Path(folder)
     copies = {target / path.name: path.read_bytes() for path in _areas(SHIPPED).values()}
-    for path, content in copies.items():
-        if path.exists() and path.read_bytes() != content:
-            raise InputError(f"{path} exists and differs from the original. Use another folder.")
-    target.mkdir(parents=True, exist_ok=True)
-    for path, content in copies.items():
-        path.write_bytes(content)
+    try:
+        target.mkdir(parents=True, exist_ok=True)
+        for path, content in copies.items():
+            if path.exists() and path.read_bytes() != content:
+                raise InputError(
+                    f"{path} exists and differs from the original. Use another folder."
+                )
+        for path, content in copies.items():
+            path.write_bytes(content)
+    except OSError as error:
+        raise InputError(
+            f"The model files cannot be written to {target}: {error.strerror}. Use another folder."
+        ) from None
     return target
 
 

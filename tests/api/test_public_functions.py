@@ -35,8 +35,7 @@ BRIEF = {
     "reproduce": {"model": "tabular", "experiments": "fig2b", "quick": True},
 }
 NEVER_RIGHT = [object(), float("nan"), pd.DataFrame(), [object()], {1.5: None}, -1, b"x"]
-AWAITING_DOCSTRINGS = {"learn", "plan", "discover", "load_task", "copy_models"}
-AWAITING_CHECKS = {("discover", "cues"), ("learn", "task"), ("load_task", "task")}
+AWAITING_CHECKS = {("learn", "task"), ("load_task", "task")}
 
 
 def bad_values(name, parameter):
@@ -93,6 +92,8 @@ def test_a_bad_value_of_any_parameter_is_an_input_error(function, tmp_path, monk
         (lambda: striosome.Hierarchy("ring:4"), "world must be a World"),
         (lambda: striosome.Hierarchy(striosome.load_world("ring:4"), (np.arange(3),)), "4 nodes"),
         (lambda: striosome.load_hierarchy(ROOMS, "ring:4").save(3), "path must be"),
+        (lambda: striosome.copy_models(__file__), "cannot be written"),
+        (lambda: striosome.copy_models("x" * 5000), "cannot be written"),
         (lambda: striosome.score("ring:4", PATHS, hierarchy=ROOMS, clusters=2), "Give one"),
     ],
 )
@@ -121,7 +122,7 @@ def test_a_result_shows_itself_and_is_not_saved_onto_a_file(tmp_path):
             result.save(folder)
 
 
-@pytest.mark.parametrize("function", sorted(set(FUNCTIONS) - AWAITING_DOCSTRINGS))
+@pytest.mark.parametrize("function", FUNCTIONS)
 def test_a_docstring_has_each_parameter_and_an_example(function):
     text = inspect.getdoc(getattr(striosome, function))
     section = re.search(r"^Parameters\n-+\n(.*?)^Returns\n-+\n", text, re.S | re.M)[1]
