@@ -1,7 +1,5 @@
 """`planner`: one planner's Network, ready for a trip."""
 
-import logging
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -24,13 +22,6 @@ from striosome.worlds import Hierarchy, HierarchyLike, WorldLike, load_world
 
 CircuitModel = Literal["rate", "spiking"]
 MOST_SLOTS = 20
-SIGNALS = re.compile(r"order of execution.*'(shown|jitter|tie_breaker)_post =")
-
-# Users run this Network themselves. Brian2 would warn them that two synapses might set one
-# variable, though the world sends each unit a single signal.
-logging.getLogger("brian2.codegen.generators.base").addFilter(
-    lambda record: not SIGNALS.search(record.getMessage())
-)
 
 
 @dataclass(frozen=True, repr=False)
