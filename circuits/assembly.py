@@ -30,7 +30,7 @@ class Assembly(Parts):
     """The parts of a circuit, among which are its populations and their projections.
 
     A population in `adjustable` gets an `efficacy`, which scales its change from baseline, and
-    an additive `stimulation`. Such a projection gets a `strength`.
+    an additive `stimulation`. Such a projection gets a `transmission`.
     """
 
     def __init__(self, models: Models, adjustable: Collection[str] = ()) -> None:
@@ -113,9 +113,24 @@ class Assembly(Parts):
         model = self.text(name, text).replace("input_", f"{source}_")
         if text == "population.PROJECTION":  # its errors are the target's: an input is missing
             self.texts[name][:0] = self.texts[target]
+        self.add_projection(name, source, target, i, j, model, clock, **values)
+
+    def add_projection(
+        self,
+        name: str,
+        source: str,
+        target: str,
+        i: ArrayLike,
+        j: ArrayLike,
+        model: str,
+        clock: brian2.Clock | None = None,
+        **values: ArrayLike,
+    ) -> None:
+        """Add synapses with the equations `model`, which a lesion can scale."""
         if name in self.adjustable:
-            model = _rewrite(model, r"\w+_post", r"strength * (\g<right>)") + "\nstrength : 1"
-            values["strength"] = 1
+            model = _rewrite(model, r"\w+_post", r"transmission * (\g<right>)")
+            model += "\ntransmission : 1"
+            values["transmission"] = 1
         namespace = {"source_baseline": self.baselines.get(source, 0 * brian2.Hz)}
         self.synapses(name, source, target, i, j, model=model, namespace=namespace, clock=clock)
         self.projections.append(name)

@@ -26,23 +26,25 @@ def check_targets(circuit: Assembly, interventions: Sequence[Intervention]) -> N
             raise InputError(
                 f"'{change.target}' is a projection. Only a population can be stimulated, or timed by events."
             )
+        if change.target.endswith("_to_world") and change.scale not in (0, 1):
+            raise InputError(
+                f"'{change.target}' tells the world which unit has won, so it can be cut but not "
+                f"scaled. Scale '{change.target.removesuffix('_to_world')}' instead."
+            )
 
 
 def _scaling(circuit: Assembly, part: str) -> str:
     """Return the name of the variable that says how much is left of an adjustable part."""
-    return "efficacy" if part in circuit.populations else "strength"
+    return "efficacy" if part in circuit.populations else "transmission"
 
 
 def apply_lesions(circuit: Assembly, lesions: Lesions) -> None:
     """Scale parts in the Network itself. The circuit was made with their names as `adjustable`."""
     check_targets(circuit, lesions)
     for name in circuit.adjustable:
-        variable = _scaling(circuit, name)
-        if variable not in circuit.parts[name].variables:
-            raise InputError(f"'{name}' cannot be lesioned. Lesion its source or its target.")
         levels = np.asarray(circuit.levels.get(name, 0), int)
         left = efficacy(lesions, name, levels.max(initial=0) + 1)
-        circuit.set(name, **{variable: left[levels]})
+        circuit.set(name, **{_scaling(circuit, name): left[levels]})
 
 
 def pulse_seconds(models: Models, pulse: Intervention) -> float:

@@ -116,10 +116,9 @@ def _add_trace_and_dendrite(
     dendrite.run_regularly(anneal, when="end")
     unit, feature = np.divmod(np.arange(clusters * inputs), inputs)
     rule = _gated(circuit.text("trace_to_dendrite", "clustering.SYNAPSE"), "plastic_post")
-    circuit.synapses(
-        "trace_to_dendrite", "trace", "dendrite", feature, unit, model=rule, clock=each_replay
+    circuit.add_projection(
+        "trace_to_dendrite", "trace", "dendrite", feature, unit, rule, each_replay
     )
-    circuit.projections.append("trace_to_dendrite")
 
     soma = circuit.parts["soma"]
     soma.run_regularly(circuit.text("soma", "clustering.LOADING"))

@@ -1,5 +1,7 @@
 """Probes and lesions in `learn`, `plan` and `discover`."""
 
+import re
+
 import numpy as np
 import pytest
 import xarray
@@ -114,6 +116,19 @@ def test_silent_place_cells_at_one_level_leave_the_level_below_alone():
     assert (intact.winners.level_2.nunique(), lesioned.winners.level_2.nunique()) == (2, 1)
 
 
+def test_every_part_that_discover_names_takes_a_lesion():
+    ring = {"world": "ring:12", "clusters": 2, "replay_count": 300}
+    with pytest.raises(InputError) as refusal:
+        striosome.discover(**ring, lesion="nothing")
+    lists = re.search("populations are (.*); its projections are (.*)", str(refusal.value))
+    parts = re.findall(r"\w+", " ".join(lists.groups()))
+    assert {"place", "soma_to_pool", "trace_to_dendrite"} <= set(parts)
+    whole = [f"{part}=1" for part in parts]
+    assert striosome.discover(**ring, lesion=whole).winners.level_1.nunique() == 2
+    cut = striosome.discover(**ring, lesion=[*whole, "trace_to_dendrite"])
+    assert cut.winners.level_1.nunique() == 1
+
+
 @pytest.mark.parametrize(("model", "record"), [("tabular", "ofc.value"), ("rate", "ofc.r")])
 def test_the_limit_on_size_holds_for_a_planner_that_wanders(model, record, monkeypatch):
     options = {"clusters": [], "planner": "flat", "pairs": [(0, 19)], "budget": 1000}
@@ -141,6 +156,7 @@ def test_the_limit_on_size_holds_for_a_learner_that_takes_longer_than_guessed(mo
         ("plan", {"lesion": "acc", "model": "tabular"}, "nothing like 'acc'"),
         ("plan", {"lesion": "place"}, "no 'place'"),
         ("plan", {"lesion": "ofc:2"}, "from 0 to 1"),
+        ("plan", {"lesion": "choice_to_world=0.9"}, "cut but not scaled"),
         ("discover", {"lesion": "place:0"}, "from 1 to 1"),
         ("discover", {"lesion": "soma", "model": "tabular"}, "nothing like 'soma'"),
         ("discover", {"record": "place.r", "model": "tabular"}, "no 'place.r'"),
