@@ -23,7 +23,10 @@ MENDED_BY = "Mend the file, or compare it with a fresh copy from `striosome mode
 
 
 def _areas(folder: Path) -> dict[str, Path]:
-    return {path.stem: path for path in sorted(folder.glob("[!_.]*.py"))}
+    try:
+        return {path.stem: path for path in sorted(folder.glob("[!_.]*.py"))}
+    except OSError as error:
+        raise InputError(f"{folder} cannot be read: {error.strerror}.") from None
 
 
 # The wiring reads these files by name. Any other is in use only if it declares POPULATIONS.
@@ -187,6 +190,8 @@ def _read(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path} is not in UTF-8. Save it with that encoding.") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
 
 
 def _executed(source: str, path: str) -> dict[str, Any]:

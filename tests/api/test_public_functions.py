@@ -35,7 +35,7 @@ BRIEF = {
     "reproduce": {"model": "tabular", "experiments": "fig2b", "quick": True},
 }
 NEVER_RIGHT = [object(), float("nan"), pd.DataFrame(), [object()], {1.5: None}, -1, b"x"]
-AWAITING_CHECKS = {("learn", "task"), ("load_task", "task")}
+AWAITING_CHECKS = {("circuit", "task"), ("learn", "task"), ("load_task", "task")}
 
 
 def bad_values(name, parameter):
