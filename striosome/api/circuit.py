@@ -18,7 +18,9 @@ from striosome.circuits.assembly import FOREVER
 from striosome.errors import InputError
 from striosome.io.arguments import PathLike, listed, whole
 from striosome.tasks import Intervention, TaskLike, load_task
+from striosome.worlds import HierarchyLike
 
+from .learn import given_labels
 from .learn_tables import value_table
 
 
@@ -152,6 +154,7 @@ def circuit(
     *,
     model: Literal["rate", "spiking"] = "rate",
     seed: int = 0,
+    hierarchy: HierarchyLike | None = None,
     set: Mapping[str, Any] | None = None,
     models: PathLike | None = None,
     lesion: str | Sequence[str] = (),
@@ -166,6 +169,8 @@ def circuit(
     model : "rate" or "spiking"
     seed : int
         Goes to `brian2.seed`, from which a Network draws its noise.
+    hierarchy : Hierarchy, Discovery, path, DataFrame or dict
+        A maze's clusters, in place of those that would be discovered.
     set : dict
         Other values for parameters in `models/`, as in `{"dopamine.tonic": "30*Hz"}`.
     models : path
@@ -190,9 +195,13 @@ def circuit(
     if whole("seed", seed) >= 2**32:
         raise InputError("Brian2 takes a seed below 2**32.")
     backend = only(backends(model, "fused", models, set, None), "circuit")
-    scheduling = Scheduling(load_task(task).changed(**settings))
+    task = load_task(task)
+    labels = None if hierarchy is None else given_labels(hierarchy, task, settings)
+    if labels is not None:
+        settings["clusters"] = (labels[1:].max(axis=1) + 1).tolist()
+    scheduling = Scheduling(task.changed(**settings))
     lesions = tuple(map(Intervention.lesion, listed(lesion)))
-    cohort = Cohort(model, {}, [Agent(0, seed, {}, lesions)])
+    cohort = Cohort(model, {}, [Agent(0, seed, {}, lesions)], labels=labels)
     ((_, batch),) = scheduling.batches(scheduling.with_levels(cohort, backend), backend)
     agent = Circuit(batch)
     brian2.seed(seed)

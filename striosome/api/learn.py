@@ -125,7 +125,7 @@ def learn(
     _check_sources(sources, step_duration, columns or where, seeds is not None or bool(seed))
     if subjects is not None and settings.get("control") is None:
         settings["control"] = list(range(task.levels))[::-1]
-    labels = None if hierarchy is None else _given_labels(hierarchy, task, settings)
+    labels = None if hierarchy is None else given_labels(hierarchy, task, settings)
     if labels is not None:
         settings["clusters"] = (labels[1:].max(axis=1) + 1).tolist()
     cells = enrolment.grid(settings)
@@ -156,7 +156,8 @@ def learn(
     return _result(runs, scheduling, sources | given | {"record": probes.names}, equations)
 
 
-def _given_labels(hierarchy: HierarchyLike, task: Task, settings: Mapping[str, Any]) -> Ints:
+def given_labels(hierarchy: HierarchyLike, task: Task, settings: Mapping[str, Any]) -> Ints:
+    """Return each state's cluster at each level, in a hierarchy that replaces the task's own."""
     if settings.get("clusters") is not None or task.option_steps is not None:
         raise InputError("A hierarchy takes the place of clusters and option_steps. Give one.")
     return load_hierarchy(hierarchy, task.world).labels

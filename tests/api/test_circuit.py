@@ -120,3 +120,13 @@ def test_a_seed_repeats_a_run_and_a_lesion_reaches_the_network(on_the_device):
 def test_bad_input_is_explained(options, message):
     with pytest.raises(InputError, match=message):
         striosome.circuit(TASK, **options)
+
+
+def test_a_given_hierarchy_makes_the_levels_that_it_makes_in_learn():
+    task = Task(world="ring:8", start=0, outcome=[Outcome(name="food", state=4, reward=10)])
+    arcs = dict(enumerate("aabbbccc"))
+    keys = ["level", "state", "option"]
+    built = striosome.circuit(task, hierarchy=arcs).values()[keys]
+    options = {"model": "tabular", "seeds": 1, "episodes": 1}
+    assert built.equals(striosome.learn(task, hierarchy=arcs, **options).values[keys])
+    assert not built.equals(striosome.learn(task, **options).values[keys])
