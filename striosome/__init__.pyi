@@ -17,7 +17,9 @@ from .experiments.reproduce import Reproduction as Reproduction
 from .experiments.reproduce import reproduce as reproduce
 from .model_files import copy_models as copy_models
 from .tasks import Intervention as Intervention
+from .tasks import Option as Option
 from .tasks import Outcome as Outcome
+from .tasks import Payment as Payment
 from .tasks import Phase as Phase
 from .tasks import Task as Task
 from .tasks import load_task as load_task

@@ -4,6 +4,7 @@ from . import clustering, discount_fits, navigators, paths, successor
 from .discounting import fixed_point, gains, level_discounts, outcome_probabilities
 from .interventions import check_targets
 from .learners import Learners
+from .natural_values import natural_values
 from .planner import Planner
 from .spiral import Learner
 
@@ -17,6 +18,7 @@ __all__ = [
     "fixed_point",
     "gains",
     "level_discounts",
+    "natural_values",
     "navigators",
     "outcome_probabilities",
     "paths",

@@ -1,53 +1,19 @@
-"""The spiral learner's inner loop: choose, move and teach, step after step."""
+"""The spiral learner's inner loop: choose, move, pay and teach, step after step."""
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from striosome.tasks import Choices, Payments
 from striosome.worlds import Bools, Floats, Ints
 
-from .compiled import Stream, compiled_in_place, draw, inlined, uniform
-
-SOFT = -1  # as a level in control; the planner counts as the level above the top
-NOT_OFFERED = -1e300  # as a score: below any other, and yet above an option with no route
-
-
-class Maze(NamedTuple):
-    """The fields of `Tables` that the loop reads."""
-
-    start: int
-    cap: int
-    spans: Floats
-    unit: Ints
-    decides: Bools
-    teaches: Bools
-    outcome: Ints
-    available: Bools
-    successors: Ints
-    chances: Floats
-
-
-class Policy(NamedTuple):
-    control: int
-    offered: Bools  # (channel,)
-    sharpness: Floats  # (level,) 1 / temperature
-    selectivity: Floats  # (level,)
-    prospects: Floats  # (channel,) the planner's values, over the temperature
-    no_go: int  # its channel, or −1
-
-
-class Rule(NamedTuple):
-    """The target of each (level, state, channel) is gain · Q[source, channel] + offset."""
-
-    source: Ints
-    gain: Floats
-    offset: Floats
-    alpha: Floats  # (level,)
-    best_next: bool  # whether the top level looks at its next node's best option
-    waits: bool  # for the option to end before it learns
-    pulse_at: Bools  # (pulse, state, channel)
-    pulse_chance: Floats  # (pulse,)
-    pulse_size: Floats  # (pulse, level)
+from . import expectations, payouts, teaching
+from .choosing import SOFT, Maze, Policy, arbitrate, choose
+from .compiled import Stream, compiled_in_place, draw, inlined
+from .expectations import Expectations, Learning
+from .payouts import UNSCRIPTED, Paid, Schedules, Terms
+from .teaching import Rule, Step, Trace
 
 
 class Script(NamedTuple):
@@ -55,27 +21,50 @@ class Script(NamedTuple):
 
     channels: Ints  # of each decision
     levels: Ints  # in control at each decision
-    following: Ints  # the state after each step
+    starts: Ints  # of each episode
+    blocks: Ints  # likewise
+    branches: Ints  # of each step
+    paid: Ints  # likewise
+
+
+class Experienced(NamedTuple):
+    """What only a task of options has. For a world it is None, and its code is never compiled."""
+
+    choices: Choices
+    learning: Learning
+    known: Expectations
+    best: Floats  # (decision state,) the planner's best value
+    several_starts: bool
+    adjusts: bool
+    drifts: bool
 
 
 class Scratch(NamedTuple):
-    scores: Floats  # (channel,)
-    claims: Floats  # (level,)
+    by_outcome: Floats
+    pulses: Floats  # (level,)
     left_behind: Ints  # the states that have been left, and not yet taught
+    trace: Trace
 
 
 class Log(NamedTuple):
-    """`steps` and `errors` have a row for each step, or none if the steps are not kept."""
+    """The last three have a row for each step, or none if the steps are not kept."""
 
-    outcomes: Ints  # (episode,)
+    received: NDArray[np.uint64]  # (episode,)
+    capped: Bools  # (episode,)
+    choices: Ints  # (episode, channel)
     updates: Ints  # (unit, channel)
-    steps: Ints  # episode, state, channel, whether it was just chosen, and the level in control
+    steps: Ints  # episode, state, channel, chosen, control, branch, paid and block
+    amounts: Floats  # reward and delay
     errors: Floats  # (step, level)
 
 
 @compiled_in_place
 def run_episodes(
     maze: Maze,
+    payments: Payments,
+    terms: Terms,
+    schedules: Schedules,
+    options: Experienced | None,
     policy: Policy,
     rule: Rule,
     script: Script,
@@ -87,151 +76,170 @@ def run_episodes(
     """Learn `q`, fill in the `log`, and return the number of decisions and of steps."""
     random, pulse_random = streams[:1], streams[1:]
     decisions = steps = 0
-    for episode in range(len(log.outcomes)):
+    for episode in range(len(log.received)):
         state, channel, level = maze.start, 0, policy.control
-        moves = waited = pending = 0
+        if episode < len(script.starts):
+            state, schedules.block[0] = script.starts[episode], script.blocks[episode]
+        elif options is not None:  # noqa: SIM102 (Numba drops a branch only if it asks this alone)
+            if options.several_starts:
+                state = draw(maze.starts, random)
+        moves = waited = pending = scratch.trace.size[0] = 0
         deciding, decided_in = True, -1
         while True:
             if deciding:
+                if options is not None:  # noqa: SIM102
+                    if policy.plans:
+                        _plan(options, policy)
                 if len(script.levels):
                     level = script.levels[decisions % len(script.levels)]
                 elif policy.control == SOFT:
-                    level = _arbitrate(maze, policy, q, state, scratch.claims, random)
+                    level = arbitrate(maze, policy, q, state, random)
                 if len(script.channels):
                     channel = script.channels[decisions % len(script.channels)]
                 else:
-                    channel = _choose(maze, policy, q, level, state, scratch.scores, random)
+                    channel = choose(maze, policy, q, level, state, random)
                 decided_in = maze.unit[level, state] if level < len(maze.unit) else -1
+                log.choices[episode, channel] += 1
                 decisions += 1
                 waited = 0
             elif maze.outcome[state] >= 0:
                 channel = maze.outcome[state]
-            if len(log.steps):
-                _note(log.steps, steps, episode, state, channel, deciding, level)
 
-            following = _move(maze, script, steps, state, channel, random)
+            branch = _branch(maze, script, steps, state, channel, random)
+            following = maze.successors[state, channel, branch]
+            payer, paid = maze.payer[state, channel], Paid(0, np.uint64(0), 0.0, 0.0)
+            if payer >= 0:
+                scripted = script.paid[steps] if steps < len(script.paid) else UNSCRIPTED
+                paid = payouts.pay(
+                    payments, terms, schedules, payer, branch, scripted, random, scratch.by_outcome
+                )
+                log.received[episode] |= paid.outcomes
+            earned = delay = 0.0
+            if options is not None:
+                earned = _experience(options, state, channel, following, payer, paid, scratch)
+                if options.adjusts:
+                    delay = payouts.adjust(payments, schedules, payer)
+            if len(log.steps):
+                block = int(schedules.block[0])
+                _note(
+                    log.steps,
+                    steps,
+                    (episode, state, channel, int(deciding), level, branch, paid.slots, block),
+                )
+                log.amounts[steps, 0], log.amounts[steps, 1] = paid.reward, delay
+
             steps += 1
             moves += maze.outcome[state] < 0
-            waited += following == state and channel == policy.no_go
+            waited += maze.waits[state, channel]
             walking = following >= 0 and maze.outcome[following] < 0
             over = following < 0 or (walking and moves >= maze.cap)
-            deciding = walking and not maze.available[following, channel]
+            deciding = walking and (
+                maze.ends[state, channel] or not maze.available[following, channel]
+            )
             if level < len(maze.unit) and not over:
-                deciding |= _option_ends(maze, level, decided_in, following, waited)
+                deciding |= _arrived(maze, level, decided_in, following, waited)
 
             scratch.left_behind[pending] = state
             pending += 1
             if over or deciding or not (walking and rule.waits):
-                _teach(maze, rule, q, scratch.left_behind, pending, channel, log, steps - pending)
+                step = Step(state, channel, following, paid.discounted, earned)
+                if len(rule.pulse_chance):
+                    teaching.stimulate(rule, step, scratch.pulses, pulse_random)
+                _teach(maze, rule, q, step, scratch, pending, log, steps - pending)
                 pending = 0
-            _stimulate(maze, rule, q, state, channel, pulse_random)
             if over:
-                log.outcomes[episode] = maze.outcome[state]
+                proper = maze.quits[state, channel] or maze.outcome[state] >= 0
+                log.capped[episode] = following >= 0 or not proper
                 break
             state = following
+        if options is not None:
+            if options.drifts:
+                payouts.drift(payments, schedules, random)
+            if terms.fewest:
+                payouts.age_block(terms, schedules, random)
     return decisions, steps
 
 
 @inlined
-def _arbitrate(
-    maze: Maze, policy: Policy, q: Floats, state: int, claims: Floats, random: Stream
-) -> int:
-    """P(level n) ∝ exp(selectivity · max_k Q(n, k)), among the levels that decide here."""
-    for level in range(len(claims)):
-        best = -np.inf
-        for channel in range(q.shape[1]):
-            if maze.available[state, channel]:
-                best = max(best, q[maze.unit[level, state], channel])
-        claims[level] = policy.selectivity[level] * best if maze.decides[level, state] else -np.inf
-    return _softmax_draw(claims, random)
+def _plan(options: Experienced, policy: Policy) -> None:
+    expectations.look_ahead(
+        options.choices,
+        options.learning,
+        options.known,
+        policy.offered,
+        policy.prospects,
+        options.best,
+    )
 
 
 @inlined
-def _choose(
-    maze: Maze, policy: Policy, q: Floats, level: int, state: int, scores: Floats, random: Stream
-) -> int:
-    """P(option k) ∝ exp(Q(node, k) / temperature)"""
-    for channel in range(len(scores)):
-        if not maze.available[state, channel]:
-            scores[channel] = -np.inf
-        elif not policy.offered[channel]:
-            scores[channel] = NOT_OFFERED
-        elif level < len(maze.unit):
-            scores[channel] = q[maze.unit[level, state], channel] * policy.sharpness[level]
-        else:
-            scores[channel] = policy.prospects[channel]
-    return _softmax_draw(scores, random)
-
-
-@inlined
-def _move(maze: Maze, script: Script, step: int, state: int, channel: int, random: Stream) -> int:
-    """Return the next state, or −1 if the episode ends."""
+def _branch(maze: Maze, script: Script, step: int, state: int, channel: int, random: Stream) -> int:
     if maze.chances[state, channel, 0] == 1:
-        return maze.successors[state, channel, 0]
-    if step < len(script.following):
-        return script.following[step]
-    return maze.successors[state, channel, draw(maze.chances[state, channel], random)]
+        return 0
+    if step < len(script.branches):
+        return min(script.branches[step], maze.chances.shape[2] - 1)
+    return draw(maze.chances[state, channel], random)
 
 
 @inlined
-def _option_ends(maze: Maze, level: int, decided_in: int, state: int, waited: int) -> bool:
-    """An option ends at the next node in which its level decides, or when no-go has waited."""
-    arrived = maze.decides[level, state] and maze.unit[level, state] != decided_in
-    return arrived or waited >= maze.spans[level]
+def _experience(
+    options: Experienced,
+    state: int,
+    channel: int,
+    following: int,
+    payer: int,
+    paid: Paid,
+    scratch: Scratch,
+) -> float:
+    """Return d = D · the option's chance of the drug. At its end, then learn what happened."""
+    choices, learning, known = options.choices, options.learning, options.known
+    choice = choices.at[state, channel]
+    earned = learning.drug_bias * known.drug_chance[choice]
+    if payer >= 0:
+        expectations.learn(
+            choices, learning, known, choice, paid.outcomes, scratch.by_outcome, following
+        )
+    return earned
+
+
+@inlined
+def _arrived(maze: Maze, level: int, decided_in: int, state: int, waited: int) -> bool:
+    """A level chooses again at the next node in which it decides, or when it has waited a move."""
+    elsewhere = maze.decides[level, state] and maze.unit[level, state] != decided_in
+    return elsewhere or waited >= maze.spans[level]
 
 
 @inlined
 def _teach(
-    maze: Maze, rule: Rule, q: Floats, states: Ints, count: int, channel: int, log: Log, first: int
+    maze: Maze, rule: Rule, q: Floats, last: Step, scratch: Scratch, count: int, log: Log, row: int
 ) -> None:
-    """Q ← Q + α (target − Q)    (eq. 8), from level 0 up, in the first `count` of `states`."""
-    levels = len(maze.unit)
-    for level in range(levels):
-        for step in range(count):
-            state = states[step]
-            if maze.teaches[level, state]:
-                source = rule.source[level, state, channel]
-                above = q[source, channel]
-                if rule.best_next and level == levels - 1:
-                    for other in range(q.shape[1]):
-                        above = max(above, q[source, other])
-                target = rule.gain[level, state, channel] * above
-                target += rule.offset[level, state, channel]
-                node = maze.unit[level, state]
-                error = target - q[node, channel]
-                q[node, channel] += rule.alpha[level] * error
+    """Q ← Q + α δ    (eq. 8), from level 0 up, in each of the `count` states left behind."""
+    top, channel = len(maze.unit) - 1, last.channel
+    for level in range(top + 1):
+        for number in range(count):
+            state = scratch.left_behind[number]
+            taught, delta = maze.teaches[level, state, channel], scratch.pulses[level]
+            if not taught and delta == 0:
+                continue
+            node, alpha = maze.unit[level, state], rule.alpha[level]
+            if taught:
+                step = Step(state, channel, last.following, last.paid, last.earned)
+                error = teaching.error(maze, rule, q, level, step)
+                delta += error
+                alpha = alpha if delta > 0 else rule.loss_alpha[level]
                 log.updates[node, channel] += 1
                 if len(log.errors):
-                    log.errors[first + step, level] = error
+                    log.errors[row + number, level] = error
+            q[node, channel] += alpha * delta
+            if level == top and len(scratch.trace.nodes):
+                teaching.spread(scratch.trace, q, node, channel, alpha * delta)
+                if taught:
+                    teaching.mark(scratch.trace, node, channel, rule.carried[state, channel])
+            if taught and rule.kept < 1:
+                teaching.forget(q, node, channel, rule.kept)
 
 
 @inlined
-def _stimulate(maze: Maze, rule: Rule, q: Floats, state: int, channel: int, random: Stream) -> None:
-    """Q ← Q + α · pulse"""
-    for pulse in range(len(rule.pulse_chance)):
-        if rule.pulse_at[pulse, state, channel] and uniform(random) < rule.pulse_chance[pulse]:
-            for level in range(len(maze.unit)):
-                size = rule.pulse_size[pulse, level]
-                q[maze.unit[level, state], channel] += rule.alpha[level] * size
-
-
-@inlined
-def _softmax_draw(scores: Floats, random: Stream) -> int:
-    """Return k with chance in proportion to exp(scores[k]), which it overwrites."""
-    best = -np.inf
-    for k in range(len(scores)):
-        best = max(best, scores[k])
-    for k in range(len(scores)):
-        scores[k] = 1.0 if scores[k] == best else np.exp(scores[k] - best)
-    return draw(scores, random)
-
-
-@inlined
-def _note(
-    steps: Ints, row: int, episode: int, state: int, channel: int, chosen: bool, level: int
-) -> None:
-    steps[row, 0] = episode
-    steps[row, 1] = state
-    steps[row, 2] = channel
-    steps[row, 3] = chosen
-    steps[row, 4] = level
+def _note(steps: Ints, row: int, values: tuple[int, ...]) -> None:
+    for column in range(len(values)):
+        steps[row, column] = values[column]

@@ -11,10 +11,10 @@ from striosome.worlds import Bools, Floats
 
 GAIN = ("relay", "relay_to_dopamine")
 GIVEN_GAIN = ("cortex_to_relay",)  # not a gain that OFC has learned
-NEXT_VALUE = ("look_ahead", "hold", "hold_to_relay")  # the top level's gain alone
+NEXT_VALUE = ("hold", "hold_to_relay")  # the top level's gain alone
 ERROR = ("dopamine", "dopamine_to_d1", "dopamine_to_d2")
 CHOICE = ("gpi", "gpi_to_thalamus")
-TARGETS = (*GAIN, *GIVEN_GAIN, *NEXT_VALUE, *ERROR, *CHOICE)
+TARGETS = (*GAIN, *GIVEN_GAIN, "look_ahead", *NEXT_VALUE, *ERROR, *CHOICE)
 
 
 class Transmission(NamedTuple):
@@ -22,9 +22,10 @@ class Transmission(NamedTuple):
 
     gain: Floats
     given_gain: Floats
+    look_ahead: Floats
     error: Floats
     choice: Floats  # of the values among which an option is chosen
-    best: Floats  # of the best value, which soft control and the rule of 2023 read
+    best: Floats  # of the best value, which soft control, weights and the top level may read
 
 
 def check_targets(interventions: Iterable[Intervention]) -> None:
@@ -72,4 +73,6 @@ def transmission(conditions: Conditions, levels: int) -> Transmission:
     gain[-1] *= left(*NEXT_VALUE)[-1]
     # D1 and D2 each carry half of a change in value.
     error = left("dopamine") * (left("dopamine_to_d1") + left("dopamine_to_d2")) / 2
-    return Transmission(gain, left(*GIVEN_GAIN), error, left(*CHOICE), left("gpi"))
+    return Transmission(
+        gain, left(*GIVEN_GAIN), left("look_ahead"), error, left(*CHOICE), left("gpi")
+    )

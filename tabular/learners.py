@@ -8,7 +8,7 @@ from striosome.tasks import Conditions, Experience, Steps, Tables
 from striosome.worlds import Floats
 
 from .interventions import check_targets
-from .spiral import Learner, Rules
+from .spiral import Learner, Shared
 
 
 class Learners:
@@ -23,8 +23,8 @@ class Learners:
         scripts: Sequence[Steps] = (),
     ) -> None:
         check_targets(tables.task.intervention)
-        shared: Rules = {}
-        self.learners = [Learner(tables, seed, rules=shared) for seed in seeds]
+        shared: Shared = {}
+        self.learners = [Learner(tables, seed, shared=shared) for seed in seeds]
         self.keep_steps, self.scripts = keep_steps, scripts
         self.trace = False  # whether steps are being recorded
 
@@ -33,11 +33,15 @@ class Learners:
         return np.array([learner.values for learner in self.learners])
 
     def state(self) -> dict[str, np.ndarray]:
-        return {"random": np.array([learner.random for learner in self.learners])}
+        return {
+            "random": np.array([learner.random for learner in self.learners]),
+            "known": np.array([learner.known for learner in self.learners]),
+        }
 
     def restore(self, values: Floats, state: Mapping[str, np.ndarray]) -> None:
         for number, learner in enumerate(self.learners):
             learner.values[:] = values[number]
+            learner.known[:] = state["known"][number]
             if "random" in state:
                 learner.random[:] = state["random"][number]
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
 from striosome.errors import InputError
 from striosome.io.arguments import Progress, silent
@@ -36,6 +38,10 @@ class Plan:
     @property
     def episodes(self) -> int:
         return self.stretches[-1].first + self.stretches[-1].episodes
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        return self.task.defaults()
 
     def kind(self) -> Hashable:
         """Return what decides its tables, and which parts a circuit needs for it."""

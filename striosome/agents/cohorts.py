@@ -12,6 +12,7 @@ from striosome.io.archives import Arrays
 from striosome.io.arguments import PathLike, Swept
 from striosome.model_files import folder_digest
 from striosome.tasks import Intervention, Tables, Task
+from striosome.tasks.tables import Label
 from striosome.worlds import Floats, Ints
 
 from .backends import Backend, SimulatorName, backends
@@ -43,7 +44,8 @@ class Memory:
 
     keys: list[Key]
     values: Floats
-    state: Arrays  # the model's own variables
+    state: Arrays  # the model's own variables, and what is `known`
+    labels: list[Label] = field(default_factory=list)  # of each column of what is known
 
     @property
     def chance(self) -> Arrays:
@@ -53,7 +55,7 @@ class Memory:
 
     def rows(self, which: Ints) -> "Memory":
         state = {name: array[which] for name, array in self.state.items()}
-        return Memory(self.keys, self.values[which], state)
+        return Memory(self.keys, self.values[which], state, self.labels)
 
     def laid_out(self, tables: Tables) -> tuple[Floats, Arrays]:
         """Return the values, shape (agent, unit, channel), and the state that fits `tables`.
@@ -72,7 +74,15 @@ class Memory:
         flat[:, [column[key] for key in self.keys]] = self.values
         values = np.zeros((len(self.values), *tables.entries.shape))
         values[:, tables.entries] = flat
-        return values, self.state if wanted == self.keys else self.chance
+        fitting = self.state if wanted == self.keys else self.chance
+        return values, fitting | {"known": self._known(known_labels(tables))}
+
+    def _known(self, wanted: list[Label]) -> Floats:
+        """Return what is known under each label. A schedule that a task no longer has is dropped."""
+        column = {label: number for number, label in enumerate(self.labels)}
+        known = self.state.get("known", np.zeros((len(self.values), 0)))
+        with_zeros = np.pad(known, ((0, 0), (0, 1)))
+        return with_zeros[:, [column.get(label, -1) for label in wanted]]
 
 
 @dataclass(frozen=True)
@@ -142,9 +152,13 @@ def entry_keys(tables: Tables) -> list[Key]:
     ]
 
 
+def known_labels(tables: Tables) -> list[Label]:
+    return [(part, *label) for part, labels in tables.known.items() for label in labels]
+
+
 def layout_of(task: Task) -> dict[str, Any]:
     return {
-        "start": task.start,
+        "start": None if task.option else task.start,
         "option_steps": task.option_steps and list(task.option_steps),
         "clusters": None if task.cluster_counts is None else list(task.cluster_counts),
         "discovery_seed": task.discovery_seed if task.cluster_counts else None,

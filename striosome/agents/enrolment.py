@@ -40,7 +40,7 @@ def grid(settings: Mapping[str, Any]) -> list[dict[str, Any]]:
     for name, value in settings.items():
         checked_setting(name, None)
         if value is not None:
-            values = listed(value)
+            values: list[Any] = [value] if isinstance(value, Mapping) else listed(value)
             one_list = SETTINGS[name].listed and not any(np.ndim(entry) for entry in values)
             swept[name] = [checked_setting(name, v) for v in ([value] if one_list else values)]
     check_count(int(np.prod([float(len(values)) for values in swept.values()])))

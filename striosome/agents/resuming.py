@@ -55,7 +55,7 @@ def resumed(
 
 def check_task(cohort: Cohort, task: Task) -> None:
     """Refuse a task that would need other levels than the agents have."""
-    if cohort.states != task.states:
+    if not task.option and cohort.states != task.states:
         raise InputError(f"The saved agents learned in another world than {task.world.name}.")
     given = layout_of(task)
     for name, value in (cohort.layout or {}).items():

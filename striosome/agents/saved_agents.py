@@ -33,6 +33,7 @@ def as_bytes(cohorts: list[Cohort]) -> bytes:
                 "individual": cohort.individual,
                 "from_money": cohort.from_money,
                 "keys": cohort.memory.keys,
+                "known": cohort.memory.labels,
                 "agents": [_described(agent) for agent in cohort.agents],
             }
         )
@@ -72,7 +73,11 @@ def load(source: Path, task: Task) -> list[Cohort]:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     except (TypeError, *archives.DAMAGE):
         raise InputError(f"{path} is damaged, or is not the {FILE} that `learn` writes.") from None
-    return cohorts if version > 1 else [_maze_from_1(cohort, task) for cohort in cohorts]
+    return (
+        cohorts
+        if version > 1
+        else [_maze_from_1(_defaults_from_1(cohort, task), task) for cohort in cohorts]
+    )
 
 
 def _cohort(entry: dict[str, Any], arrays: Arrays) -> Cohort:
@@ -81,6 +86,7 @@ def _cohort(entry: dict[str, Any], arrays: Arrays) -> Cohort:
         changes = tuple(Intervention(**change) for change in agent["interventions"])
         agents.append(Agent(**(agent | {"interventions": changes})))
     keys = [tuple(key) for key in entry["keys"]]
+    labels = [tuple(label) for label in entry["known"]]
     return Cohort(
         model=entry["model"],
         overrides=entry["overrides"],
@@ -91,7 +97,7 @@ def _cohort(entry: dict[str, Any], arrays: Arrays) -> Cohort:
         individual=tuple(entry["individual"]),
         from_money=entry["from_money"],
         labels=arrays.get("labels"),
-        memory=Memory(keys, arrays["values"], archives.under("state/", arrays)),
+        memory=Memory(keys, arrays["values"], archives.under("state/", arrays), labels),
     )
 
 
@@ -116,8 +122,21 @@ def _header_from_1(entries: list[dict[str, Any]], path: Path) -> list[dict[str, 
         first += len(agents)
         people = "subject" in agents[0]["columns"]
         origin = {"from_money": people, "individual": ["gamma"] if people else []}
-        upgraded.append(entry | origin | {"agents": agents, "edited": None, "layout": layout})
+        upgraded.append(
+            entry | origin | {"agents": agents, "edited": None, "layout": layout, "known": []}
+        )
     return upgraded
+
+
+def _defaults_from_1(cohort: Cohort, task: Task) -> Cohort:
+    """Agents of format 1 keep the defaults of their day, which did not follow the rewards."""
+    kept = {
+        name: value
+        for name, value in {"temperature": 10.0, "drug_bias": 3.0}.items()
+        if getattr(task, name) is None and not task.every_phase_sets(name)
+    }
+    agents = [replace(agent, settings=kept | agent.settings) for agent in cohort.agents]
+    return replace(cohort, agents=agents)
 
 
 def _maze_from_1(cohort: Cohort, task: Task) -> Cohort:
@@ -138,7 +157,7 @@ def _maze_from_1(cohort: Cohort, task: Task) -> Cohort:
         if task.control is None and not task.every_phase_sets("control"):
             kept["control"] = old_top
         endings = np.flatnonzero(tables.outcome >= 0)
-        nodes = {task.start, *(tables.state_names[state] for state in endings)}
+        nodes = {*task.starts, *(tables.state_names[state] for state in endings)}
         copied = [
             column
             for column, (level, state, _) in enumerate(memory.keys)

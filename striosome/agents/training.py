@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from striosome.io.arguments import Progress, silent
-from striosome.tasks import Conditions, Experience, Steps, Tables
+from striosome.tasks import Conditions, Experience, Steps, Tables, Task
 from striosome.worlds import Ints
 
 from .backends import Backend
-from .cohorts import Memory, entry_keys
+from .cohorts import Memory, entry_keys, known_labels
 from .learner_probes import LearnerProbes
 from .learners import Learners, learners_for, probes_for
 from .probes import Probes
@@ -42,22 +42,33 @@ class Batch:
 class Tally:
     """How one agent's episodes ended, between each two `edges`.
 
-    `counts` has a column for the episodes without an outcome, and then one for each outcome.
+    `counts` has a column for the episodes that were capped, for those with any drug, for those with
+    each outcome and, among options, for the choices of each.
     """
 
     edges: Ints  # of the phases, and of the blocks of a learning curve
     counts: Ints
 
     @classmethod
-    def empty(cls, protocol: Sequence[Conditions], outcomes: int) -> "Tally":
+    def empty(cls, protocol: Sequence[Conditions], task: Task) -> "Tally":
         edges = np.union1d(phase_edges(protocol), curve_edges(protocol))
-        return cls(edges, np.zeros((len(edges) - 1, outcomes + 1), int))
+        columns = 2 + len(task.outcome) + (len(task.options) if task.option else 0)
+        return cls(edges, np.zeros((len(edges) - 1, columns), int))
 
-    def add(self, first: int, experience: Experience) -> None:
-        episodes = first + np.arange(len(experience.outcomes))
-        block = np.searchsorted(self.edges, episodes, "right") - 1
-        cells = block * self.counts.shape[1] + experience.outcomes + 1
-        self.counts[:] += np.bincount(cells, minlength=self.counts.size).reshape(self.counts.shape)
+    def add(self, first: int, experience: Experience, task: Task) -> None:
+        if not len(experience.received):
+            return
+        bits = experience.received.astype("<u8").view(np.uint8).reshape(-1, 8)
+        outcomes = np.unpackbits(bits, axis=1, count=len(task.outcome), bitorder="little")
+        drug = outcomes[:, [outcome.drug for outcome in task.outcome]].any(axis=1)
+        choices = experience.choices[:, : len(task.options) if task.option else 0]
+        blocks = np.flatnonzero(
+            (self.edges[1:] > first) & (self.edges[:-1] < first + len(outcomes))
+        )
+        starts = np.maximum(self.edges[blocks] - first, 0)
+        parts = (experience.capped, drug, outcomes, choices)
+        sums = [np.add.reduceat(part, starts, dtype=int) for part in parts]
+        self.counts[blocks] += np.column_stack(sums)
 
     def between(self, edges: Ints) -> Ints:
         """Return the counts between each two of some of the edges."""
@@ -89,8 +100,8 @@ class Trained:
 def train(batch: Batch, progress: Progress = silent) -> Trained:
     """Run every protocol. Unless steps or recordings are kept, memory does not grow with episodes."""
     agents, entries = range(len(batch.seeds)), batch.tables[0].entries
-    outcomes = len(batch.tables[0].task.outcome)
-    tallies = [Tally.empty(protocol, outcomes) for protocol in batch.protocols]
+    task = batch.tables[0].task
+    tallies = [Tally.empty(protocol, task) for protocol in batch.protocols]
     updates = np.zeros((len(agents), *entries.shape), int)
     steps: list[list[Steps]] = [[] for _ in agents]
     faults, saturated = [""] * len(agents), [""] * len(agents)
@@ -106,13 +117,14 @@ def train(batch: Batch, progress: Progress = silent) -> Trained:
             done += episodes
             pace.steps_an_episode = sum(e.updates.sum() for e in experiences) / episodes
             for agent, stretch, experience in zip(agents, conditions, experiences, strict=True):
-                tallies[agent].add(stretch.first, experience)
+                tallies[agent].add(stretch.first, experience, task)
                 updates[agent] += experience.updates
                 faults[agent] = faults[agent] or experience.fault
                 saturated[agent] = experience.saturated or saturated[agent]
                 if batch.keep_steps and experience.steps is not None:
                     steps[agent].append(experience.steps.counted_from(stretch.first))
-        memory = Memory(entry_keys(tables), learners.values[:, entries], learners.state())
+        values = learners.values[:, entries]
+        memory = Memory(entry_keys(tables), values, learners.state(), known_labels(tables))
     assert memory is not None
     joined = [Steps.joined(parts) for parts in steps if parts]
     return Trained(

@@ -313,6 +313,7 @@ def _what_ran(task: Task, cohorts: list[Cohort], batch: Batch) -> dict[str, Any]
         "model": list(dict.fromkeys(cohort.model for cohort in cohorts)),
         **dict.fromkeys(learn_tables.USUAL_SETTINGS),
         "gamma_steps": batch.tables[0].gamma_steps,
+        "defaults": task.defaults(),
         **_distinct([agent.settings for agent in agents]),
         "set": _distinct([cohort.overrides for cohort in cohorts]),
         "models": next((cohort.edited.folder for cohort in cohorts if cohort.edited), None),

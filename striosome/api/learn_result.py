@@ -69,7 +69,7 @@ class Learning(ResultWithRecordings):
         keys, table = self._by_phase(list(self.swept or ["model"]))
         cells = table.groupby(keys, sort=False, dropna=False)
         means = cells[
-            ["drug_share", *(c for c in table if c.startswith("share_")), "capped"]
+            ["drug_share", *(c for c in table if c.startswith(("share_", "choices_"))), "capped"]
         ].mean()
         return pd.concat([cells.drug_share.count().rename("agents"), means], axis=1).reset_index()
 

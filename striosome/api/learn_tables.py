@@ -9,7 +9,8 @@ import pandas as pd
 from striosome.agents.batching import Plan
 from striosome.agents.cohorts import Agent, Cohort
 from striosome.agents.training import Batch, Trained, curve_edges, phase_edges
-from striosome.tasks import Conditions, Steps, Tables, Task
+from striosome.agents.trials import trial_table
+from striosome.tasks import Tables, Task, settings_of
 from striosome.worlds import Ints
 
 USUAL_SETTINGS = ("gamma", "drug_bias", "control", "episodes", "temperature")
@@ -18,13 +19,12 @@ FIRST_COLUMNS = ["agent", "seed", *USUAL_SETTINGS[:-1]]
 
 def description(agent: Agent, cohort: Cohort, plan: Plan, shown: Sequence[str]) -> dict[str, Any]:
     """Return an agent's row before its results: the usual settings, those `shown`, and its labels."""
-    task = plan.task
-    settings = {name: _cell(getattr(task, name)) for name in (*USUAL_SETTINGS, *shown)}
-    settings |= {
-        "gamma": task.level_gammas[-1] if task.level_gammas else task.gamma,
-        "control": _cell(task.levels - 1 if task.control is None else task.control),
-        "episodes": plan.episodes,
-    }
+    settings = settings_of(plan.task)
+    settings |= {name: value for name, value in plan.defaults.items() if settings[name] is None}
+    settings["episodes"] = plan.episodes
+    if settings["level_gammas"]:
+        settings["gamma"] = settings["level_gammas"][-1]
+    settings = {name: _cell(settings[name]) for name in (*USUAL_SETTINGS, *shown)}
     tags = {"model": cohort.model, **cohort.overrides}
     return {"agent": agent.number, "seed": agent.seed, **settings, **tags, **agent.columns}
 
@@ -46,17 +46,16 @@ def rows(batch: Batch, trained: Trained, described: pd.DataFrame) -> dict[str, p
     if batch.keep_steps:
         each = zip(numbers, batch.protocols, trained.steps, sound, strict=True)
         tables["trials"] = pd.concat(
-            _trials(batch.tables[0], protocol, steps, number).head(None if usable else 0)
+            trial_table(batch.tables, protocol, steps, number).head(None if usable else 0)
             for number, protocol, steps, usable in each
         )
     return tables
 
 
 def _shares(task: Task, counts: Ints, episodes: np.ndarray) -> dict[str, np.ndarray]:
-    shares = counts[:, 1:] / episodes[:, None]
-    drug = shares @ [outcome.drug for outcome in task.outcome]
-    named = {f"share_{outcome.name}": shares[:, k] for k, outcome in enumerate(task.outcome)}
-    return {"capped": counts[:, 0], "drug_share": drug, **named}
+    names = ["drug_share", *(f"share_{outcome.name}" for outcome in task.outcome)]
+    names += [f"choices_{name}" for name in task.options if task.option]
+    return {"capped": counts[:, 0]} | dict(zip(names, counts[:, 1:].T / episodes, strict=True))
 
 
 def _agents(
@@ -111,30 +110,5 @@ def value_table(tables: Tables, trained: Trained, numbers: Ints, sound: np.ndarr
             "option": np.tile(np.array(tables.task.options, object)[channel], len(numbers)),
             "value": np.where(sound[:, None], trained.memory.values, np.nan).ravel(),
             "updates": trained.updates.ravel(),
-        }
-    )
-
-
-def _trials(
-    tables: Tables, protocol: Sequence[Conditions], steps: Steps, agent: int
-) -> pd.DataFrame:
-    """Return a row for each decision, with what followed until the next."""
-    first = np.flatnonzero(steps.chosen)
-    stretch = np.searchsorted([s.first for s in protocol], steps.episode, "right") - 1
-    paid = np.array([s.payments(tables) for s in protocol])[stretch, steps.state]
-    outcome = np.maximum.reduceat(tables.outcome[steps.state], first)
-    names = np.array([*(outcome.name for outcome in tables.task.outcome), ""], object)
-    levels = np.array([*range(tables.levels), "planner"], object)
-    return pd.DataFrame(
-        {
-            "agent": agent,
-            "phase": np.array([s.phase for s in protocol], object)[stretch[first]],
-            "episode": steps.episode[first].astype(int) + 1,
-            "state": np.array(tables.state_names, object)[steps.state[first]],
-            "option": np.array(tables.task.options, object)[steps.channel[first]],
-            "level": levels[steps.control[first]],
-            "outcome": names[outcome],
-            "reward": np.add.reduceat(paid, first),
-            "steps": np.diff(first, append=len(steps.state)),
         }
     )

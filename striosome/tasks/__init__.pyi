@@ -1,9 +1,9 @@
 from .conditions import Conditions as Conditions
-from .conditions import Experience as Experience
-from .conditions import Steps as Steps
 from .conditions import conditions_of as conditions_of
 from .conditions import protocol as protocol
 from .conditions import triggers as triggers
+from .experience import Experience as Experience
+from .experience import Steps as Steps
 from .labels import Labels as Labels
 from .labels import replay_labels as replay_labels
 from .labels import task_labels as task_labels
@@ -11,6 +11,10 @@ from .labels import trip_labels as trip_labels
 from .lesions import Lesions as Lesions
 from .option_replay import OptionReplays as OptionReplays
 from .option_replay import option_replays as option_replays
+from .options import Option as Option
+from .options import OptionChange as OptionChange
+from .options import Payment as Payment
+from .payments import Payments as Payments
 from .replay import Replays as Replays
 from .sections import TEACHING as TEACHING
 from .sections import Intervention as Intervention
@@ -19,10 +23,11 @@ from .sections import Phase as Phase
 from .settings import SETTINGS as SETTINGS
 from .settings import Settings as Settings
 from .settings import settings_of as settings_of
+from .tables import Choices as Choices
 from .tables import Tables as Tables
-from .tables import tabulate as tabulate
-from .tables import tabulate_flat as tabulate_flat
-from .tables import tabulate_phases as tabulate_phases
+from .tabulation import tabulate as tabulate
+from .tabulation import tabulate_flat as tabulate_flat
+from .tabulation import tabulate_phases as tabulate_phases
 from .task import BUILT_IN_TASKS as BUILT_IN_TASKS
 from .task import Task as Task
 from .task import TaskLike as TaskLike

@@ -1,15 +1,15 @@
-"""What an agent meets while it learns, and what it did."""
+"""What an agent meets while it learns: each phase's settings, cut into stretches of episodes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
-from striosome.worlds import Bools, Floats, Ints
+from striosome.worlds import Bools, Floats
 
 from .sections import Intervention, Phase
-from .settings import Settings, settings_of
+from .settings import Settings, settings_of, weights_in
 from .tables import Tables
 from .task import Task
 
@@ -18,25 +18,86 @@ from .task import Task
 class Conditions(Settings):
     """The settings for one stretch of episodes, with what its phase pays and offers."""
 
-    control: int | str  # a level, "soft" or "planner"
+    control: int | str  # a level, "soft", "planner" or weights
+    temperature: float
+    drug_bias: float
+    selectivity: float
     rewards: tuple[float, ...]  # by outcome
     punishments: tuple[float, ...]
+    satiety: tuple[float, ...]  # each outcome's present worth, as a share of its usual one
     offered: tuple[bool, ...]  # by channel
     interventions: tuple[Intervention, ...] = ()
+    priming: bool = False
     phase: str = ""
     phase_number: int = 0
+    phase_first: int = 0
     first: int = 0  # the episodes that came before
+
+    @property
+    def primes(self) -> bool:
+        """Whether a free dose comes before its first episode."""
+        return self.priming and self.first == self.phase_first and self.episodes > 0
+
+    @property
+    def plans(self) -> bool:
+        """Whether the planner has a say."""
+        competes = self.control == "soft" and self.control_cost is not None
+        return competes or weights_in(self.control).get("planner", 0) > 0
+
+    @property
+    def slow_plasticity(self) -> bool:
+        """Whether anything is learned or forgotten beyond α·δ at the synapse that is active."""
+        return bool(self.trace or self.forgetting) or self.loss_rate != self.learning_rate
+
+    @property
+    def loss_rate(self) -> float:
+        given = self.negative_learning_rate
+        return self.learning_rate if given is None else given
 
     @property
     def needs(self) -> tuple[bool, ...]:
         """Whether it needs each of the parts that a circuit has only on demand."""
-        return self.control == "soft", self.control == "planner"
+        weighs = bool(weights_in(self.control))
+        return self.control == "soft", weighs, self.plans, self.slow_plasticity
+
+    def weights(self, levels: int) -> Floats:
+        """Return the weight of each level and, last, of the planner, where their values add up."""
+        given = weights_in(self.control) or {"planner": float(self.plans)}
+        return np.array(
+            [given.get(name, 0) for name in (*map(str, range(levels)), "planner")], float
+        )
 
     def gammas(self, levels: int) -> Floats:
         return np.array(self.level_gammas or [self.gamma] * levels, float)
 
-    def payments(self, tables: Tables) -> Floats:
-        return tables.payments(np.array(self.rewards), np.array(self.punishments))
+    def sizes(self, tables: Tables) -> Floats:
+        """Return what each payment's cards are multiplied by, before satiety."""
+        payments = tables.payments
+        rewards = np.array(self.rewards)
+        usual = np.array([outcome.reward for outcome in tables.task.outcome])
+        relative = np.divide(rewards, usual, where=usual != 0, out=np.ones(len(usual)))
+        sizes = np.where(payments.sized, relative[payments.outcome], rewards[payments.outcome])
+        return np.where(payments.punishes, np.array(self.punishments)[payments.outcome], sizes)
+
+    def felt(self, tables: Tables) -> Floats:
+        """Return the share of each payment that satiety leaves. It spares a punishment."""
+        payments = tables.payments
+        return np.where(payments.punishes, 1, np.array(self.satiety)[payments.outcome])
+
+    def amounts(self, tables: Tables) -> tuple[Floats, Floats]:
+        """Return the least and the most that each payment can feel like, if it comes at all."""
+        payments = tables.payments
+        deck = np.repeat(np.arange(len(payments.payer)), np.diff(payments.deck))
+        amounts = payments.cards * (self.sizes(tables) * self.felt(tables))[deck]
+        least, most = np.full(len(payments.payer), np.inf), np.full(len(payments.payer), -np.inf)
+        np.minimum.at(least, deck, amounts)
+        np.maximum.at(most, deck, amounts)
+        return least, most
+
+    def largest_payment(self, tables: Tables) -> float:
+        """Return the largest size of any payment, or of any option's whole cost."""
+        costs = tables.choices.cost * tables.choices.steps
+        return float(np.abs(np.concatenate([*self.amounts(tables), costs])).max(initial=0))
 
     def efficacy(self, target: str, levels: int) -> Floats:
         """Return how far `target` is scaled throughout, at each level."""
@@ -54,20 +115,25 @@ class Conditions(Settings):
 def conditions_of(task: Task, phase: Phase | None = None) -> Conditions:
     """Return the settings of a phase, or the task's own. By default the top level is in control."""
     phase = phase or Phase()
-    task = task.during(phase)
-    settings = settings_of(task)
-    if task.level_gammas:
-        settings["gamma"] = task.level_gammas[-1]
-    if task.control is None:
-        settings["control"] = task.levels - 1
-    offered = [name not in phase.unavailable for name in task.options]
-    outcomes = list(zip(task.outcome, offered, strict=False))
+    settings = settings_of(task.during(phase))
+    settings |= {name: value for name, value in task.defaults().items() if settings[name] is None}
+    if settings["level_gammas"]:
+        settings["gamma"] = settings["level_gammas"][-1]
+    if settings["hyperbolic_k"]:
+        settings["gamma"] = 1
+    # In a world an outcome is its option, and one that is unavailable pays nothing.
+    pays = [bool(task.option) or outcome.name not in phase.unavailable for outcome in task.outcome]
+    outcomes = list(zip(task.outcome, pays, strict=True))
     return Conditions(
         **settings,
         rewards=tuple(phase.rewards.get(o.name, o.reward) * on for o, on in outcomes),
         punishments=tuple(phase.punishments.get(o.name, o.punishment) * on for o, on in outcomes),
-        offered=tuple(offered),
+        satiety=tuple(
+            phase.worth[o.name] / o.reward if o.name in phase.worth else 1.0 for o in task.outcome
+        ),
+        offered=tuple(name not in phase.unavailable for name in task.options),
         interventions=tuple(change for change in task.intervention if change.acts),
+        priming=phase.priming,
     )
 
 
@@ -79,7 +145,9 @@ def protocol(task: Task, breaks: Iterable[int] = ()) -> list[Conditions]:
     stretches, first = [], 0
     for number, phase in enumerate(task.phases):
         whole = conditions_of(task, phase)
-        whole = replace(whole, phase=phase.name or str(number + 1), phase_number=number)
+        whole = replace(
+            whole, phase=phase.name or str(number + 1), phase_number=number, phase_first=first
+        )
         last = first + whole.episodes
         for begin, end in pairwise(sorted({first, last} | {n for n in cuts if first < n < last})):
             active = tuple(
@@ -96,60 +164,12 @@ def protocol(task: Task, breaks: Iterable[int] = ()) -> list[Conditions]:
 
 def triggers(tables: Tables, change: Intervention) -> Bools:
     """Return the (state, channel) whose step sets off a timed intervention, other than a choice."""
-    states = np.arange(len(tables.outcome))
-    inside = states < len(tables.task.world)
+    punished = (np.arange(len(tables.outcome)) >= len(tables.task.world)) & (tables.outcome >= 0)
     where = {
-        "start": states == tables.start,
-        "step": states >= 0,
-        "outcome": inside & (tables.outcome >= 0),
-        "punishment": ~inside,
-    }.get(str(change.event), states < 0)
-    return where[:, None] & np.array(
-        [change.option in (None, name) for name in tables.task.options]
-    )
-
-
-@dataclass(frozen=True)
-class Steps:
-    """Every step that an agent took, and whether it had just chosen the channel."""
-
-    episode: Ints
-    state: Ints
-    channel: Ints
-    chosen: Bools
-    control: Ints  # the level that chose it; the planner is the one above the top
-    time: Floats | None = None  # of a circuit: seconds, at the step's end
-    errors: Floats | None = None  # of the reference: δ, shape (step, level); 0 if not taught
-
-    def counted_from(self, first: int) -> "Steps":
-        """Return these steps with their episodes numbered from `first`."""
-        return replace(self, episode=self.episode - self.episode[:1] + first)
-
-    def between(self, first: int, episodes: int) -> "Steps":
-        """Return the steps of so many episodes, from `first` on."""
-        rows = slice(*np.searchsorted(self.episode, [first, first + episodes]))
-        return Steps(**{name: column[rows] for name, column in self._columns().items()})
-
-    @staticmethod
-    def joined(parts: Sequence["Steps"]) -> "Steps":
-        columns = [part._columns() for part in parts]
-        return Steps(**{name: np.concatenate([c[name] for c in columns]) for name in columns[0]})
-
-    def _columns(self) -> dict[str, np.ndarray]:
-        return {name: column for name, column in vars(self).items() if column is not None}
-
-
-@dataclass(frozen=True)
-class Experience:
-    """One agent's stretch of episodes.
-
-    `outcomes` has the outcome of each episode, or −1 for none. `updates` counts the teaching of
-    each (unit, channel). `fault` says why the agent cannot be trusted, if so. Under an
-    intervention, saturation is a finding and not a fault, and is named in `saturated`.
-    """
-
-    outcomes: Ints
-    updates: Ints
-    fault: str = ""
-    steps: Steps | None = None
-    saturated: str = ""
+        "start": tables.starts[:, None] > 0,
+        "step": tables.available,
+        "outcome": (tables.payer >= 0) & ~punished[:, None],
+        "punishment": punished[:, None],
+    }.get(str(change.event), False)
+    chosen = np.array([change.option in (None, name) for name in tables.task.options])
+    return tables.available & where & chosen

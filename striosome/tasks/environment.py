@@ -7,7 +7,7 @@ import numpy as np
 from striosome.errors import InputError
 from striosome.worlds.gym_worlds import MISSING
 
-from .tables import tabulate_flat
+from .tabulation import tabulate_flat
 from .task import TaskLike, load_task
 
 try:

@@ -7,7 +7,8 @@ import numpy as np
 from striosome.worlds import Bools, Floats, Ints
 
 from .routes import shortest_routes, stopping_at
-from .tables import Tables, branches
+from .tables import Tables
+from .world_tables import branches
 
 REPLAYS_A_STATE = 20
 
@@ -39,7 +40,7 @@ def option_replays(tables: Tables) -> OptionReplays:
     successors, chances = tables.successors, tables.chances
     if tables.task.gains == "ofc-random-walk":
         walks = [route.transitions for route in shortest_routes(moves, goals, slip=1)]
-        successors, chances = branches(walks, tables.teaches[0])
+        successors, chances = branches(walks, tables.available.sum(axis=1) > 0)
     duration = np.where(walking, tables.arrival(1)[1], 0)
     longest = int(4 * duration.max())
     origins = np.flatnonzero(walking.any(axis=1))

@@ -1,93 +1,33 @@
 """The parts of a task file: outcomes, phases and interventions."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
-    ValidationError,
     create_model,
     model_validator,
 )
 
-from striosome.errors import InputError, choices
 from striosome.io.table_files import plain
-from striosome.worlds.world import state_name
 
+from .options import Chances, OptionChange
+from .section import Name, OneOrMore, Section, State
 from .settings import SETTINGS, Amount, Count, Settings
 
-
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str | int | float) else value
-
-
-State = Annotated[str, BeforeValidator(state_name)]
-Name = Annotated[str, Field(min_length=1, max_length=200)]
 Loss = Annotated[float, Field(ge=-1e12, le=0)]
-OneOrMore = BeforeValidator(_listed)
 TEACHING = (
     0.02  # seconds for which a step teaches; a pulse of dopamine that long counts as one error
 )
 Event = Literal["start", "choice", "step", "outcome", "punishment"]
 
 
-@contextmanager
-def explained(where: str) -> Iterator[None]:
-    """Turn pydantic's first complaint into an InputError that says what is wrong in `where`."""
-    try:
-        yield
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = " ".join(str(p + 1) if isinstance(p, int) else p for p in first["loc"])
-        problem = first["msg"].removeprefix("Value error, ").rstrip(".")
-        if first["type"] not in ("value_error", "missing"):
-            problem += f", not {first['input']!r}"
-        raise InputError(f"{where}: {place + ': ' if place else ''}{problem}.") from None
-
-
-class Section(BaseModel, frozen=True):
-    """A part of a task file. Unknown keys are errors, and keys may have any letter case."""
-
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True)
-
-    def __init__(self, *positional: Any, **keys: Any) -> None:
-        if positional:
-            raise InputError(f"{type(self).__name__} takes keywords only, as in the task file.")
-        with explained(type(self).__name__):
-            super().__init__(**keys)
-
-    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]  # not for nested sections
-
-    @model_validator(mode="before")
-    @classmethod
-    def _plain_keys(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
-            return data
-        keys = [plain(key) for key in data]
-        for key in keys:
-            if key not in cls.model_fields:
-                raise ValueError(f"'{key}' is unknown. Use {choices(key, cls.model_fields)}")
-            if keys.count(key) > 1:
-                raise ValueError(f"'{key}' is given twice")
-        return dict(zip(keys, data.values(), strict=True))
-
-    @classmethod
-    def checked(cls, data: dict[str, Any], where: str) -> Self:
-        """Return the section, or raise an InputError that says what is wrong in `where`."""
-        with explained(where):
-            return cls.model_validate(data)
-
-
 class Outcome(Section, frozen=True):
-    """Something to head for. Arriving at its `state` ends the episode."""
+    """What an option pays or, in a world, something to head for, whose `state` ends the episode."""
 
     name: Name
-    state: State
     reward: Amount
+    state: State | None = None
     drug: bool = False
     punishment: Loss = 0
 
@@ -100,14 +40,19 @@ SomeSettings: Any = create_model("SomeSettings", __base__=Section, **_optional)
 class Phase(SomeSettings):  # type: ignore[misc]
     """Episodes in which some settings differ from the task's own. Amounts go by outcome.
 
-    It takes any setting but those of the levels. An outcome that is `unavailable` cannot be
-    chosen, and pays nothing.
+    It takes any setting but those of the levels. An option that is `unavailable` cannot be chosen.
+    `worth` is satiety, which the planner knows at once, where it must find out about `rewards`.
+    `priming` is a free dose of the drug. `start` and `option` are for a task of options.
     """
 
     name: Name | None = None
     rewards: dict[str, Amount] = Field(default_factory=dict)
     punishments: dict[str, Loss] = Field(default_factory=dict)
+    worth: dict[str, Amount] = Field(default_factory=dict)
     unavailable: Annotated[tuple[str, ...], OneOrMore] = ()
+    priming: bool = False
+    start: Chances | None = None
+    option: Annotated[tuple[OptionChange, ...], OneOrMore] = ()
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -7,11 +7,12 @@ add a setting, declare it here, and read it from the `Conditions` in `tabular/` 
 This file imports nothing heavy, since the command line reads it for `--help`.
 """
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Annotated, Any, Literal
 
-from annotated_types import Ge, Gt, Le, Lt, MaxLen
+from annotated_types import Ge, Gt, Le, Lt, MaxLen, MinLen
 
 MOST_LEVELS = 12
 
@@ -29,10 +30,31 @@ class Parsed:
 
 
 def _control(value: Any) -> int | str:
-    text = str(value).strip().lower().removesuffix(".0")
-    if text not in ("soft", "planner") and not text.isdecimal():
-        raise ValueError(f"give a level's number, 'soft' or 'planner', not {value!r}")
-    return int(text) if text.isdecimal() else text
+    """Return a level, "soft", or weights such as "planner" and "planner:0.5+2:0.5"."""
+    if isinstance(value, Mapping):
+        value = "+".join(f"{name}:{weight}" for name, weight in value.items())
+    text = "".join(str(value).lower().split())
+    if text in ("soft", "planner"):
+        return text
+    if re.fullmatch(r"\d+(\.0)?", text):
+        return int(float(text))
+    term = r"(planner|\d+):(\d+\.?\d*|\.\d+)(e-\d+)?"
+    if not re.fullmatch(rf"{term}(\+{term})*", text):
+        raise ValueError(
+            f"give a level's number, 'soft', 'planner', or weights such as planner:0.5+0:0.5, not {value!r}"
+        )
+    weights = weights_in(text)
+    if len(weights) <= text.count("+") or not sum(weights.values()):
+        raise ValueError(f"give each weight once, and at least one above 0, not {value!r}")
+    return "+".join(f"{name}:{weight:.12g}" for name, weight in weights.items())
+
+
+def weights_in(control: int | str | None) -> dict[str, float]:
+    """Return the weight of the planner and of each level, if `control` is a set of weights."""
+    if control == "planner":
+        return {"planner": 1}
+    terms = [term.partition(":") for term in str(control).split("+")]
+    return {name: float(weight) for name, colon, weight in terms if colon}
 
 
 def _entries(value: Any) -> Any:
@@ -65,16 +87,43 @@ def setting(
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     gamma: Discount = setting(0.9, "γ, the discount over gamma_steps steps.")
-    drug_bias: Amount = setting(3, "D, which the drug adds to errors.")
+    drug_bias: Amount | None = setting(
+        None, "D, which the drug adds to errors.", unset="a fifth of the drug's reward"
+    )
     control: Control | None = setting(
-        None, "Who chooses: a level, soft or planner.", unset="the top level"
+        None,
+        "Who chooses: a level, soft, planner, or weights such as planner:0.5+0:0.5.",
+        unset="the top level",
     )
     episodes: Count = setting(1500, "Episodes of the run, or of each phase that gives none.")
-    temperature: Annotated[float, Ge(1e-12), Le(1e15)] = setting(
-        10, "Of choices, in units of reward."
+    temperature: Annotated[float, Ge(1e-12), Le(1e15)] | None = setting(
+        None, "Of choices, in units of reward.", unset="2/3 of the largest reward"
     )
     learning_rate: Share = setting(0.1, "α, the share of an error that is learned.")
-    selectivity: Amount = setting(0, "Under soft control, how much a level's best value counts.")
+    negative_learning_rate: Share | None = setting(
+        None, "The loops' α for errors below zero.", unset="learning_rate"
+    )
+    trace: Share = setting(0, "λ, which carries the top level's errors back to earlier choices.")
+    forgetting: Share = setting(0, "The share of their values that the options not taken lose.")
+    transition_learning_rate: Share = setting(0.02, "The planner's α for where options lead.")
+    selectivity: Amount | None = setting(
+        None,
+        "Under soft control, how much a controller's best value counts.",
+        unset="0, or with a control_cost 1 / temperature",
+    )
+    control_cost: Amount | None = setting(
+        None, "Lets the planner compete under soft control, at this cost in units of reward."
+    )
+    hyperbolic_k: Annotated[float, Gt(0), Le(1e6)] | None = setting(
+        None, "Discounts by 1 / (1 + k · steps), in place of gamma."
+    )
+    block_length: Annotated[tuple[Count, ...], MinLen(1), MaxLen(2), Parsed(_entries)] | None = (
+        setting(
+            None,
+            "Episodes after which listed probabilities swap: one number, or the fewest and the most.",
+            listed=True,
+        )
+    )
     level_gammas: Annotated[tuple[Discount, ...], Parsed(_entries)] | None = setting(
         None,
         "A γ for each level from 0 up. Values then no longer agree across levels.",
@@ -90,7 +139,7 @@ class Settings:
         None,
         "Moves after which an episode is cut off.",
         scope="tables",
-        unset="400, or ten times the longest route",
+        unset="400, or ten times a long episode",
     )
     slip: Annotated[float, Ge(0), Lt(1)] = setting(
         0, "The chance that a move goes to a random neighbour.", scope="tables"
@@ -107,6 +156,9 @@ class Settings:
         "later", "A punishment comes later, or is summed with the reward.", scope="tables"
     )
     bias_on_intake: bool = setting(True, "Whether D is added at the intake too.", scope="tables")
+    loops: Annotated[int, Ge(1), Le(MOST_LEVELS)] | None = setting(
+        None, "In a task of options, the number of levels.", scope="levels", unset="3"
+    )
     no_go: bool = setting(
         False,
         "Adds an option that ends the episode. Under the rule 2023 it waits at the start.",

@@ -1,49 +1,97 @@
 """A task as the tables that both the reference and the circuit work from.
 
-They hold routes, parents, next nodes, steps to go, and where each level decides and teaches.
-They hold no gains: each model derives those for itself, so that agreement means something.
+Corridors, mazes and options all compile to these. They hold what each step leads to, costs and
+pays, each level's nodes, and where it decides and teaches. They hold no gains: each model derives
+those for itself, so that agreement means something.
 """
 
+import zlib
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
 
-from striosome.errors import InputError
 from striosome.worlds import Bools, Floats, Ints
 
-from .levels import Levels, corridor_levels, maze_levels
-from .routes import Route, giving_up, routes_to, stopping_at
-from .sections import Phase
-from .settings import settings_of
+from .payments import Payments
+from .routes import Route
 from .task import Task
 
 PAPER_CAP = 400  # moves in an episode
 
+Label = tuple[str, ...]
+
+
+class Choices(NamedTuple):
+    """The (decision state, option) about which an agent learns from experience. A world has none.
+
+    They are sorted by state and channel. A link joins a choice to a state that may follow it.
+    """
+
+    at: Ints  # (state, channel) the choice that a step belongs to, or −1
+    state: Ints
+    channel: Ints
+    steps: Ints
+    cost: Floats  # of each step
+    first_link: Ints  # (choice + 1,)
+    link_state: Ints
+    link_chance: Floats
+
+    @classmethod
+    def none(cls, shape: tuple[int, ...]) -> "Choices":
+        nothing = np.zeros(0, int)
+        first = np.zeros(1, int)
+        return cls(
+            np.full(shape, -1),
+            nothing,
+            nothing,
+            nothing,
+            0.0 * nothing,
+            first,
+            nothing,
+            0.0 * nothing,
+        )
+
+    @property
+    def link_choice(self) -> Ints:
+        return np.repeat(np.arange(len(self.state)), np.diff(self.first_link))
+
 
 @dataclass(frozen=True, eq=False)
 class Tables:
-    """The states are the world's, then one for each punishment that follows an intake.
+    """A step is a (state, channel). A channel is an option, and a unit is one node of one level.
 
-    A channel is an option: "head for outcome k". A unit is one node of one level.
+    In a world, an option is "head for outcome k", and the states are the world's, then one for
+    each punishment that follows an intake. Among options, the states are the decision states, then
+    one for each further step of each option, and a last one that stands for an option's end.
     """
 
     task: Task
-    start: int
+    state_names: list[str]
+    starts: Floats  # (state,) the chance that an episode starts there
     cap: int
+    usual_steps: float  # in an episode, roughly
     gamma_steps: float
-    spans: Floats  # (level,)
-    routes: tuple[Route, ...]
-    anchor: Ints  # (level, state)
+    spans: Floats  # (level,) the length of each level's move
+    anchor: Ints  # (level, state) the state that stands for the level's node
     decides: Bools  # (level, state)
-    teaches: Bools  # (level, state)
-    outcome: Ints  # (state,) the outcome that is consumed or punished here, or −1
+    teaches: Bools  # (level, state, channel)
+    above: Ints  # (level, state, channel) the anchor whose value teaches a step, or −1 for none
     available: Bools  # (state, channel)
     successors: Ints  # (state, channel, branch), or −1 where the episode ends
     chances: Floats  # (state, channel, branch)
-    next_node: Ints  # (state, channel) the anchor of the top level's next node; −1 on a last step
+    outcome: Ints  # (state,) the outcome that is consumed or punished here, or −1
+    next_node: Ints  # (state, channel) the top level's next node along a route, or −1
+    ends: Bools  # (state, channel) an option's last step: the top learns from what really follows
+    waits: Bools  # (state, channel) a step in place, until the level's move would be over
+    quits: Bools  # (state, channel) where an episode may end without an outcome, and yet properly
+    biased: Bools  # (state, channel) where the drug's bias is given, and need not be earned
+    payer: Ints  # (state, channel) whose payments are due at this step, or −1
+    payments: Payments
+    choices: Choices
+    routes: tuple[Route, ...] = ()  # of a world's options
+    steps_left: Floats | None = None  # (state, channel) to the end of an option
 
     @property
     def levels(self) -> int:
@@ -51,12 +99,22 @@ class Tables:
 
     @property
     def channels(self) -> int:
-        return len(self.routes)
+        return self.available.shape[1]
 
     @property
-    def usual_steps(self) -> float:
-        """About how many steps an episode takes, if the agent never turns back."""
-        return 2 + max(route.length[self.start] for route in self.routes)
+    def start(self) -> int:
+        """The likeliest first state; in a world, the only one."""
+        return int(self.starts.argmax())
+
+    @property
+    def has_options(self) -> bool:
+        """Whether only the top level learns from payments, and the drug's bias must be earned."""
+        return not self.routes
+
+    @property
+    def best_next(self) -> bool:
+        """Whether the top level looks at its next node's best option, or else at the same one."""
+        return self.has_options or self.task.rule == "2023"
 
     @cached_property
     def units(self) -> tuple[Ints, Ints]:
@@ -78,203 +136,89 @@ class Tables:
         return self.available[self.units[1]]
 
     @cached_property
-    def above(self) -> Ints:
-        """The anchor whose value teaches each (level, state, channel); −1 on a final step.
-
-        It is the parent's or, for the top level, the next node's.
-        """
-        parents = np.where(self.next_node >= 0, self.anchor[1:, :, None], -1)
-        return np.concatenate([parents, self.next_node[None]])
-
-    @cached_property
-    def state_names(self) -> list[str]:
-        names = list(self.task.world.states)
-        return names + [f"after {self.task.outcome[k].name}" for k in self.outcome[len(names) :]]
-
-    @cached_property
-    def biased(self) -> Bools:
-        """Where the drug adds its bias to the error, shape (state, channel)."""
-        drug = np.array([outcome.drug for outcome in self.task.outcome] + [False] * self.task.no_go)
-        intake = (self.outcome >= 0) & (np.arange(len(self.outcome)) < len(self.task.world))
-        biased = (self.outcome < 0)[:, None] & drug
-        biased[intake] = drug[self.outcome[intake], None] & self.task.bias_on_intake
-        return biased & self.available
+    def cost(self) -> Floats:
+        """What each step costs, shape (state, channel)."""
+        return np.append(self.choices.cost, 0)[self.choices.at]
 
     def arrival(self, gamma: float) -> tuple[Floats, Floats]:
-        """Return the chance to reach each channel's outcome, and the primitive steps to it.
+        """Return the chance to reach the end of each channel's option, and the steps to it.
 
         Both have shape (state, channel). A punishment lies `gamma_steps` beyond its outcome.
         """
         chance = np.ones(self.available.shape)
+        if self.steps_left is not None:
+            return chance, self.steps_left
         steps = np.full(self.available.shape, -self.gamma_steps)
         inside = len(self.task.world)
         for k, route in enumerate(self.routes):
             chance[:inside, k], steps[:inside, k] = route.arrival(gamma ** (1 / self.gamma_steps))
         return chance, steps
 
-    def payments(self, rewards: Floats, punishments: Floats) -> Floats:
-        """Return what each state pays, given the amounts of each outcome."""
-        inside = np.arange(len(self.outcome)) < len(self.task.world)
-        summed = self.task.punishment_timing == "summed"
-        on_intake = (np.asarray(rewards) + summed * np.asarray(punishments))[self.outcome]
-        paid = np.where(inside, on_intake, np.asarray(punishments)[self.outcome])
-        return np.where(self.outcome >= 0, paid, 0.0)
+    def delays(self, gammas: Floats) -> tuple[Floats, Floats]:
+        """Return `arrival` at each level's own anchor and at the one above, for each level's γ.
 
+        Both have shape (2, level, state, channel). From an intake to its punishment both delays
+        count from the start, where the outcome was chosen. That is the same to an exponential
+        discount, and right for any other.
+        """
+        arrivals = {gamma: self.arrival(gamma) for gamma in set(gammas)}
+        chance, steps = np.array([arrivals[gamma] for gamma in gammas]).swapaxes(0, 1)
+        level, state, channel = np.indices(self.above.shape)
+        own = level, self.anchor[level, state], channel
+        above = np.minimum(level + 1, self.levels - 1), self.above, channel
+        punishing = (self.outcome[state] >= 0) & (level == self.levels - 1)
+        shift = np.where(punishing, steps[level, self.start, channel] + self.gamma_steps, 0)
+        return np.array([chance[own], chance[above]]), np.array([steps[own], steps[above]]) + shift
 
-def tabulate_phases(task: Task, labels: Ints | None = None) -> tuple[Tables, ...]:
-    """Return each phase's tables. They all have the same entries, and alike ones are one object."""
-    found: dict[tuple[object, ...], Tables] = {}
-    keys = [tuple(settings_of(task.during(phase), "tables").values()) for phase in task.phases]
-    for key, phase in zip(keys, task.phases, strict=True):
-        if key not in found:
-            found[key] = tabulate(task, labels, phase)
-        if not np.array_equal(found[key].available, found[keys[0]].available):
-            raise InputError(
-                "In this world the phases' rules give no-go other routes. Use one rule."
+    @cached_property
+    def move_steps(self) -> Floats:
+        """The length of the top level's move, where it teaches, shape (state, channel)."""
+        steps = self.delays(np.ones(self.levels))[1][:, -1]
+        moving = self.teaches[-1] & (self.above[-1] >= 0)
+        return np.subtract(steps[0], steps[1], where=moving, out=np.zeros(moving.shape))
+
+    @cached_property
+    def known(self) -> dict[str, list[Label]]:
+        """The labels of all that an agent and its schedules remember, beside the loops' values."""
+        choices, payments = self.choices, self.payments
+        options, outcomes = self.task.options, [outcome.name for outcome in self.task.outcome]
+        chosen: list[Label] = [
+            (self.state_names[state], options[channel])
+            for state, channel in zip(choices.state, choices.channel, strict=True)
+        ]
+        links = zip(choices.link_choice, choices.link_state, strict=True)
+        state, channel = np.nonzero(self.payer >= 0)
+        payers = dict(
+            zip(
+                self.payer[state, channel][::-1], self.choices.at[state, channel][::-1], strict=True
             )
-    return tuple(found[key] for key in keys)
-
-
-def tabulate(task: Task, labels: Ints | None = None, phase: Phase | None = None) -> Tables:
-    """Return the tables of a `phase` of `task`, by default the first.
-
-    A task with clusters needs their `labels`, shape (level, state).
-    """
-    punished = _punished_later(task)
-    any_action_takes = any(task.during(each).rule == "2023" for each in task.phases)
-    task = task.during(phase or task.phases[0])
-    world = task.world
-    start = world.index(task.start)
-    goals = np.array([world.index(outcome.state) for outcome in task.outcome])
-    routes = _routes(task, start, goals)
-    lengths = np.array([route.length for route in routes]).T
-    farthest = lengths[start].max()
-
-    inside, size = len(world), len(world) + len(punished)
-    outcome = np.full(size, -1)
-    outcome[goals], outcome[inside:] = np.arange(len(goals)), punished
-    ending, widths = outcome >= 0, ((0, 0), (0, len(punished)))
-
-    moves, reached = stopping_at(world, goals), np.zeros(size, bool)
-    reached[csgraph.breadth_first_order(moves, start, return_predecessors=False)] = True
-    reached[inside:] = True
-    available = np.pad(np.isfinite(lengths).T, widths).T
-    available[ending] = outcome[ending, None] == np.arange(len(routes))
-    available[ending] |= any_action_takes
-    available &= reached[:, None]
-    reached &= available.any(axis=1)
-
-    levels: Levels
-    if task.option_steps is not None:
-        levels = corridor_levels(inside, start, task.option_steps)
-    elif labels is not None:
-        features = np.column_stack([available, outcome])[:inside]
-        kinds = np.unique(features, axis=0, return_inverse=True)[1].ravel()
-        levels = maze_levels(moves, start, labels, kinds, farthest)
-    else:
-        raise ValueError("A task with clusters needs the labels that discovery finds.")
-    anchor = np.where(ending, np.arange(size), np.pad(levels.anchor, widths))
-
-    successors, chances = branches([route.transitions for route in routes], reached)
-    next_node = np.full(available.shape, -1)
-    next_node[:inside] = np.column_stack([_next_nodes(r, anchor[-1, :inside]) for r in routes])
-    for state, k in enumerate(punished if task.punishment_timing == "later" else (), inside):
-        successors[goals[k], k, 0] = next_node[goals[k], k] = state
-    if task.no_go and task.rule == "2023":  # it waits at the start
-        successors[start, -1, 0] = next_node[start, -1] = start
-
-    return Tables(
-        task=task,
-        start=start,
-        cap=task.cap or max(PAPER_CAP, int(10 * farthest / (1 - task.slip))),
-        gamma_steps=float(
-            task.gamma_steps or (levels.spans[-1] if task.option_steps else farthest)
-        ),
-        spans=levels.spans,
-        routes=tuple(routes),
-        anchor=anchor,
-        decides=np.where(ending, task.rule == "2023", np.pad(levels.decides, widths)) & reached,
-        teaches=(np.pad(levels.teaches, widths) | ending) & reached,
-        outcome=outcome,
-        available=available,
-        successors=successors,
-        chances=chances,
-        next_node=np.where(available, next_node, -1),
-    )
-
-
-def tabulate_flat(task: Task) -> Tables:
-    """Return the tables without clusters, which is enough to walk the task or to check it."""
-    return tabulate(task, np.arange(len(task.world))[None])
-
-
-def _routes(task: Task, start: int, goals: Ints) -> list[Route]:
-    """Return each channel's route, after refusing a task in which an agent could not choose."""
-    routes = routes_to(task.world, goals, goals, task.slip)
-    for outcome, route in zip(task.outcome, routes, strict=True):
-        if np.isinf(route.length[start]):
-            raise InputError(
-                f"The outcome '{outcome.name}' cannot be reached from the start, '{task.start}': "
-                "no moves lead there, or only through another outcome, where the episode ends. "
-                "Move it, or remove it."
+        )
+        paid: list[Label] = []
+        for payer, outcome in zip(payments.payer, payments.outcome, strict=True):
+            label = (*chosen[payers[payer]], outcomes[outcome]) if chosen else (str(payer),)
+            paid.append(
+                (*label, str(sum(other[:-1] == label for other in paid[payments.first[payer] :])))
             )
-    routed = np.isfinite(np.min([route.length for route in routes], axis=0))
-    if task.no_go and task.rule == "2023":
-        routes += routes_to(task.world, goals, np.array([start]), task.slip)
-    elif task.no_go:
-        routes.append(giving_up(start, routed))
-    routed[goals] = False
-    for unavailable in {phase.unavailable for phase in task.phase} - {()}:
-        _check_offered(task, routes, routed, unavailable)
-    return routes
+        return {
+            "tries": chosen,
+            "drug_chance": chosen,
+            "highest_chance": chosen,
+            "effort": chosen,
+            "expected": [(*choice, outcome) for choice in chosen for outcome in outcomes],
+            "leads": [(*chosen[choice], self.state_names[state]) for choice, state in links],
+            "drifted": paid,
+            "adjusted": paid,
+            "dealt": paid,
+            "block": [("number",), ("age",)],
+        }
 
+    def parted(self, known: Floats) -> dict[str, Floats]:
+        """Return views of the parts of `known`, whose last axis has all labels in turn."""
+        ends = np.cumsum([len(labels) for labels in self.known.values()])
+        return dict(zip(self.known, np.split(known, ends[:-1], axis=-1), strict=True))
 
-def _check_offered(
-    task: Task, routes: list[Route], on_the_way: Bools, unavailable: tuple[str, ...]
-) -> None:
-    """Refuse a phase in which an agent can get to where all that it can reach is `unavailable`."""
-    offered = [r for r, name in zip(routes, task.options, strict=True) if name not in unavailable]
-    moves = sum(route.transitions for route in offered)
-    start = task.world.index(task.start)
-    stranded = on_the_way & np.isinf([route.length for route in offered]).all(axis=0)
-    for state in csgraph.breadth_first_order(moves, start, return_predecessors=False):
-        if stranded[state]:
-            raise InputError(
-                f"An agent can get to '{task.world.states[state]}', from where all that it can "
-                f"reach is unavailable: {', '.join(unavailable)}. Give that a reward of 0 instead."
-            )
-
-
-def _punished_later(task: Task) -> list[int]:
-    """Return the outcomes whose punishment, in any phase, has a state of its own."""
-    later = [phase for phase in task.phases if task.during(phase).punishment_timing == "later"]
-    return [
-        number
-        for number, outcome in enumerate(task.outcome)
-        if any(outcome.punishment or phase.punishments.get(outcome.name) for phase in later)
-    ]
-
-
-def branches(transitions: list[sparse.csr_array], reached: Bools) -> tuple[Ints, Floats]:
-    """Return (successors, chances) from each channel's transitions. A dead end is −1."""
-    width = max(int(np.diff(own.indptr).max()) for own in transitions)
-    successors = np.full((len(reached), len(transitions), max(width, 1)), -1)
-    chances = np.zeros(successors.shape)
-    chances[..., 0] = 1
-    for k, own in enumerate(transitions):
-        moves = own.tocoo()
-        where = moves.row, k, np.arange(moves.nnz) - own.indptr[moves.row]
-        successors[where], chances[where] = np.where(reached[moves.col], moves.col, -1), moves.data
-    return successors, chances
-
-
-def _next_nodes(route: Route, anchor: Ints) -> Ints:
-    """Return, for each state, the first node on its route whose anchor is nearer the goal.
-
-    In the goal's own node it is that node, and where the route goes no further it is −1.
-    """
-    remaining = route.length[anchor]
-    found = route.ahead.copy()
-    while (moving := (found >= 0) & (remaining[found] >= remaining) & (remaining > 0)).any():
-        found[moving] = route.ahead[found[moving]]
-    return np.where(found >= 0, anchor[found], -1)
+    @cached_property
+    def signature(self) -> int:
+        """Tells whether a step that was begun under other tables can go on under these."""
+        parts = (self.starts, self.successors, self.chances, self.teaches, self.decides)
+        return zlib.crc32(b"".join(part.tobytes() for part in parts))

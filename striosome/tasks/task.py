@@ -2,61 +2,137 @@
 
 import os
 import tomllib
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, TypeAdapter, field_validator, model_validator
+from scipy import sparse
 
 from striosome.errors import InputError, choices
 from striosome.io.table_files import plain, read_text
 from striosome.worlds import World, default_counts, load_world
+from striosome.worlds.world import state_name
 
-from .sections import Intervention, Outcome, Phase, Section, SomeSettings, State
-from .settings import SETTINGS, Settings
+from .gym_tasks import environment_keys
+from .option_checks import check_options
+from .options import Chances, Option
+from .section import OneOrMore, Section, State
+from .sections import Intervention, Outcome, Phase, SomeSettings
+from .settings import SETTINGS, Settings, weights_in
 
 BUILT_IN_TASKS = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 LARGEST_TASK_FILE = 2**20  # bytes
 MOST_OUTCOMES = 64
 NO_GO = "no-go"
 WHOLE_RUN = Phase()
+USUAL_LOOPS = 3
+
+Figure = Literal["choices", "stays", "breakpoints", "reversals", "indifference"]
+_CHANCES: TypeAdapter[dict[str, float]] = TypeAdapter(Chances)
+
+
+class _NoWorld(World):
+    """Stands in for the world in a task of options. It has no states."""
+
+    def __post_init__(self) -> None:
+        pass
+
+
+NO_WORLD: World = _NoWorld("", (), sparse.csr_array((0, 0)))
 
 
 class Task(Section, Settings, frozen=True):
-    """A world with outcomes, the levels that learn it, and the settings of learning.
+    """What an agent can do and get, the levels that learn it, and the settings of learning.
 
-    The keys are those of the task file, which `docs/tasks.md` describes.
+    A task is either a world with outcomes, or decision states joined by options. The keys are
+    those of the task file, which `docs/tasks.md` and `docs/lab-tasks.md` describe.
     """
 
-    world: Annotated[World, BeforeValidator(load_world)]
-    start: State
-    outcome: Annotated[tuple[Outcome, ...], Field(min_length=1, max_length=MOST_OUTCOMES)]
-    phase: Annotated[tuple[Phase, ...], Field(max_length=1000)] = ()
-    intervention: Annotated[tuple[Intervention, ...], Field(max_length=100)] = ()
+    world: Annotated[World, BeforeValidator(load_world)] = NO_WORLD
+    start: str | Chances
+    outcome: Annotated[
+        tuple[Outcome, ...], Field(min_length=1, max_length=MOST_OUTCOMES), OneOrMore
+    ]
+    option: Annotated[tuple[Option, ...], Field(max_length=100_000), OneOrMore] = ()
+    terminal: Annotated[tuple[State, ...], OneOrMore] = ()
+    figure: Figure = "choices"
+    phase: Annotated[tuple[Phase, ...], Field(max_length=1000), OneOrMore] = ()
+    intervention: Annotated[tuple[Intervention, ...], Field(max_length=100), OneOrMore] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_an_environments_rewards(cls, data: Any) -> Any:
+        keys = {plain(key): value for key, value in data.items()} if isinstance(data, dict) else {}
+        if "world" not in keys or "outcome" in keys:
+            return data
+        world = load_world(keys.pop("world"))
+        return data if world.table is None else environment_keys(world) | keys
+
+    @field_validator("start", mode="plain")
+    @classmethod
+    def _one_state_or_chances(cls, start: Any) -> str | dict[str, float]:
+        return _CHANCES.validate_python(start) if isinstance(start, dict) else state_name(start)
+
+    @property
+    def starts(self) -> dict[str, float]:
+        """The chance of each state in which an episode can start."""
+        return self.start if isinstance(self.start, dict) else {self.start: 1}
 
     @property
     def states(self) -> list[str]:
-        return list(self.world.states)
+        """The world's states, or the decision states."""
+        decisions = dict.fromkeys(state for option in self.option for state in option.state)
+        return list(decisions or self.world.states)
 
     @property
     def phases(self) -> tuple[Phase, ...]:
         """The phases, or else the one that is the task itself."""
         return self.phase or (WHOLE_RUN,)
 
+    def phase_name(self, phase: Phase) -> str:
+        return phase.name or str(next(n for n, each in enumerate(self.phases, 1) if each is phase))
+
     def during(self, phase: Phase) -> "Task":
-        """Return this task with the settings of one of its phases."""
-        return self.model_copy(update=phase.settings)
+        """Return this task with the settings, the start and the options of one of its phases."""
+        options = list(self.option)
+        for change in phase.option:
+            options = [change.applied(old) if change.applies_to(old) else old for old in options]
+        keys = {"start": phase.start or self.start, "option": tuple(options)}
+        return self.model_copy(update=phase.settings | keys)
+
+    def defaults(self) -> dict[str, Any]:
+        """Return the defaults that follow from the task itself, before any phase changes it.
+
+        Rewards of 15 give the paper's temperature of 10 and its bias of 3.
+        """
+        amounts = {outcome.name: [outcome.reward] for outcome in self.outcome}
+        for payment in (payment for option in self.option for payment in option.pays):
+            amounts[payment.outcome] += payment.amount or ()
+        every = [amount for outcome in amounts.values() for amount in outcome]
+        largest = max(*every, 0) or -min(every) or 1
+        drugs = [max(amounts[outcome.name]) for outcome in self.outcome if outcome.drug]
+        temperature = self.temperature or 2 * largest / 3
+        costly = any(self.during(phase).control_cost is not None for phase in self.phases)
+        return {
+            "temperature": temperature,
+            "drug_bias": max([*drugs, 0]) / 5,
+            "selectivity": 1 / temperature if costly else 0,
+            "control": self.levels - 1,
+        }
 
     @property
     def cluster_counts(self) -> tuple[int, ...] | None:
-        """The clusters to discover at each level; None if `option_steps` gives the levels."""
-        if self.option_steps is not None:
+        """The clusters to discover at each level; None if the levels need no discovery."""
+        if self.option_steps is not None or self.option:
             return None
         return tuple(default_counts(len(self.world))) if self.clusters is None else self.clusters
 
     @property
     def levels(self) -> int:
         """In a maze: the states, each level of clusters and, above any clusters, the whole trip."""
+        if self.option:
+            return self.loops or USUAL_LOOPS
         if self.option_steps is not None:
             return len(self.option_steps)
         return len(self.cluster_counts) + 2 if self.cluster_counts else 1
@@ -64,19 +140,42 @@ class Task(Section, Settings, frozen=True):
     @property
     def options(self) -> list[str]:
         """The name of each channel."""
-        return [outcome.name for outcome in self.outcome] + [NO_GO] * self.no_go
+        if self.option:
+            return list(dict.fromkeys(option.name for option in self.option))
+        outcomes = [outcome.name for outcome in self.outcome]
+        return [*outcomes, NO_GO] if self.no_go else outcomes
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        self._check_places()
+        if bool(self.option) == bool(len(self.world)):
+            raise ValueError("give either a world or options")
         self._check_names()
+        if self.option:
+            check_options(self)
+        else:
+            self._check_world()
         for phase in self.phases:
             self.during(phase)._check_settings()
             if "gamma" in phase.settings and self.during(phase).level_gammas:
                 raise ValueError("a phase's gamma would change nothing, beside level_gammas")
         return self
 
-    def _check_places(self) -> None:
+    def _check_world(self) -> None:
+        for_options = {
+            "chances in start": isinstance(self.start, dict),
+            "terminal": self.terminal,
+            "loops": self.loops,
+            "figure": self.figure != "choices",
+            "block_length": any(self.during(phase).block_length for phase in self.phases),
+            "a phase's start, option or priming": any(
+                phase.start or phase.option or phase.priming for phase in self.phase
+            ),
+        }
+        if given := [key for key, present in for_options.items() if present]:
+            raise ValueError(f"{given[0]} is for a task of options, and not for a world")
+        for outcome in self.outcome:
+            if outcome.state is None:
+                raise ValueError(f"in a world, the outcome '{outcome.name}' needs a state")
         places = [self.world.index(self.start, "start")]
         places += [self.world.index(o.state, f"state of '{o.name}'") for o in self.outcome]
         if len(set(places)) < len(places):
@@ -92,23 +191,32 @@ class Task(Section, Settings, frozen=True):
             raise ValueError("option_steps needs a corridor; elsewhere, give clusters")
 
     def _check_names(self) -> None:
-        if len(set(self.options)) < len(self.options):
+        outcomes = [outcome.name for outcome in self.outcome]
+        if len(set(self.options)) < len(self.options) or len(set(outcomes)) < len(outcomes):
             raise ValueError("each outcome needs a name of its own")
         phases = {phase.name or str(number) for number, phase in enumerate(self.phase, 1)}
         if len(phases) < len(self.phase):
             raise ValueError("two phases have the same name")
         if any(set(self.options) <= set(phase.unavailable) for phase in self.phase):
             raise ValueError("a phase leaves no option available")
-        outcomes = [outcome.name for outcome in self.outcome]
-        named = [n for p in self.phase for n in (*p.rewards, *p.punishments, *p.unavailable)]
-        named += [i.option for i in self.intervention if i.option and i.option not in self.options]
-        for name in named:
+        for name in (n for p in self.phase for n in (*p.rewards, *p.punishments, *p.worth)):
             if name not in outcomes:
                 raise ValueError(f"there is no outcome '{name}'. Use {choices(name, outcomes)}")
+        named = [name for phase in self.phase for name in phase.unavailable]
+        for name in (*named, *(change.option for change in self.intervention if change.option)):
+            if name not in self.options:
+                kind = "option" if self.option else "outcome"
+                raise ValueError(f"there is no {kind} '{name}'. Use {choices(name, self.options)}")
+        sized = {pay.outcome for option in self.option for pay in option.pays if pay.amount}
+        for outcome, phase in product(self.outcome, self.phase):
+            scaled = outcome.name in phase.worth or outcome.name in sized & phase.rewards.keys()
+            if scaled and not outcome.reward:
+                raise ValueError(f"a phase scales '{outcome.name}', so its reward cannot be 0")
 
     def _check_settings(self) -> None:
         top = self.levels - 1
-        if isinstance(self.control, int) and self.control > top:
+        weighted = [int(name) for name in weights_in(self.control) if name != "planner"]
+        if max([self.control] if isinstance(self.control, int) else weighted, default=0) > top:
             raise ValueError(f"control must be a level from 0 to {top}, 'soft' or 'planner'")
         if any(level > top for change in self.intervention for level in change.levels or ()):
             raise ValueError(f"an intervention's levels must be from 0 to {top}")
@@ -121,6 +229,19 @@ class Task(Section, Settings, frozen=True):
             )
         if self.rule == "2023" and self.punishment_timing != "summed":
             raise ValueError("the rule '2023' needs punishment_timing = 'summed'")
+        if self.hyperbolic_k and (
+            self.level_gammas or self.gains != "task" or self.rule != "undiscount"
+        ):
+            raise ValueError(
+                "hyperbolic_k excludes level_gammas, learned gains and the other rules"
+            )
+        plans = "planner" in weights_in(self.control) or self.control_cost is not None
+        if self.hyperbolic_k and plans and not self.option:
+            raise ValueError(
+                "in a world the planner discounts through OFC, and never hyperbolically"
+            )
+        if self.block_length and self.block_length[0] > self.block_length[-1]:
+            raise ValueError("block_length gives the fewest episodes first, and then the most")
         if self.slip > 0 and self.world.actions is not None:
             raise ValueError("this world's moves have chances of their own, so slip must be 0")
 
@@ -134,6 +255,12 @@ class Task(Section, Settings, frozen=True):
                 reason = "every phase sets its own"
             elif name == "gamma" and settings.get("level_gammas", self.level_gammas):
                 reason = "the task has level_gammas"
+            elif (
+                name == "gamma"
+                and all(self.during(p).hyperbolic_k for p in self.phases)
+                and "hyperbolic_k" not in settings
+            ):
+                reason = "the task has a hyperbolic_k"
             else:
                 continue
             raise InputError(f"Setting {name} would change nothing, since {reason}.")

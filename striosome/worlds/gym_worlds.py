@@ -7,7 +7,7 @@ from scipy import sparse
 
 from striosome.errors import InputError
 
-from .world import World
+from .world import EnvironmentTable, Transition, World
 
 MISSING = 'This needs Gymnasium. In the checkout, run: pip install ".[gym]"'
 
@@ -23,7 +23,7 @@ def named_environment(name: str) -> World:
 
 
 def environment_world(environment: Any) -> World:
-    """Return the world of `environment.unwrapped.P`. Its rewards are left to the task's outcomes.
+    """Return the world of `environment.unwrapped.P`.
 
     No move leaves a state in which the environment's episode ends.
     """
@@ -50,4 +50,10 @@ def environment_world(environment: Any) -> World:
     )
     grid = len(shape) == 2 and np.prod(shape) == size
     positions = np.column_stack(np.divmod(np.arange(size), shape[1])[::-1]) * 1.0 if grid else None
-    return World(name, plain.states, plain.moves, positions, actions=actions)
+    transitions = [
+        Transition(str(s), str(a), float(p), str(onward), float(reward), bool(ends))
+        for s, a, p, onward, reward, ends in entries
+    ]
+    first = enumerate(getattr(environment.unwrapped, "initial_state_distrib", [1]))
+    whole = EnvironmentTable(transitions, {str(s): float(p) for s, p in first if p > 0})
+    return World(name, plain.states, plain.moves, positions, actions=actions, table=whole)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -59,6 +60,22 @@ def _natural_order(name: str) -> list[object]:
     return [int(part) if place % 2 else part for place, part in enumerate(parts)]
 
 
+class Transition(NamedTuple):
+    state: str
+    action: str
+    chance: float
+    following: str
+    reward: float
+    ends: bool
+
+
+class EnvironmentTable(NamedTuple):
+    """All that a Gymnasium environment says of itself, for a task that keeps its rewards."""
+
+    transitions: list[Transition]
+    starts: dict[str, float]
+
+
 @checked
 @dataclass(frozen=True, eq=False)
 class World:
@@ -79,6 +96,7 @@ class World:
     grid: bool = False
     actions: sparse.csr_array | None = None
     extent: tuple[int, int] | None = None
+    table: EnvironmentTable | None = None
 
     def __post_init__(self) -> None:
         size = len(self.states)

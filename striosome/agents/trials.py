@@ -1,0 +1,54 @@
+"""An agent's steps as a table of trials, with a row for each decision."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from striosome.tasks import Conditions, Steps, Tables
+
+
+def trial_table(
+    phases: Sequence[Tables], protocol: Sequence[Conditions], steps: Steps, agent: int
+) -> pd.DataFrame:
+    """Return each decision, with what followed until the next. `phases` has each one's tables."""
+    tables, task = phases[0], phases[0].task
+    first = np.flatnonzero(steps.chosen)
+    stretch = np.searchsorted([each.first for each in protocol], steps.episode, "right") - 1
+    phase = np.array([each.phase_number for each in protocol])[stretch]
+    received, cost = np.zeros(len(phase), np.uint64), np.zeros(len(phase))
+    for number in np.unique(phase):
+        rows = phase == number
+        part = steps.where(rows)
+        received[rows] = part.received(phases[number])
+        cost[rows] = phases[number].cost[part.state, part.channel]
+    kinds, kind = np.unique(np.bitwise_or.reduceat(received, first), return_inverse=True)
+    outcomes = [
+        "+".join(outcome.name for bit, outcome in enumerate(task.outcome) if int(mask) >> bit & 1)
+        for mask in kinds
+    ]
+    above_top = [
+        "planner" if each.control in ("planner", "soft") else "weights" for each in protocol
+    ]
+    level = steps.control[first]
+    controllers = np.array(above_top, object)[stretch[first]]
+    controllers[level < tables.levels] = level[level < tables.levels].tolist()
+    table = {
+        "agent": agent,
+        "phase": np.array([each.phase for each in protocol], object)[stretch[first]],
+        "episode": steps.episode[first].astype(int) + 1,
+        "state": np.array(tables.state_names, object)[steps.state[first]],
+        "option": np.array(task.options, object)[steps.channel[first]],
+        "level": controllers,
+        "outcome": np.array(outcomes, object)[kind],
+        "reward": np.add.reduceat(steps.reward, first),
+        "steps": np.diff(first, append=len(steps.state)),
+        "reaction_time": np.nan if steps.reaction_time is None else steps.reaction_time[first],
+    }
+    if any(each.cost.any() for each in phases):
+        table["cost"] = np.add.reduceat(cost, first)
+    if any(each.payments.adjuster.any() for each in phases):
+        table["delay"] = steps.delay[first]
+    if any(each.block_length for each in protocol):
+        table["block"] = steps.block[first].astype(int) + 1
+    return pd.DataFrame(table)

@@ -1,0 +1,43 @@
+"""Compiles any task, phase by phase, with the builder for its kind."""
+
+import numpy as np
+
+from striosome.errors import InputError
+from striosome.worlds import Ints
+
+from .option_tables import option_tables
+from .sections import Phase
+from .settings import settings_of
+from .tables import Tables
+from .task import Task
+from .world_tables import world_tables
+
+
+def tabulate(task: Task, labels: Ints | None = None, phase: Phase | None = None) -> Tables:
+    """Return the tables of a `phase` of `task`, by default the first.
+
+    A task with clusters needs their `labels`, shape (level, state).
+    """
+    phase = phase or task.phases[0]
+    return option_tables(task, phase) if task.option else world_tables(task, labels, phase)
+
+
+def tabulate_flat(task: Task) -> Tables:
+    """Return the tables without clusters, which is enough to walk the task or to check it."""
+    return tabulate(task, np.arange(len(task.world))[None])
+
+
+def tabulate_phases(task: Task, labels: Ints | None = None) -> tuple[Tables, ...]:
+    """Return each phase's tables. They all have the same entries, and alike ones are one object."""
+    found: dict[str, Tables] = {}
+    keys = []
+    for phase in task.phases:
+        during = task.during(phase)
+        keys.append(repr((settings_of(during, "tables"), during.start, phase.option)))
+        if keys[-1] not in found:
+            found[keys[-1]] = tabulate(task, labels, phase)
+        if not np.array_equal(found[keys[-1]].available, found[keys[0]].available):
+            raise InputError(
+                "In this world the phases' rules give no-go other routes. Use one rule."
+            )
+    return tuple(found[key] for key in keys)
