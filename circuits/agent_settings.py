@@ -7,17 +7,42 @@ from functools import cached_property
 import numpy as np
 
 from striosome.errors import InputError
-from striosome.tasks import Conditions, Tables
+from striosome.tasks import SETTINGS, Conditions, Tables
 from striosome.worlds import Floats
 
 from . import interventions, working_range
 from .anatomy import Anatomy
 from .areas import flagged
 from .assembly import Assembly
+from .discounts import Discounting, gain_sites
 from .pacing import FINEST_RESIDUAL, phase_ticks, whole_ticks
-from .spiral import SETTINGS, gain_sites
 
 USUAL_STRAIN = 5  # the range of values over a payment, times the gains, as in the papers' tasks
+DEEPEST_PLAN = 60  # moves through which a decision waits for the planner's values to spread
+FAINTEST_MOVE = 0.01  # the share of a value that is left at the depth at which it stops waiting
+
+# What a population or a projection can declare as a constant, and so get from each agent. Any
+# setting that is a plain number can be declared too, and comes as it is.
+CONVERTED = (
+    "temperature",
+    "learning_rate",
+    "loss_rate",
+    "selectivity",
+    "on_offer",
+    "worth",
+    "unit_rate",
+    "alpha",
+    "beta",
+    "satiety",
+    "keenest",
+    "exertion",
+    "contends",
+    "control_cost",
+    "planner_weight",
+    "level_weight",
+    "weighed_temperature",
+)
+CONSTANTS = (*CONVERTED, *SETTINGS)
 
 Variables = dict[str, np.ndarray]
 
@@ -30,7 +55,7 @@ class AgentSettings:
     anatomy: Anatomy
     tables: Tables
     conditions: Sequence[Conditions]
-    gains: Floats  # of each gain synapse
+    discountings: Sequence[Discounting]
     scale: Floats  # Hz for one unit of reward
 
     def variables(self) -> Variables:
@@ -39,64 +64,123 @@ class AgentSettings:
             working_range.check_spiking(
                 self.circuit.models, self.span, self.largest_payment, self.each("temperature")
             )
-        return self.world() | self.populations() | self.relay_gains() | self.pace()
+        return self.world() | self.declared() | self.task_weights() | self.pace()
 
     def each(self, setting: str) -> np.ndarray:
-        return np.array([getattr(conditions, setting) for conditions in self.conditions])
+        """Return a setting of every agent. One that is not given counts as 0."""
+        return np.array([getattr(conditions, setting) or 0 for conditions in self.conditions])
 
     def world(self) -> Variables:
-        codes = {"soft": -1, "planner": self.tables.levels}
-        control = np.array([codes.get(str(c.control), c.control) for c in self.conditions])
+        tables = self.tables
+        controls = [conditions.control for conditions in self.conditions]
+        codes = [
+            c if isinstance(c, int) else -1 if c == "soft" else tables.levels for c in controls
+        ]
+        blocks = [conditions.block_length or (np.inf, 0) for conditions in self.conditions]
         return {
-            "payments.amount": self.payments[:, self.tables.outcome >= 0] * self.scale[:, None],
+            "payments.size": np.array([c.sizes(tables) for c in self.conditions]),
+            "payments.relish": np.array([c.felt(tables) for c in self.conditions]),
+            "world.unit_rate": self.scale,
             "world.drug_bias": self.each("drug_bias") * self.scale,
-            "world.control": control,
-            "world.soft": control < 0,
+            "world.gamma": self.each("gamma"),
+            "world.hyperbolic_k": self.each("hyperbolic_k"),
+            "world.shortest_block": np.array([lengths[0] for lengths in blocks]),
+            "world.longest_block": np.array([lengths[-1] for lengths in blocks]),
+            "world.control": np.array(codes),
+            "world.soft": np.less(codes, 0),
         }
 
     def constants(self) -> Variables:
-        """Return each of `SETTINGS`, with shape (agent,) or (agent, channel)."""
-        models, task = self.circuit.models, self.tables.task
-        temperature = self.each("temperature") * self.scale
-        if models.spiking:
-            temperature = working_range.less_spike_noise(models, temperature)
+        """Return each of `CONVERTED`, with shape (agent,), or with a column for each channel."""
+        models, tables, scale = self.circuit.models, self.tables, self.scale
         # D1 and D2 each make half of the change α·δ while dopamine teaches.
         exposure = 2 * float(models["cortex.active_rate"]) ** 2 * float(models["world.teach_time"])
-        discount = self.each("gamma")[:, None] if task.punishment_timing == "later" else 1
-        worth = self.each("rewards") + discount * self.each("punishments")
+        weights = np.array([conditions.weights(tables.levels) for conditions in self.conditions])
+        total = np.where(weights.any(axis=1), weights.sum(axis=1), 1)
+        keenest = np.abs(self.each("satiety")).max(axis=1, initial=1)
+        planner = np.arange(tables.levels + 1) == tables.levels
         return {
-            "temperature": temperature,
+            "temperature": self.thalamic(self.each("temperature") * scale),
             "learning_rate": self.each("learning_rate") / exposure,
-            "selectivity": self.each("selectivity") / self.scale,
+            "loss_rate": self.each("loss_rate") / exposure,
+            "selectivity": self.each("selectivity") / scale,
             "on_offer": self.each("offered"),
-            "worth": np.pad(worth, ((0, 0), (0, task.no_go))) * self.scale[:, None],
+            "worth": self.worth_in_a_world() * scale[:, None],
+            "unit_rate": scale,
+            "alpha": self.each("learning_rate"),
+            "beta": self.each("transition_learning_rate"),
+            "satiety": self.each("satiety") / keenest[:, None],
+            "keenest": keenest,
+            "exertion": np.array([discounting.exertion for discounting in self.discountings]),
+            "contends": ~planner | (self.each("plans")[:, None] > 0),
+            "control_cost": np.outer(self.each("control_cost") * scale, planner),
+            "planner_weight": weights[:, -1] / total,
+            "level_weight": weights[:, :-1] / total[:, None],
+            "weighed_temperature": self.thalamic(self.each("temperature") * scale / total),
         }
 
-    def populations(self) -> Variables:
-        """Return the `constants`, for each population whose equations declare them."""
-        constants, variables = self.constants(), {}
+    def thalamic(self, temperature: Floats) -> Floats:
+        models = self.circuit.models
+        return (
+            working_range.less_spike_noise(models, temperature) if models.spiking else temperature
+        )
+
+    def worth_in_a_world(self) -> Floats:
+        """Return what each channel's outcome is now worth, with its punishment."""
+        tables = self.tables
+        worth = np.zeros((len(self.conditions), tables.channels))
+        if not tables.has_options:
+            discount = (
+                self.each("gamma")[:, None] if tables.task.punishment_timing == "later" else 1
+            )
+            rewards = self.each("rewards") * self.each("satiety")
+            worth[:, : rewards.shape[1]] = rewards + discount * self.each("punishments")
+        return worth
+
+    def declared(self) -> Variables:
+        """Return the constants that each population, and each of its inputs, declares."""
+        converted, variables = self.constants(), {}
         for name, population in self.anatomy.items():
-            for setting in flagged(self.circuit, name, "constant"):
-                if setting not in SETTINGS or setting in population.initial:
-                    continue
-                values = constants[setting]
-                if values.ndim == 2:
-                    if name not in self.circuit.channels:
-                        raise InputError(
-                            f"{population.path}: '{setting}' differs from option to option, "
-                            f"so '{name}' needs a unit for each option."
+            parts = [(name, name, population.initial)]
+            for source, projection in population.inputs.items():
+                if source in self.anatomy:
+                    parts.append((f"{source}_to_{name}", source, projection.initial))
+            for part, units_of, initial in parts:
+                for setting in flagged(self.circuit, part, "constant"):
+                    if setting in CONSTANTS and setting not in initial:
+                        values = converted[setting] if setting in converted else self.each(setting)
+                        variables[f"{part}.{setting}"] = self.by_unit(
+                            setting, values, part, units_of
                         )
-                    values = values[:, self.circuit.channels[name]]
-                variables[f"{name}.{setting}"] = values
         return variables
 
-    def relay_gains(self) -> Variables:
+    def by_unit(self, setting: str, values: np.ndarray, part: str, population: str) -> np.ndarray:
+        """Lay a constant out over a population's units, or over the synapses that leave them."""
+        circuit = self.circuit
+        if values.ndim == 1 or setting == "exertion":
+            return values
+        columns = circuit.levels if setting == "level_weight" else circuit.channels
+        if population not in columns:
+            raise InputError(
+                f"{self.anatomy[population].path}: '{setting}' differs from option to option, "
+                f"so '{population}' needs a unit for each option."
+            )
+        units = columns[population]
+        return values[:, units if part == population else units[circuit.parts[part].i[:]]]
+
+    def task_weights(self) -> Variables:
         """Where OFC supplies the gain, only the step from an intake to its punishment keeps one."""
         gains = self.gains
         if "shunt" in self.circuit.parts:
             state = gain_sites(self.tables)[1]
             gains = gains * (self.tables.outcome[state] >= 0)
-        return {"cortex_to_relay.w": gains}
+        weights = {"cortex_to_relay.w": gains}
+        if self.tables.cost.any():
+            own = np.array([discounting.effort for discounting in self.discountings])
+            above = np.array([discounting.effort_above for discounting in self.discountings])
+            weights["effort_to_dopamine.w"] = own * self.scale[:, None]
+            weights["effort_to_relay.w"] = above * self.scale[:, None]
+        return weights
 
     def pace(self) -> Variables:
         """Give each phase the time that its chain of populations needs to settle far enough."""
@@ -109,17 +193,39 @@ class AgentSettings:
             "settle": phase_ticks(circuit, anatomy, "settle", self.while_learning),
             "tail": whole_ticks(circuit, 1, models["world.leak"] * self.strain),
         }
+        if self.tables.has_options and "acc" in anatomy:
+            for agent, discounting in enumerate(self.discountings):
+                stages = 2 * self.plan_depth(discounting)
+                spreading = whole_ticks(
+                    circuit, stages, while_choosing[agent], self.tables.channels
+                )
+                ticks["sense"][agent] = max(ticks["sense"][agent], spreading)
         times = {f"world.{phase}_time": ticks[phase] * float(circuit.dt) for phase in ticks}
         times["world.tail_time"] += [interventions.overhang(models, c) for c in self.conditions]
         return times
 
-    @cached_property
-    def payments(self) -> Floats:
-        return np.array([conditions.payments(self.tables) for conditions in self.conditions])
+    def plan_depth(self, discounting: Discounting) -> int:
+        """Return through how many moves a change in the planner's model can still be felt."""
+        choices = self.tables.choices
+        felt = np.ones(choices.state.max() + 1)
+        for depth in range(1, DEEPEST_PLAN):
+            onward = choices.link_chance * felt[choices.link_state]
+            by_choice = discounting.moves * np.bincount(
+                choices.link_choice, onward, len(choices.state)
+            )
+            felt = np.zeros(len(felt))
+            np.maximum.at(felt, choices.state, by_choice)
+            if felt.max() < FAINTEST_MOVE:
+                return depth
+        return DEEPEST_PLAN
 
-    @property
+    @cached_property
+    def gains(self) -> Floats:
+        return np.array([discounting.gains for discounting in self.discountings])
+
+    @cached_property
     def largest_payment(self) -> Floats:
-        return np.asarray(np.abs(self.payments).max(axis=1))
+        return np.array([conditions.largest_payment(self.tables) for conditions in self.conditions])
 
     @property
     def span(self) -> Floats:

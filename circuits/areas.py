@@ -13,7 +13,7 @@ from .anatomy import Anatomy, Input, Population
 from .assembly import Assembly
 from .patterns import Layout, Pattern
 
-SENDERS = ("world", "levels", "pool")  # the parts whose variables a population can link to
+SENDERS = ("levels", "world", "pool")  # the parts whose variables a population can link to
 
 
 def flagged(circuit: Assembly, name: str, flag: str) -> list[str]:
@@ -50,6 +50,8 @@ def add_areas(
             ends = layouts[anatomy[source].units], layouts[population.units]
             i, j = patterns[projection.pattern](*ends)
             circuit.project(source, target, i, j, projection.synapse or "population.PROJECTION")
+            if ends[0].channel is not None:
+                _set_known(circuit, f"{source}_to_{target}", {"channel": ends[0].channel[i]})
             _set_initial(circuit, f"{source}_to_{target}", projection.path, projection.initial)
 
 
@@ -129,10 +131,12 @@ def _set_initial(circuit: Assembly, name: str, path: str, values: Mapping[str, A
 
 
 def _link(circuit: Assembly, name: str, population: Population, signal: str) -> None:
-    """Let a population read one of the world's signals: that to all, or its own level's."""
+    """Let a population read one of the world's signals: its own level's, or that to all."""
     senders = [sender for sender in SENDERS if sender in circuit.parts]
     for sender in senders:
-        if signal in circuit.parts[sender].equations:
+        if signal in circuit.parts[sender].equations and signal not in flagged(
+            circuit, sender, "linked"
+        ):
             index = circuit.levels[name] if sender == "levels" else None
             circuit.link(name, sender, signal, index=index)
             return

@@ -199,7 +199,10 @@ class Assembly(Parts):
         """Return the subexpression `result` of a model text, for arrays of `inputs`."""
         arrays = dict(zip(inputs, np.broadcast_arrays(*inputs.values()), strict=True))
         shape = next(iter(arrays.values())).shape
-        equations = self.text(result, text) + "".join(f"\n{name} : 1" for name in inputs)
+        equations = self.text(result, text)
+        if "=" not in equations:  # a bare expression
+            equations = f"{result} = {equations.strip()} : 1"
+        equations += "".join(f"\n{name} : 1" for name in inputs)
         with self.explained(result):
             group = self.group(result, max(int(np.prod(shape)), 1), equations)
             self.set(result, **{name: array.ravel() for name, array in arrays.items()})

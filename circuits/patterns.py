@@ -38,7 +38,7 @@ class Layout:
 Pattern = Callable[[Layout, Layout], Pairs]
 
 
-def _matching(source_keys: Ints, target_keys: Ints) -> Pairs:
+def matching(source_keys: Ints, target_keys: Ints) -> Pairs:
     """Join the units whose keys are equal, in time that grows only with the synapses."""
     keys, numbers = np.unique(np.append(source_keys, target_keys), return_inverse=True)
     one_hot = sparse.identity(len(keys), dtype=bool, format="csr")[numbers]
@@ -70,20 +70,20 @@ def _share_a_channel(source: Layout, target: Layout, pairs: Pairs) -> Mask:
 
 
 def diffuse(source: Layout, target: Layout) -> Pairs:
-    return _matching(np.zeros_like(source.level), np.zeros_like(target.level))
+    return matching(np.zeros_like(source.level), np.zeros_like(target.level))
 
 
 def by_level(source: Layout, target: Layout, above: int = 0) -> Pairs:
     """From all units of the level that lies so far `above` the target's."""
     if source.all_levels or target.all_levels:
         return diffuse(source, target)
-    return _matching(source.level, target.level + above)
+    return matching(source.level, target.level + above)
 
 
 def by_channel(source: Layout, target: Layout, above: int = 0) -> Pairs:
     """Likewise, but from the target's own channel alone."""
     if source.channel is not None and target.channel is not None:
-        pairs = _matching(source.channel, target.channel)
+        pairs = matching(source.channel, target.channel)
         return _kept(pairs, source.level[pairs[0]] == target.level[pairs[1]] + above)
     pairs = by_level(source, target, above)
     return _kept(pairs, _share_a_channel(source, target, pairs))

@@ -30,6 +30,7 @@ def responses(circuit: Assembly, anatomy: Anatomy, ensemble: Ensemble, tables: T
         "world.action": -1,
         "world.go_at": never,
         "world.teach_at": never,
+        "world.close_at": never,
         "world.look_until": 0,
     }
     for name in anatomy:

@@ -8,81 +8,123 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from striosome.tasks import Conditions, Tables, option_replays
+from striosome.tasks import Conditions, Tables, option_replays, weights_in
 from striosome.worlds import Ints
 
 from . import option_ofc
+from .agent_settings import CONSTANTS
 from .anatomy import Anatomy, Vocabulary, read_anatomy
 from .areas import add_areas
 from .assembly import Assembly
-from .patterns import PATTERNS, Layout, Pairs, Pattern, by_channel, by_level, from_some
-from .spiral_world import add_world
+from .discounts import gain_sites
+from .patterns import PATTERNS, Layout, Pairs, Pattern, by_channel, from_some, matching
+from .spiral_world import add_payments, add_world
 
 PHASES = ("sense", "look", "settle")
-# Each agent's own constants, which `agent_settings` gives to any population that declares them.
-SETTINGS = ("temperature", "learning_rate", "selectivity", "on_offer", "worth")
 # The task's tables reach these populations, and values are read from them.
 ESSENTIAL = ("cortex", "d1", "d2", "gpe", "relay")
-UNDECLARED = ("clock", "look_ahead", "shunt", "stimulator")
+UNDECLARED = ("clock", "payments", "look_ahead", "shunt", "stimulator")
 
 
 def needs(tables: Tables, conditions: Iterable[Conditions]) -> dict[str, bool]:
     """Return each word that a declaration's "when" can have, and whether this task meets it."""
-    controls = {c.control for c in conditions}
+    stretches = list(conditions)
+    soft = any(stretch.control == "soft" for stretch in stretches)
+    costly = any(stretch.control == "soft" and stretch.plans for stretch in stretches)
+    plans = any(stretch.plans for stretch in stretches)
     return {
-        "soft control": "soft" in controls,
-        "planner control": "planner" in controls,
+        "soft control": soft,
+        "cost of control": costly,
+        "planner or weights": plans or any(weights_in(stretch.control) for stretch in stretches),
+        "planner in a world": plans and not tables.has_options,
         "learned gains": tables.task.gains != "task",
-        "rule of 2023": tables.task.rule == "2023",
-        "one level": tables.levels == 1,
+        "best next value": tables.best_next,
+        "one level": tables.levels == 1 and not tables.has_options,
+        "options": tables.has_options,
+        "earned bias": tables.has_options and any(outcome.drug for outcome in tables.task.outcome),
+        "slow plasticity": any(stretch.slow_plasticity for stretch in stretches),
     }
 
 
 def layouts(tables: Tables, met: dict[str, bool]) -> dict[str, Layout]:
     """Return each kind of "units". Among options, unit n·channels + k is option k of level n."""
-    top, channels, states = tables.levels - 1, tables.channels, len(tables.outcome)
+    top, channels, choices = tables.levels - 1, tables.channels, tables.choices
     level, channel = np.divmod(np.arange(tables.levels * channels), channels)
-    network, place = np.divmod(np.arange(channels * states), states)
-    places: dict[str, np.ndarray] = {"place": place}
-    if met["planner control"] or met["learned gains"]:
+    network, place = np.divmod(np.arange(channels * len(tables.outcome)), len(tables.outcome))
+    places: dict[str, ArrayLike] = {"place": place}
+    if met["planner in a world"] or met["learned gains"]:
         places["target"] = place == option_replays(tables).goals[network]
+    controllers = np.arange(tables.levels + met["cost of control"])
+    decisions = np.unique(choices.state) if tables.has_options else np.array([tables.start])
+    outcomes = np.arange(len(tables.task.outcome))
+
+    def at_top(units: Ints) -> Ints:
+        return np.full(len(units), top)
+
     kinds = {
         "each option": Layout(level, channel),
         "each level": Layout(np.arange(tables.levels)),
         "one": Layout(np.array([top]), all_levels=True),
         "each top option": Layout(np.full(channels, top), np.arange(channels)),
         "each node": Layout(tables.units[0], serves=tables.entries),
-        "each state of each option": Layout(np.full(len(place), top), network, dict(places)),
+        "each state of each option": Layout(at_top(place), network, places),
+        "each controller": Layout(np.minimum(controllers, top), controllers),
+        "each decision": Layout(at_top(decisions), constants={"place": decisions}),
+        "each choice": Layout(at_top(choices.state), choices.channel, {"place": choices.state}),
+        "each outcome": Layout(at_top(outcomes), outcomes),
     }
     for kind, layout in kinds.items():
-        common = {"below_top": layout.level < top, "peeks": np.array(met["rule of 2023"])}
-        kinds[kind] = replace(layout, constants=layout.constants | common)
+        common: dict[str, ArrayLike] = {
+            "below_top": layout.level < top,
+            "peeks": tables.best_next,
+            "place": tables.start,
+        }
+        kinds[kind] = replace(layout, constants=common | layout.constants)
     return kinds
 
 
 def patterns(tables: Tables) -> dict[str, Pattern]:
-    """Return the general patterns, and those that know where the task starts."""
+    """Return the general patterns, and those that follow from the task."""
+
+    def places(layout: Layout) -> Ints:
+        return np.resize(layout.constants["place"], len(layout.level))
 
     def from_the_start(source: Layout, target: Layout) -> Pairs:
-        at_start = np.equal(source.constants.get("place", tables.start), tables.start)
-        return from_some(by_channel(source, target), np.resize(at_start, len(source.level)))
+        return from_some(by_channel(source, target), places(source) == tables.start)
 
-    def from_the_options_at_the_start(source: Layout, target: Layout) -> Pairs:
-        if source.channel is None:
-            return by_level(source, target)
-        return from_some(by_level(source, target), tables.available[tables.start, source.channel])
+    def from_every_level(source: Layout, target: Layout) -> Pairs:
+        return by_channel(
+            replace(source, level=np.full(len(source.level), target.level[0])), target
+        )
+
+    def from_the_next_states(source: Layout, target: Layout) -> Pairs:
+        return tables.choices.link_state, tables.choices.link_choice
+
+    def to_the_planner(source: Layout, target: Layout) -> Pairs:
+        return matching(np.full(len(source.level), tables.levels), target.entry)
+
+    def from_the_other_controllers(source: Layout, target: Layout) -> Pairs:
+        i, j = np.nonzero(source.entry[:, None] != target.entry)
+        return i, j
 
     return PATTERNS | {
         "from the start": from_the_start,
-        "from the options at the start": from_the_options_at_the_start,
+        "from every level": from_every_level,
+        "by state": lambda source, target: matching(places(source), places(target)),
+        "from the next states": from_the_next_states,
+        "to its own controller": lambda source, target: matching(source.level, target.entry),
+        "to the planner": to_the_planner,
+        "from the other controllers": from_the_other_controllers,
     }
 
 
 def wire(circuit: Assembly, tables: Tables, conditions: Iterable[Conditions]) -> Anatomy:
     """Add one agent to `circuit`, with the parts that any of the `conditions` needs."""
     met = needs(tables, conditions)
-    add_world(circuit, tables, arbitrates=met["soft control"])
+    discounts = met["options"] or met["slow plasticity"]
+    add_world(circuit, tables, arbitrates=met["soft control"], discounts=discounts)
     circuit.namespace["full_rate"] = circuit.models["ofc.full_rate"]
     kinds, joins = layouts(tables, met), patterns(tables)
     vocabulary = Vocabulary(
@@ -95,14 +137,16 @@ def wire(circuit: Assembly, tables: Tables, conditions: Iterable[Conditions]) ->
         essential=ESSENTIAL,
     )
     anatomy = read_anatomy(circuit.models, vocabulary, circuit.namespace)
-    add_areas(circuit, anatomy, kinds, joins, SETTINGS)
+    add_areas(circuit, anatomy, kinds, joins, CONSTANTS)
 
+    add_payments(circuit, tables)
     _add_look_ahead(circuit, tables)
     if "ofc" in anatomy:
         option_ofc.add_recurrence(circuit, tables)
     if met["learned gains"]:
         option_ofc.add_division(circuit, tables)
     _add_gains(circuit, tables, "shunt" if met["learned gains"] else "relay")
+    _add_efforts(circuit, tables)
     circuit.populations.sort()
     circuit.projections.sort()
     return anatomy
@@ -110,11 +154,11 @@ def wire(circuit: Assembly, tables: Tables, conditions: Iterable[Conditions]) ->
 
 def _add_look_ahead(circuit: Assembly, tables: Tables) -> None:
     """Join each state's unit to the top level's next node along each option."""
-    top_units = np.flatnonzero(tables.units[0] == tables.levels - 1)
+    steered = np.flatnonzero((tables.units[0] == tables.levels - 1) | tables.cost.any())
     on_action = dict.fromkeys(("move", "choice"), "cortex.ON_ACTION")
     name = "world_to_cortex_top" if "world_to_cortex" in circuit.parts else None
-    circuit.signals("cortex", on_action, top_units, name)
-    state, option = np.nonzero((tables.next_node >= 0) & tables.teaches[-1, :, None])
+    circuit.signals("cortex", on_action, steered, name)
+    state, option = np.nonzero((tables.next_node >= 0) & tables.teaches[-1])
     circuit.project(
         "sensory" if "sensory" in circuit.parts else "cortex",
         "cortex",
@@ -124,11 +168,6 @@ def _add_look_ahead(circuit: Assembly, tables: Tables) -> None:
         name="look_ahead",
         channel=option,
     )
-
-
-def gain_sites(tables: Tables) -> tuple[Ints, ...]:
-    """Return the (level, state, channel) of each synapse that sets a relay's gain."""
-    return np.nonzero((tables.above >= 0) & tables.teaches[..., None])
 
 
 def _add_gains(circuit: Assembly, tables: Tables, target: str) -> None:
@@ -141,3 +180,16 @@ def _add_gains(circuit: Assembly, tables: Tables, target: str) -> None:
         "dopamine.GAIN_SYNAPSE",
         name="cortex_to_relay",
     )
+
+
+def _add_efforts(circuit: Assembly, tables: Tables) -> None:
+    """Bring each level the cost that its node still has to pay, and its relay that of the one above."""
+    level, state, option = gain_sites(tables)
+    for target, units in [("dopamine", level), ("relay", level * tables.channels + option)]:
+        if tables.cost.any():
+            nodes, text = tables.unit[0, state], "dopamine.EFFORT_SYNAPSE"
+            circuit.project(
+                "cortex", target, nodes, units, text, f"effort_to_{target}", channel=option
+            )
+        elif "effort" in circuit.parts[target].equations:
+            circuit.set(target, effort=0)

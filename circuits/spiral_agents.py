@@ -11,13 +11,13 @@ from striosome.model_files import Models
 from striosome.tasks import Conditions, Experience, Steps, Tables
 from striosome.worlds import Floats
 
-from . import interventions, option_ofc, readout, working_range
+from . import interventions, knowledge, option_ofc, readout, working_range
 from .agent_settings import AgentSettings
 from .assembly import FOREVER, Assembly, single_signals
+from .discounts import discountings
 from .spiral import wire
 
 WEIGHTS = ("cortex_to_d1.w", "cortex_to_d2.w")
-STEP_VARIABLES = ("episode", "state", "action", "chosen", "control", "t")
 
 
 class SpiralAgents:
@@ -54,6 +54,7 @@ class SpiralAgents:
         self.intervened = np.zeros(len(seeds), bool)
         self.imprecise = np.zeros(len(seeds), bool)
         self.conditions: Sequence[Conditions] = ()  # those in force
+        self.naive = {name: self.ensemble[name] for name in self.ensemble.changing_variables}
         self.ofc_gammas = np.zeros(len(seeds))  # for which OFC has learned its weights
 
     @property
@@ -122,12 +123,18 @@ class SpiralAgents:
             "range": self.range,
             "intervened": self.intervened,
             "learned": self.learned,
+            "known": knowledge.read(self.circuit, ensemble, self.tables),
+            "tables": np.full(ensemble.agents, self.tables.signature),
         }
 
     def restore(self, values: Floats, state: Mapping[str, np.ndarray]) -> None:
         """Go on from a `state`. Another circuit takes only its weights or, failing that, `values`."""
         ensemble = self.ensemble
+        for name, naive in self.naive.items():
+            ensemble[name] = naive
+        self.conditions, self.ofc_gammas = (), 0 * self.ofc_gammas
         self.values = values
+        knowledge.write(self.circuit, ensemble, self.tables, state["known"])
         if "time" in state:  # so that no noise is drawn twice
             ensemble.time = state["time"]
             self.intervened = state["intervened"]
@@ -136,7 +143,8 @@ class SpiralAgents:
         learned = state.get("learned", self.learned)
         self.range = state["range"]
         variables = ensemble.changing_variables
-        if all(name in state and state[name].shape == ensemble[name].shape for name in variables):
+        fit = (name in state and state[name].shape == ensemble[name].shape for name in variables)
+        if np.all(state.get("tables") == self.tables.signature) and all(fit):
             for name in variables:
                 ensemble[name] = state[name]
         # With other parameters, the same weights stand for other values.
@@ -152,12 +160,12 @@ class SpiralAgents:
         """Set each agent's world, gains and pace, with rewards scaled into the working range."""
         circuit, tables = self.circuit, self.tables
         self.conditions = conditions
-        gains = working_range.gains(circuit, tables, conditions)
-        largest = working_range.largest_gains(tables, gains)
-        pairs = zip(conditions, largest, strict=True)
-        self.widen_range(np.array([working_range.bounds(tables, *pair) for pair in pairs]))
+        weights = discountings(circuit, tables, conditions)
+        alike = dict(zip(map(_standing, conditions), weights, strict=True))
+        bounds = {kind: working_range.bounds(tables, kind, alike[kind]) for kind in alike}
+        self.widen_range(np.array([bounds[_standing(stretch)] for stretch in conditions]))
 
-        settings = AgentSettings(circuit, self.anatomy, tables, conditions, gains, self.scale)
+        settings = AgentSettings(circuit, self.anatomy, tables, conditions, weights, self.scale)
         for name, values in settings.variables().items():
             self.ensemble[name] = values
         self.imprecise = self.imprecise | settings.imprecise
@@ -175,13 +183,17 @@ class SpiralAgents:
         )
         settled_at = ensemble.time + option_ofc.settling_time(self.circuit, self.tables)
         fresh = ensemble["world.episode"][:, 0] < 0
-        ensemble["world.teach_at"] = np.where(fresh, settled_at, ensemble["world.teach_at"][:, 0])
+        step_ends = settled_at + float(self.models["world.teach_time"] - self.circuit.dt)
+        step_ends += ensemble["world.tail_time"][:, 0]
+        ensemble["world.close_at"] = np.where(fresh, step_ends, ensemble["world.close_at"][:, 0])
 
     def begin(self, conditions: Sequence[Conditions]) -> None:
         """Prepare the agents, and let the world run for the episodes of their `conditions`."""
-        self.prepare(conditions)
+        if list(map(_standing, conditions)) != list(map(_standing, self.conditions)):
+            self.prepare(conditions)
         ensemble, episodes = self.ensemble, np.array([c.episodes for c in conditions])
         ensemble["world.episodes"] = np.maximum(ensemble["world.episode"][:, 0], 0) + episodes
+        ensemble["world.primed"] = [stretch.primes for stretch in conditions]
         ensemble["world.done"] = ensemble["world.stalled"][:, 0] | (episodes == 0)
 
     def train(
@@ -209,13 +221,26 @@ class SpiralAgents:
     def experience(
         self, record: dict[str, np.ndarray], completed: int, fault: str, saturated: str
     ) -> Experience:
-        tables, real = self.tables, record["episode"] >= 0
-        steps = Steps(*(record[n][real] for n in STEP_VARIABLES))
-        last = np.diff(steps.episode, append=completed) > 0
-        level, step = np.nonzero(tables.teaches[:, steps.state])
-        entry = tables.unit[level, steps.state[step]] * tables.channels + steps.channel[step]
-        updates = np.bincount(entry, minlength=tables.entries.size).reshape(tables.entries.shape)
-        return Experience(tables.outcome[steps.state[last]], updates, fault, steps, saturated)
+        """Return what the `record` of the steps adds up to, when so many episodes are `completed`."""
+        real = record["episode"] >= 0
+        logged = {name: column[real] for name, column in record.items()}
+        none = np.zeros(real.sum(), int)
+        steps = Steps(
+            episode=logged["episode"],
+            state=logged["state"],
+            channel=logged["action"],
+            chosen=logged["chosen"],
+            control=logged["control"],
+            branch=logged["branch"],
+            paid=logged["paid"],
+            reward=logged["felt"],
+            delay=logged.get("delay", 0.0 * none),
+            block=logged.get("block", none),
+            reaction_time=logged["reaction_time"],
+            time=logged["t"],
+        )
+        episodes = int(completed - steps.episode[0]) if real.any() else 0
+        return Experience.of(self.tables, steps, episodes, fault, saturated)
 
     def faults(self) -> tuple[list[str], list[str]]:
         """Return what went wrong in each agent's circuit, and what an intervention saturated."""
@@ -240,3 +265,8 @@ class SpiralAgents:
         agents = list(enumerate(self.intervened))
         faults = [named(broken if changed else broken | floors, n) for n, changed in agents]
         return faults, [named(floors, n) if changed else "" for n, changed in agents]
+
+
+def _standing(conditions: Conditions) -> Conditions:
+    """Return the conditions without their place in the run, which no variable depends on."""
+    return replace(conditions, first=0, episodes=0)

@@ -1,12 +1,29 @@
 """Wires the world of a learning task."""
 
+import re
+
 import brian2
 import numpy as np
 
 from striosome.tasks import Tables
+from striosome.tasks.options import LONGEST_DELAY
 from striosome.worlds import Floats, Ints
 
 from .assembly import Assembly, by_state
+
+EVENTS = ("move", "choice")  # at either of which a step may begin
+LOGGED = [
+    "episode",
+    "state",
+    "action",
+    "chosen",
+    "control",
+    "branch",
+    "paid",
+    "felt",
+    "reaction_time",
+]
+SCHEDULED = ["delay", "block"]  # logged too, among options
 
 
 def branching(circuit: Assembly, successors: Ints, chances: Floats) -> str:
@@ -17,50 +34,165 @@ def branching(circuit: Assembly, successors: Ints, chances: Floats) -> str:
     return " + ".join(f"int(luck > odds(row, {n}))" for n in range(count - 1)) or "0"
 
 
-def add_world(circuit: Assembly, tables: Tables, *, arbitrates: bool) -> None:
-    """The tables by level have one more column, for the planner, which decides once an episode."""
-    planner = ((0, 0), (0, 1))
-    circuit.namespace |= {
-        "first_state": tables.start,
-        "cap": tables.cap,
-        "channels": tables.channels,
-        "no_go": tables.channels - 1 if tables.task.no_go else -2,
-        "top": tables.levels - 1,
-        "active_rate": circuit.models["cortex.active_rate"],
-        "outcome_at": by_state(tables.outcome),
-        "unit_at": by_state(np.pad(tables.unit.T, planner)),
-        "decides": by_state(np.pad(tables.decides.T, planner)),
-        "span": by_state([*tables.spans, np.inf]),
-        "teaches": by_state(tables.teaches.T),
-        "available": by_state(tables.available),
-        "biased": by_state(tables.biased),
-        "looks": by_state(tables.teaches[-1] & (tables.next_node >= 0).any(axis=1)),
-    }
-    branch = branching(circuit, tables.successors, tables.chances)
+def add_world(circuit: Assembly, tables: Tables, *, arbitrates: bool, discounts: bool) -> None:
+    """Add the world and its signals to each level. With `discounts`, it also times each move."""
+    circuit.namespace |= _namespace(circuit, tables)
+    after_move, each_step = ["world.ON_MOVE"], ["world.SCHEDULE"]
+    if tables.has_options:
+        after_move.insert(0, "world.NEW_EPISODE")
+        each_step.append("world.OPTION_STEP")
+    if discounts:
+        each_step.append("world.TIMING")
     events = {
-        "choice": ("world.CHOOSES", "world.ON_CHOICE", "world.SCHEDULE"),
-        "move": ("world.MOVES", "world.ON_MOVE", "world.SCHEDULE"),
-    } | ({"arbitration": ("world.ARBITRATES", "world.ON_ARBITRATION")} if arbitrates else {})
-    conditions = {event: circuit.text("world", texts[0]) for event, texts in events.items()}
-    code = {event: circuit.text("world", *texts[1:]) for event, texts in events.items()}
+        "choice": ("world.CHOOSES", ["world.ON_CHOICE", *each_step]),
+        "move": ("world.MOVES", [*after_move, *each_step]),
+    }
+    if arbitrates:
+        events["arbitration"] = ("world.ARBITRATES", ["world.ON_ARBITRATION"])
+    branch = branching(circuit, tables.successors, tables.chances)
+    conditions = {event: circuit.text("world", when) for event, (when, _) in events.items()}
+    code = {event: _statements(circuit, "world", texts) for event, (_, texts) in events.items()}
     world = circuit.group("world", 1, circuit.text("world", "world.WORLD"), events=conditions)
     for event, statements in code.items():
         world.run_on_event(event, statements.replace("BRANCH", branch), when="before_synapses")
     never = circuit.models["world.never"]
-    circuit.set("world", episode=-1, state=tables.start, go_at=never, teach_at=-never)
-    circuit.parts["steps"] = brian2.EventMonitor(
-        world, "move", variables=["episode", "state", "action", "chosen", "control"], name="steps"
+    circuit.set(
+        "world", episode=-1, over=True, met=-1, go_at=never, teach_at=-never, close_at=-never
     )
+    circuit.set("world", state=tables.start, first_state=tables.start)
+    logged = LOGGED + SCHEDULED if tables.has_options else LOGGED
+    circuit.parts["steps"] = brian2.EventMonitor(world, "move", variables=logged, name="steps")
 
-    paying = np.flatnonzero(tables.outcome >= 0)
+    levels = circuit.group("levels", tables.levels, circuit.text("levels", "world.LEVEL"))
+    levels.subexpression_updater.order = -1  # before those that read its signals
+    level = np.arange(tables.levels)
+    circuit.set("levels", level=level, feels=(level == level[-1]) | (not tables.has_options))
+    circuit.link("levels", "world", "control", "go_at", "look_until", "teach_at", "close_at")
+    circuit.signal("levels", "world.ON_LEVEL", EVENTS)
+
+
+def _statements(circuit: Assembly, owner: str, texts: list[str], suffix: str = "") -> str:
+    """Return the texts, with the discount written out. `suffix` marks the world's variables."""
+    code = circuit.text(owner, *texts)
+    if "DISCOUNT" not in code:
+        return code
+    discount = circuit.text(owner, "dopamine.DISCOUNT").strip()
+    discount = re.sub(r"\b(gamma|hyperbolic_k)\b", rf"\1{suffix}", discount)
+    return code.replace("DISCOUNT", f"({discount})")
+
+
+def _namespace(circuit: Assembly, tables: Tables) -> dict[str, object]:
+    """The tables by level have one more column, for the planner."""
+    planner_decides = tables.decides[-1] if tables.has_options else tables.starts > 0
+    namespace: dict[str, object] = {
+        "cap": tables.cap,
+        "channels": tables.channels,
+        "top": tables.levels - 1,
+        "gamma_steps": tables.gamma_steps,
+        "active_rate": circuit.models["cortex.active_rate"],
+        "outcome_at": by_state(tables.outcome),
+        "unit_at": by_state(np.pad(tables.unit.T, ((0, 0), (0, 1)))),
+        "decides": by_state(np.column_stack([tables.decides.T, planner_decides])),
+        "span": by_state([*tables.spans, np.inf]),
+        "available": by_state(tables.available),
+        "teaches": by_state(tables.teaches.reshape(tables.levels, -1).T),
+    }
+    by_step = {
+        "biased": tables.biased,
+        "waits": tables.waits,
+        "ends": tables.ends,
+        "next_node": tables.next_node,
+        "payer_at": tables.payer,
+        "choice_at": tables.choices.at,
+        "move_steps": tables.move_steps,
+    }
+    namespace |= {name: by_state(table.ravel()) for name, table in by_step.items()}
+    candidates, kept = _alias_table(tables.starts)
+    return namespace | {
+        "starts": len(kept),
+        "start_at": by_state(candidates),
+        "kept": by_state(kept),
+    }
+
+
+def _alias_table(chances: Floats) -> tuple[Ints, Floats]:
+    """Return pairs of states, and the chance of each pair's first (Walker's alias method).
+
+    Picking a pair at random, and then one of its two, gives each state with its `chances`.
+    """
+    states = np.flatnonzero(chances)
+    pairs, kept = np.column_stack([states, states]), chances[states] * len(states)
+    small, large = list(np.flatnonzero(kept < 1)), list(np.flatnonzero(kept >= 1))
+    while small and large:
+        short, donor = small.pop(), large.pop()
+        pairs[short, 1] = states[donor]
+        kept[donor] -= 1 - kept[short]
+        (small if kept[donor] < 1 else large).append(donor)
+    return pairs, kept
+
+
+def add_payments(circuit: Assembly, tables: Tables) -> None:
+    """Add a synapse for each payment. Among options it ends on the cells that taste its outcome."""
+    payments = tables.payments
+    slot = np.arange(len(payments.payer)) - payments.first[payments.payer]
+    constants: dict[str, np.ndarray] = {"due_at": payments.payer, "bit": 2**slot}
+    equations, statements = ["world.PAYMENT"], ["world.SURE", "world.DELIVERY"]
+    target, units = "world", np.zeros_like(slot)
+    if tables.has_options:
+        target, units = "worth", payments.outcome
+        equations.append("world.SCHEDULED_PAYMENT")
+        statements = ["world.DRAW", "world.DELIVERY", "world.TASTE"]
+        if payments.adjuster.any():
+            statements.append("world.ADJUSTMENT")
+        constants |= _schedules(circuit, tables)
+        circuit.signal("worth", "world.NO_TASTE", EVENTS)
+        _run_first(circuit.parts["world_to_worth"], order=-3)
+    drifts = ["world.DRIFT"] if payments.drift.any() else []
+    code = {"move": [*drifts, *statements], "choice": statements}
     circuit.synapses(
-        "payments", "world", "world", 0, np.zeros_like(paying), on_event="move",
-        model=circuit.text("payments", "world.PAYMENT"),
-        on_pre=circuit.text("payments", "world.ON_PAYMENT"),
-    )  # fmt: skip
-    circuit.set("payments", paid_in=paying)
+        "payments",
+        "world",
+        target,
+        np.zeros_like(units),
+        units,
+        model=circuit.text("payments", *equations),
+        on_pre={
+            f"on_{event}": _statements(circuit, "payments", code[event], "_pre") for event in EVENTS
+        },
+        on_event={f"on_{event}": event for event in EVENTS},
+    )
+    _run_first(circuit.parts["payments"], order=-2)
+    circuit.set("payments", **constants)
 
-    circuit.group("levels", tables.levels, circuit.text("levels", "world.LEVEL"))
-    circuit.set("levels", level=np.arange(tables.levels))
-    circuit.link("levels", "world", "control", "go_at", "look_until", "teach_at")
-    circuit.signal("levels", "world.ON_LEVEL")
+
+def _run_first(synapses: brian2.Synapses, order: int) -> None:
+    for event in EVENTS:
+        getattr(synapses, f"on_{event}").order = order
+
+
+def _schedules(circuit: Assembly, tables: Tables) -> dict[str, np.ndarray]:
+    """Add the tables of the schedules, and return each payment's constants."""
+    payments = tables.payments
+    circuit.namespace |= {
+        "card": by_state(np.append(payments.cards, 0)),
+        "odds_of": by_state(np.pad(payments.probability, ((0, 1), (0, 0)))),
+        "adjustment": by_state(np.pad(payments.adjustments, ((1, 0), (0, 0)))),
+        "longest_delay": LONGEST_DELAY,
+    }
+    rewards = np.array([outcome.reward for outcome in tables.task.outcome])
+    drugs = np.array([outcome.drug for outcome in tables.task.outcome])
+    return {
+        "number": np.arange(len(payments.payer)),
+        "on_branch": payments.branch,
+        "blocks": payments.blocks,
+        "drift": payments.drift,
+        "low": payments.low,
+        "high": payments.high,
+        "lead": payments.wait,
+        "usual_delay": payments.delay,
+        "adjuster": payments.adjuster,
+        "deck": payments.deck[:-1],
+        "cards": np.diff(payments.deck),
+        "is_drug": drugs[payments.outcome],
+        "is_neutral": (rewards[payments.outcome] == 0) & ~payments.sized,
+    }

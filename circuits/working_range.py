@@ -1,10 +1,9 @@
-"""The gains that `models/dopamine.py` gives, and a bound on the values that follow from them.
+"""A bound on the values that a task can give, and what spikes can carry.
 
 The bound only scales rewards into the striatum's range. No value is worked out here.
 """
 
 import functools
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,42 +12,9 @@ from striosome.model_files import Models
 from striosome.tasks import TEACHING, Conditions, Tables
 from striosome.worlds import Floats
 
-from .assembly import Assembly
-from .spiral import gain_sites
+from .discounts import Discounting, gain_sites
 
-
-def gains(circuit: Assembly, tables: Tables, conditions: Sequence[Conditions]) -> Floats:
-    """Return the weight of each gain synapse of each agent."""
-    gammas, which = np.unique(
-        [c.gammas(tables.levels) for c in conditions], axis=0, return_inverse=True
-    )
-    arrivals = {gamma: tables.arrival(gamma) for gamma in np.unique(gammas)}
-    chance, steps = np.moveaxis(np.array([[arrivals[g] for g in row] for row in gammas]), 2, 0)
-    level, state, channel = sites = gain_sites(tables)
-    # From an intake to its punishment both delays count from the start, where the outcome was
-    # chosen. That is the same to an exponential discount, and right for any other.
-    punishing = tables.above[sites] >= len(tables.task.world)
-    to_intake = steps[:, level, tables.start, channel]
-    shift = np.where(punishing, to_intake + tables.gamma_steps, 0)
-    inputs = {"gamma_steps": np.array(tables.gamma_steps), "level": level}
-    for suffix, n, anchor in [
-        ("", level, tables.anchor[level, state]),
-        ("_above", np.minimum(level + 1, tables.levels - 1), tables.above[sites]),
-    ]:
-        inputs |= {
-            f"gamma{suffix}": gammas[:, n],
-            f"span{suffix}": tables.spans[n],
-            f"nu{suffix}": (steps[:, n, anchor, channel] + shift) / tables.spans[n],
-            f"chance{suffix}": chance[:, n, anchor, channel],
-        }
-    text = "GAIN" if tables.task.rule == "undiscount" else "NAIVE_GAIN"
-    weights = circuit.evaluate(f"dopamine.{text}", "gain", **inputs)
-    if not np.isfinite(weights).all():
-        raise InputError(
-            f"{circuit.models.paths['dopamine']}, in {text}: a gain is not finite. "
-            "Check the equation, or discount less steeply (gamma, gamma_steps)."
-        )
-    return weights[which.ravel()]
+USUAL_POOL = 32  # at which `spiking.coldest` was measured
 
 
 def largest_gains(tables: Tables, gains: Floats) -> Floats:
@@ -58,27 +24,81 @@ def largest_gains(tables: Tables, gains: Floats) -> Floats:
     return np.column_stack(largest)
 
 
-def bounds(tables: Tables, conditions: Conditions, largest: Floats) -> tuple[float, float]:
-    """Return an agent's lowest and highest possible value.
-
-    A natural value lies within the payments. The drug adds its bias once for each top-level
-    node on the way and once a level, as may a pulse of dopamine, and each level's `largest`
-    gain may amplify what it inherits.
-    """
-    rewards = np.array(conditions.rewards)
-    bias = conditions.drug_bias * tables.biased.any()
+def bounds(tables: Tables, conditions: Conditions, discounting: Discounting) -> tuple[float, float]:
+    """Return an agent's lowest and highest possible value."""
     pulses = sum(
         abs(pulse.stimulation) * pulse.duration / TEACHING
         for pulse in conditions.timed
         if pulse.target == "dopamine"
     )
-    added = float(_most_nodes(tables, counting_all=pulses > 0))
-    for gain in largest[-2::-1]:
-        added = added * gain + 1
-    low = (np.minimum(rewards, 0) + conditions.punishments).min() + (min(bias, 0) - pulses) * added
-    high = rewards.max(initial=0) + (max(bias, 0) + pulses) * added
-    margin = (_boost(tables, conditions) - 1) * (high - low)
+    drugs = tables.biased.any() or (tables.has_options and any(o.drug for o in tables.task.outcome))
+    bias = conditions.drug_bias * drugs
+    added = np.array([min(bias, 0) - pulses, max(bias, 0) + pulses])  # at most, to one error
+    if tables.has_options:
+        low, high = _among_options(tables, conditions, discounting, added)
+    else:
+        low, high = _in_a_world(tables, conditions, discounting, added, pulses > 0)
+    # A trace adds a later error to a value that its own has moved already.
+    overshoot = conditions.trace * max(conditions.learning_rate, conditions.loss_rate) / 2
+    margin = (_boost(tables, conditions) - 1 + overshoot) * (high - low)
     return float(low - margin), float(high + margin)
+
+
+def _in_a_world(
+    tables: Tables, conditions: Conditions, discounting: Discounting, added: Floats, pulsed: bool
+) -> tuple[float, float]:
+    """A natural value lies within the payments. The drug adds its bias once for each top-level
+    node on the way and once a level, as may a pulse of dopamine, and each level's largest gain
+    may amplify what it inherits.
+    """
+    rewards = np.multiply(conditions.rewards, conditions.satiety)
+    times = float(_most_nodes(tables, counting_all=pulsed))
+    for gain in largest_gains(tables, discounting.gains[None])[0, -2::-1]:
+        times = times * gain + 1
+    low = (np.minimum(rewards, 0) + conditions.punishments).min()
+    return low + added[0] * times, rewards.max(initial=0) + added[1] * times
+
+
+def _among_options(
+    tables: Tables, conditions: Conditions, discounting: Discounting, added: Floats
+) -> tuple[float, float]:
+    """A value lies between the unluckiest and the luckiest return that a running mean can follow.
+
+    Within an option, undiscounting and the costs already paid can add to that.
+    """
+    choices, payments = tables.choices, tables.payments
+    last = tables.payer >= 0
+    payer = tables.payer[last][np.argsort(choices.at[last])]
+    possible = (payments.probability > 0).any(axis=1) | (payments.drift > 0)
+    least, most = conditions.amounts(tables)
+    by_payer = np.zeros((len(payments.first), 2))
+    extremes = np.column_stack([np.minimum(least, 0), np.maximum(most, 0)])
+    np.add.at(by_payer, payments.payer[possible], extremes[possible])
+    moves = discounting.moves[:, None]
+    at_once = by_payer[payer] * moves + discounting.exertion[:, None] + added
+
+    # A running mean at the rate α takes a chance p for up to four of its SD more.
+    rate, chance = max(conditions.learning_rate, conditions.loss_rate), choices.link_chance
+    lucky = chance + 4 * np.sqrt(chance * (1 - chance) * rate / (2 - rate))
+    offered = np.array(conditions.offered)[choices.channel]
+    states = choices.state.max() + 1
+    returns = np.zeros((len(payer), 2))  # the lowest and the highest, of each choice
+    for _ in range(states + int(3 * tables.usual_steps / choices.steps.min())):
+        best = np.tile([returns.min(), 0.0], (states, 1))
+        np.maximum.at(best, choices.state[offered], returns[offered])
+        sizes = np.abs(best[choices.link_state]) * (chance > 0)[:, None]
+        largest, likely = np.zeros((2, *returns.shape))
+        np.maximum.at(largest, choices.link_choice, sizes)
+        np.add.at(likely, choices.link_choice, lucky[:, None] * sizes)
+        before = returns
+        returns = at_once + moves * np.minimum(largest, likely) * [-1, 1]
+        returns = returns.clip([-np.inf, 0], [0, np.inf])
+        if np.allclose(returns, before, rtol=1e-3, atol=0):
+            break
+    amplified = np.where(choices.steps > 1, 1 / np.maximum(discounting.moves, 1e-300), 1)
+    spent = np.where(choices.steps > 1, discounting.exertion, 0)
+    low, high = amplified * (returns.T - spent + (tables.levels - 1) * added[:, None])
+    return min(returns.min(), (low + spent).min()), high.max()
 
 
 def _boost(tables: Tables, conditions: Conditions) -> float:
@@ -95,9 +115,11 @@ def _boost(tables: Tables, conditions: Conditions) -> float:
 
     gain = above_one("relay", "relay_to_dopamine", "cortex_to_relay")
     gain[-1] *= above_one("look_ahead", "hold", "hold_to_relay")[-1]
-    if tables.task.rule == "2023":
+    if tables.best_next:
         gain[-1] *= above_one("gpi")[-1]
-    gain[-1] **= _most_nodes(tables, counting_all=True)
+    gain[-1] **= (
+        tables.usual_steps if tables.has_options else _most_nodes(tables, counting_all=True)
+    )
     return float(gain.prod() * above_one("dopamine", "gpi", "gpi_to_thalamus").max())
 
 
@@ -116,16 +138,17 @@ def check_spiking(
     models: Models, span: Floats, largest_reward: Floats, temperature: Floats
 ) -> None:
     """Refuse what the noise of spikes would drown, given each agent's `span` of values."""
-    coldest = models["spiking.coldest"] * span
+    noise = min(np.sqrt(USUAL_POOL / models["spiking.pool_size"]), 1)  # beside the usual pool's
+    coldest = models["spiking.coldest"] * noise * span
     if (temperature < coldest).any():
         raise InputError(
             f"Values here may span {span.max():.3g}, and spiking loops cannot choose at a temperature "
-            f"below {coldest.max():.3g}. Raise the temperature, or use --model rate."
+            f"below {coldest.max():.3g}. Raise the temperature or --pool-size, or use --model rate."
         )
-    if ((largest_reward > 0) & (largest_reward < models["spiking.faintest"] * span)).any():
+    if ((largest_reward > 0) & (largest_reward < models["spiking.faintest"] * noise * span)).any():
         raise InputError(
-            f"The drug's bias may take values to {span.max():.3g}, beside which spiking loops cannot "
-            "resolve the rewards. Lower the bias, discount less steeply, or use --model rate."
+            f"Values here may span {span.max():.3g}, beside which spiking loops cannot resolve the "
+            "rewards. Raise --pool-size, lower the drug's bias, or use --model rate."
         )
 
 
@@ -134,7 +157,7 @@ def _most_nodes(tables: Tables, counting_all: bool) -> int:
     """Return the most top-level nodes on one way to an outcome: all, or those with a bias."""
     counted = tables.available if counting_all else tables.biased
     onward = tables.next_node != np.arange(len(tables.outcome))[:, None]  # no-go waits in place
-    state, channel = np.nonzero(counted & onward & tables.teaches[-1, :, None])
+    state, channel = np.nonzero(counted & onward & tables.teaches[-1])
     counts = np.zeros((len(tables.outcome) + 1, tables.channels), int)  # the last row is "none"
     while True:
         longer = counts.copy()

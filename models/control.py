@@ -7,46 +7,69 @@ CONVENTIONS = 2
 # One unit a level follows the value of its best option: it climbs while any option is above
 # it, and sinks toward the nearest while all are below. GPi carries minus the value.
 BEST = """
-drive = r + (above - 1 / (nearness + 1e-30 / Hz)) : Hz
+drive = r + (above - int(nearness > 0*second) / (nearness + 1e-30 / Hz)) : Hz
 above : Hz
 nearness : second
+viewed = int(look) * ahead + int(1 - look) * state : integer (constant over dt)
+place : integer (constant)
+look : 1 (linked)
+ahead : integer (linked)
+state : integer (linked)
 """
 
+# Only the options that are on offer in the state in view count.
 TO_BEST = """
 gap = best_baseline + source_baseline - r_pre - r_post : Hz
-above_post = clip(gap, 0*Hz, inf*Hz) / channels : Hz (summed)
-nearness_post = 1 / clip(-gap, 1e-15*Hz, inf*Hz) : second (summed)
+counts = on_offer * available(viewed_post * second, channel) : 1
+above_post = counts * clip(gap, 0*Hz, inf*Hz) / channels : Hz (summed)
+nearness_post = counts / clip(-gap, 1e-15*Hz, inf*Hz) : second (summed)
+on_offer : 1 (constant)
+channel : integer (constant)
 """
 
 # Soft allocation (Mahajan et al. 2023): before each decision the levels that could decide
 # compete as options do, so that level n wins with chance ∝ exp(selectivity · its best value).
+# Given a cost of control the planner competes too, with its best value less that cost.
 ARBITER = """
-claim = background + spread * (excitability + selectivity * best) / (1 + abs(selectivity) * spread) : Hz
+value = best + outlook - control_cost : Hz
+claim = background + spread * (excitability + selectivity * value) / (1 + abs(selectivity) * spread) : Hz
 contest = w_claim * claim + w_self * r - w_rivals * arbiter / rivals : Hz
-drive = eligible * int(control < 0 and t > go_at) * contest : Hz
+drive = eligible * contends * int(control < 0 and t > go_at) * contest : Hz
 best : Hz
+outlook : Hz
 arbiter : Hz
 excitability : 1
 eligible : 1
-level : integer (constant)
+channel : integer (constant)  # the level, or the one above the top for the planner
 rivals : 1 (constant)
 selectivity : second (constant)
+contends : 1 (constant)
+control_cost : Hz (constant)
+here = state : integer (constant over dt)
+state : integer (linked)
 control : integer (linked)
 go_at : second (linked)
 """
 
 ON_MOVE = """
 excitability_post = -log(-log(rand()))
-eligible_post = decides(state_pre * second, level_post)
+eligible_post = decides(state_pre * second, channel_post)
 """
 
-# The planner. OFC's distance to each outcome, times what the outcome is now worth, with no drug
-# bias, is the value of a plan of one slot. ACC samples one, and the loops below carry it out.
+# Of the planner's units, only those for the present state are heard.
+HERE = "input_post = (r_pre - source_baseline) * int(place_pre == here_post) : Hz (summed)"
+
+# ACC chooses for the planner, or for any weights over the planner and the levels. The planner's
+# value has no drug bias. In a world it is OFC's distance to an outcome, times what that is now
+# worth, and the loops below carry the choice out. Among options it comes from prefrontal.py.
 ACC = """
-prospect = (temperature * excitability + worth * ofc / full_rate) / (1 + temperature / spread) : Hz
+value = planner_weight * (worth * ofc / full_rate + plan) + loops : Hz
+prospect = (weighed_temperature * excitability + value) / (1 + weighed_temperature / spread) : Hz
 contest = w_claim * offered * on_offer * (background + prospect) + w_self * r - w_rivals * acc / rivals : Hz
 drive = int(control > top and t > go_at) * contest : Hz
 ofc : Hz
+plan : Hz
+loops : Hz
 acc : Hz
 excitability : 1
 offered : 1
@@ -54,34 +77,51 @@ channel : integer (constant)
 on_offer : 1 (constant)
 rivals : 1 (constant)
 worth : Hz (constant)
-temperature : Hz (constant)
+planner_weight : 1 (constant)       # the weights are scaled to add up to 1,
+weighed_temperature : Hz (constant)  # and the temperature with them
+here = state : integer (constant over dt)
+state : integer (linked)
 control : integer (linked)
 go_at : second (linked)
 """
 
+FROM_LOOPS = """
+loops_post = level_weight * (source_baseline - r_pre) : Hz (summed)
+level_weight : 1 (constant)
+"""
+
 POPULATIONS = {
     "best": {
-        "when": ["soft control", "rule of 2023"],
+        "when": ["soft control", "best next value"],
         "equations": "BEST",
         "units": "each level",
         "baseline": "best_baseline",
-        "inputs": {"gpi": {"pattern": "from the options at the start", "synapse": "TO_BEST"}},
+        "inputs": {"gpi": {"pattern": "by level", "synapse": "TO_BEST"}},
         "time_constant": "channels * tau",
     },
     "arbiter": {
         "when": "soft control",
         "equations": "ARBITER",
-        "units": "each level",
-        "inputs": {"best": "by level", "arbiter": "from rivals"},
+        "units": "each controller",
+        "inputs": {
+            "best": "to its own controller",
+            "outlook": {"pattern": "to the planner", "synapse": "HERE"},
+            "arbiter": "from the other controllers",
+        },
         "on": {"move": "ON_MOVE"},
         "waits_for": "sense",
         "readout": "world.READOUT",
     },
     "acc": {
-        "when": "planner control",
+        "when": "planner or weights",
         "equations": "ACC",
         "units": "each top option",
-        "inputs": {"ofc": "from the start", "acc": "from rivals"},
+        "inputs": {
+            "ofc": "from the start",
+            "plan": {"pattern": "by channel", "synapse": "HERE"},
+            "gpi": {"pattern": "from every level", "synapse": "FROM_LOOPS"},
+            "acc": "from rivals",
+        },
         "on": {"move": "thalamus.ON_MOVE"},
         "waits_for": "sense",
         "readout": "world.READOUT",

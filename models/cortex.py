@@ -4,13 +4,15 @@ from brian2 import Hz
 
 CONVENTIONS = 2
 
-# While the top level looks ahead, it shows its next node in place of its own.
+# While the top level looks ahead, it shows its next node in place of its own: the one that its
+# route leads to or, at the end of an option, the one that it has `met`.
 NEURON = """
-drive = (1 - look) * active_rate * int(shown == unit) + look * ahead : Hz
+drive = (1 - look) * active_rate * int(shown == unit) + look * (ahead + active_rate * int(met == unit)) : Hz
 ahead : Hz
 unit : integer (constant)
 shown : integer (linked)
 look : 1 (linked)
+met : integer (linked)
 heading : integer
 """
 

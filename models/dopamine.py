@@ -9,8 +9,11 @@ from brian2 import Hz, ms
 CONVENTIONS = 2
 
 # Eq. 5:  δ = r + gain·(Q above − r) − Q + d.  The relay brings the second term.
+# Among options, r includes the `effort` still to be made, and d is `earned`.
 NEURON = """
-drive = tonic + teach * (reward - relay - (d1 + gpe) + drug) : Hz
+drive = tonic + teach * (reward - relay - (d1 + gpe) + drug + earned + effort) : Hz
+earned : Hz
+effort : Hz
 relay : Hz
 d1 : Hz
 gpe : Hz
@@ -20,8 +23,9 @@ drug : Hz (linked)
 
 # The top level has none above. Its relay hears the value of its own next node, from HOLD.
 RELAY = """
-drive = relay_baseline - gain * (d1 + gpe + hold - below_top * reward) : Hz
+drive = relay_baseline - gain * (d1 + gpe + hold - below_top * reward - effort) : Hz
 gain : 1
+effort : Hz
 d1 : Hz
 gpe : Hz
 hold : Hz
@@ -38,11 +42,12 @@ gpe : Hz
 look : 1 (linked)
 """
 
-# The rule of 2023 holds the next node's best value, whichever option has it.
+# Among options, and under the rule of 2023, it holds the next node's best value, if there is one.
 HOLD_BEST = """
 dplateau/dt = look * (int(action == channel) * best - plateau) / tau_hold : Hz
-drive = hold_baseline + plateau : Hz
+drive = hold_baseline + onward * plateau : Hz
 best : Hz
+onward : 1 (linked)
 channel : integer (constant)
 action : integer (linked)
 look : 1 (linked)
@@ -64,6 +69,16 @@ gain = chance / chance_above * zeta ** nu / zeta_above ** nu_above : 1   # eq. 5
 
 NAIVE_GAIN = """
 gain = gamma : 1  # eq. 2
+"""
+
+# What is left of a payment after a `wait`. With a hyperbolic_k, γ is 1, and the gain gets a ratio of these.
+DISCOUNT = "gamma ** (wait / gamma_steps) / (1 + hyperbolic_k * wait)"
+
+# The current state's cortical unit also brings ρ, the discounted cost still to pay, of its option.
+EFFORT_SYNAPSE = """
+effort_post = w * r_pre / active_rate * int(heading_pre == channel) : Hz (summed)
+w : Hz (constant)
+channel : integer (constant)
 """
 
 # With learned gains no ν is given. OFC's rate for a node is its discount to the outcome, so the
@@ -96,7 +111,12 @@ POPULATIONS = {
         "equations": "NEURON",
         "units": "each level",
         "baseline": "tonic",
-        "inputs": {"relay": "by level", "d1": "by level", "gpe": "by level"},
+        "inputs": {
+            "relay": "by level",
+            "d1": "by level",
+            "gpe": "by level",
+            "incentive": {"pattern": "diffuse", "synapse": "amygdala.TO_DOPAMINE"},
+        },
         "waits_for": "settle",
         "linear": True,
     },
@@ -109,7 +129,7 @@ POPULATIONS = {
     },
     "hold": [
         {
-            "when": "rule of 2023",
+            "when": "best next value",
             "equations": "HOLD_BEST",
             "units": "each top option",
             "baseline": "hold_baseline",

@@ -79,7 +79,7 @@ POPULATIONS = {
             "on": {"decision": "ON_DECISION"},
         },
         {
-            "when": ["planner control", "learned gains"],
+            "when": ["planner in a world", "learned gains"],
             "equations": "OPTION",
             "units": "each state of each option",
         },

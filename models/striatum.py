@@ -14,7 +14,7 @@ teaching = learning_rate * clip(r / gate, 0, 1) * dopamine : 1
 cortex : Hz
 dopamine : Hz
 channel : integer (constant)
-peeks : 1 (constant)  # under the rule of 2023, all options answer while cortex looks ahead
+peeks : 1 (constant)  # if the best next value counts, all options answer while cortex looks ahead
 look : 1 (linked)
 learning_rate : second (constant)
 action : integer (linked)
@@ -46,32 +46,75 @@ dw/dt = -r_pre * teaching_post : 1 (clock-driven)
 cortex_post = w * r_pre : Hz (summed)
 """
 
+# Slow plasticity: an eligibility trace, another rate for errors below zero, and forgetting.
+# A unit sums the step's dopamine, and as the step closes it makes up for the other rate.
+_SLOW = """
+dphasic/dt = int(t > teach_at) * (1 - closing) * dopamine - closing * phasic / dt : 1
+late = closing * taught * (loss_rate - learning_rate) * clip(phasic, -inf, 0) / dt : 1 (constant over dt)
+release = learning_rate * dopamine + late : 1
+marking = closing * taught * int(not over) * (1 - below_top) * trace * move_discount : 1 (constant over dt)
+clearing = closing * clip(taught + int(over), 0, 1) : 1 (constant over dt)
+fading = closing * taught * vetoed * forgetting : 1 (constant over dt)
+loss_rate : second (constant)
+trace : 1 (constant)
+forgetting : 1 (constant)
+below_top : 1 (constant)
+move_discount : 1 (linked)
+closing : 1 (linked)
+taught : 1 (linked)
+over : boolean (linked)
+teach_at : second (linked)
+"""
+
+SLOW_D1 = D1 + _SLOW
+SLOW_D2 = D2 + _SLOW
+
+# A synapse that was paired stays eligible, less so after each move, until the episode is over.
+# One whose cortex is active while its option is vetoed falls back toward its naive weight.
+_SLOW_SYNAPSE = """
+paired = r_pre / active_rate * clip(r_post / gate, 0, 1) : 1
+credit = paired + eligibility * (1 - paired) : 1
+deligibility/dt = (marking_post * credit - clearing_post * eligibility) / dt : 1 (clock-driven)
+forgotten = fading_post * r_pre / active_rate * (w - naive_rate / active_rate) / dt : Hz
+cortex_post = w * r_pre : Hz (summed)
+"""
+
+SLOW_SYNAPSE_D1 = "dw/dt = active_rate * credit * release_post - forgotten : 1 (clock-driven)"
+SLOW_SYNAPSE_D1 += _SLOW_SYNAPSE
+SLOW_SYNAPSE_D2 = "dw/dt = -active_rate * credit * release_post - forgotten : 1 (clock-driven)"
+SLOW_SYNAPSE_D2 += _SLOW_SYNAPSE
+
+_NAIVE = {"pattern": "by channel", "initial": {"w": "naive_rate / active_rate"}}
+_D1_INPUTS = {"premotor": "by channel", "dopamine": "by level"}
+_D2_INPUTS = {"dopamine": "by level"}
+
 POPULATIONS = {
-    "d1": {
-        "equations": "D1",
-        "units": "each option",
-        "inputs": {
-            "cortex": {
-                "pattern": "by channel",
-                "synapse": "SYNAPSE_D1",
-                "initial": {"w": "naive_rate / active_rate"},
-            },
-            "premotor": "by channel",
-            "dopamine": "by level",
+    "d1": [
+        {
+            "when": "slow plasticity",
+            "equations": "SLOW_D1",
+            "units": "each option",
+            "inputs": {"cortex": {**_NAIVE, "synapse": "SLOW_SYNAPSE_D1"}, **_D1_INPUTS},
         },
-    },
-    "d2": {
-        "equations": "D2",
-        "units": "each option",
-        "inputs": {
-            "cortex": {
-                "pattern": "by channel",
-                "synapse": "SYNAPSE_D2",
-                "initial": {"w": "naive_rate / active_rate"},
-            },
-            "dopamine": "by level",
+        {
+            "equations": "D1",
+            "units": "each option",
+            "inputs": {"cortex": {**_NAIVE, "synapse": "SYNAPSE_D1"}, **_D1_INPUTS},
         },
-    },
+    ],
+    "d2": [
+        {
+            "when": "slow plasticity",
+            "equations": "SLOW_D2",
+            "units": "each option",
+            "inputs": {"cortex": {**_NAIVE, "synapse": "SLOW_SYNAPSE_D2"}, **_D2_INPUTS},
+        },
+        {
+            "equations": "D2",
+            "units": "each option",
+            "inputs": {"cortex": {**_NAIVE, "synapse": "SYNAPSE_D2"}, **_D2_INPUTS},
+        },
+    ],
 }
 
 PARAMETERS = {

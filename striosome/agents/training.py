@@ -17,7 +17,7 @@ from .probes import Probes
 from .recording import Recording
 
 CURVE_POINTS = 30
-STEPS_AT_ONCE = 3e6  # of a whole batch: this bounds its logs, and the wait for Ctrl-C
+STEPS_AT_ONCE = 1.5e6  # of a whole batch: this bounds its logs, and the wait for Ctrl-C
 EPISODES_AT_ONCE = 20_000
 
 
@@ -108,8 +108,13 @@ def train(batch: Batch, progress: Progress = silent) -> Trained:
     probes = _probes(batch)
     total, done = sum(int(tally.edges[-1]) for tally in tallies), 0
     memory = batch.memory
+    built: dict[Tables, Learners] = {}
     for tables, protocols in _runs(batch):
-        learners = _learners(batch, tables, protocols, memory, probes)
+        if tables not in built:
+            built[tables] = _learners(batch, tables, probes)
+        learners = built[tables]
+        if memory is not None:
+            learners.restore(*memory.laid_out(tables))
         pace = _Pace(steps_an_episode=tables.cap + 2)
         for conditions in pace.stretches(protocols):
             episodes = sum(stretch.episodes for stretch in conditions)
@@ -154,25 +159,13 @@ def _runs(batch: Batch) -> Iterator[tuple[Tables, list[list[Conditions]]]]:
             first = last
 
 
-def _learners(
-    batch: Batch,
-    tables: Tables,
-    protocols: list[list[Conditions]],
-    memory: Memory | None,
-    probes: LearnerProbes,
-) -> Learners:
-    learners = learners_for(
-        batch.backend,
-        tables,
-        batch.seeds,
-        [stretch for protocol in protocols for stretch in protocol],
-        probes,
-        keep_steps=batch.keep_steps,
-        scripts=batch.scripts,
+def _learners(batch: Batch, tables: Tables, probes: LearnerProbes) -> Learners:
+    """Return learners for all the phases that have these `tables`."""
+    stretches = (stretch for protocol in batch.protocols for stretch in protocol)
+    expected = [stretch for stretch in stretches if batch.tables[stretch.phase_number] is tables]
+    return learners_for(
+        batch.backend, tables, batch.seeds, expected, probes, keep_steps=batch.keep_steps, scripts=batch.scripts
     )
-    if memory is not None:
-        learners.restore(*memory.laid_out(tables))
-    return learners
 
 
 def _part(progress: Progress, done: int, episodes: int, total: int) -> Progress:

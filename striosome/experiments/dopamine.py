@@ -55,7 +55,7 @@ def by_trial(model: str, reference: Learning, responses: list[Floats]) -> pd.Dat
         action = recorded(reference, agent, "world.action")[:, 0]
         for option, outcome in enumerate(TASK.outcome):
             for event, place in (("cue", TASK.start), ("intake", outcome.state)):
-                steps = (state == TASK.states.index(place)) & (action == option)
+                steps = (state == TASK.states.index(str(place))) & (action == option)
                 picked = responses[agent][steps][:TRIALS]
                 trial, level = np.indices(picked.shape).reshape(2, -1)
                 labels = {"model": model, "seed": seed, "outcome": outcome.name, "event": event}
@@ -131,7 +131,7 @@ def run(setup: Setup) -> Finding:
         claim = "Least first response to the drug cue of any level, which is D"
         control = Control("D = 0", first_drug_response(unbiased))
         first = first_drug_response(rows)
-        checks.append(near(claim, model, TASK.drug_bias, first, TOLERANCE["rate"], control))
+        checks.append(near(claim, model, TASK.drug_bias or 0, first, TOLERANCE["rate"], control))
 
         claim = "Last response to either cue, as a share of the peak"
         control = Control("α = 0.01", last_response(slow))

@@ -54,7 +54,7 @@ def gain_checks(found: DrugSweep, model: str) -> list[Check]:
             VALUE_TOLERANCE[model],
             Control(NAIVE, gain_per_level(found.naive_values, option)),
         )
-        for option, gain in (("food", 0), ("drug", TASK.drug_bias))
+        for option, gain in (("food", 0), ("drug", TASK.drug_bias or 0))
     ]
 
 

@@ -153,10 +153,10 @@ def run(setup: Setup) -> Finding:
         values.append(drug_values(result, result.values))
     values.append(drug_values(trained, values_over_time(setup, trained)))
     responses = [
-        histogram(setup, early, FOOD.state).assign(event="reward"),
-        histogram(setup, early, TASK.start).assign(event="unlearned cue"),
-        histogram(setup, early, TASK.start, first_episode=BRIEFLY + 1).assign(event="cue"),
-        histogram(setup, omitted, FOOD.state).assign(event="omission"),
+        histogram(setup, early, str(FOOD.state)).assign(event="reward"),
+        histogram(setup, early, str(TASK.start)).assign(event="unlearned cue"),
+        histogram(setup, early, str(TASK.start), first_episode=BRIEFLY + 1).assign(event="cue"),
+        histogram(setup, omitted, str(FOOD.state)).assign(event="omission"),
     ]
     tables = {
         "values": pd.concat(values),

@@ -23,6 +23,7 @@ from .sections import Phase as Phase
 from .settings import SETTINGS as SETTINGS
 from .settings import Settings as Settings
 from .settings import settings_of as settings_of
+from .settings import weights_in as weights_in
 from .tables import Choices as Choices
 from .tables import Tables as Tables
 from .tabulation import tabulate as tabulate

@@ -7,6 +7,7 @@ import numpy as np
 from striosome.errors import InputError
 from striosome.worlds.gym_worlds import MISSING
 
+from .conditions import conditions_of
 from .tabulation import tabulate_flat
 from .task import TaskLike, load_task
 
@@ -31,8 +32,8 @@ class TaskEnv(gymnasium.Env[Any, Any]):
         self.task = task = load_task(task)
         world = task.world
         self.tables = tabulate_flat(task)
-        amounts = np.array([(outcome.reward, outcome.punishment) for outcome in task.outcome])
-        self.payments = self.tables.payments(amounts[:, 0], amounts[:, 1])
+        paid = np.bincount(self.tables.payments.payer, conditions_of(task).sizes(self.tables))
+        self.payments = np.append(paid, 0)[self.tables.payer.max(axis=1)]
         ways = 4 if world.grid else np.diff(world.moves.indptr).max()
         self.ways = int(ways if world.actions is None else world.actions.shape[0] // len(world))
         self.observation_space = gymnasium.spaces.Discrete(len(self.payments))

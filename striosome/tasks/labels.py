@@ -22,6 +22,18 @@ def task_labels(tables: Tables) -> dict[str, Labels]:
         "hold": {"level": np.full(len(options), levels[-1]), "option": options},
         "cortex": {"level": node_level, "state": states[anchor]},
         "ofc": {"option": np.repeat(options, len(states)), "state": np.tile(states, len(options))},
+    } | (_planner_labels(tables) if tables.has_options else {})
+
+
+def _planner_labels(tables: Tables) -> dict[str, Labels]:
+    states, choices = np.array(tables.state_names), tables.choices
+    return {
+        "plan": {
+            "state": states[choices.state],
+            "option": np.array(tables.task.options)[choices.channel],
+        },
+        "outlook": {"state": states[np.unique(choices.state)]},
+        "worth": {"outcome": np.array([outcome.name for outcome in tables.task.outcome])},
     }
 
 

@@ -212,7 +212,7 @@ class Tables:
             "block": [("number",), ("age",)],
         }
 
-    def parted(self, known: Floats) -> dict[str, Floats]:
+    def parted(self, known: np.ndarray) -> dict[str, np.ndarray]:
         """Return views of the parts of `known`, whose last axis has all labels in turn."""
         ends = np.cumsum([len(labels) for labels in self.known.values()])
         return dict(zip(self.known, np.split(known, ends[:-1], axis=-1), strict=True))

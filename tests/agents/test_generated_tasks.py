@@ -42,7 +42,7 @@ def replay_gap(task, models, seeds=(0,)):
             np.testing.assert_array_equal(replayed.outcomes, experience.outcomes)
             np.testing.assert_array_equal(replayed.updates, experience.updates)
     reference = np.array([twin.values for twin in twins])
-    largest = max(np.abs(reference).max(), *(np.abs(c.payments(tables)).max() for c in stretches))
+    largest = max(np.abs(reference).max(), *(c.largest_payment(tables) for c in stretches))
     return np.abs((circuits.values - reference).mean(axis=0)).max(), largest or 1
 
 

@@ -76,7 +76,7 @@ def test_a_circuit_keeps_small_values_beside_huge_ones_and_past_its_precision_ha
 def test_no_go_ends_the_trial(model):
     drug = Outcome(name="drug", state=6, reward=5, drug=True, punishment=-30)
     task = Task(world="corridor:7", start=0, option_steps=[1, 2, 6], no_go=True, outcome=[drug])
-    curves = striosome.learn(task, model=model, drug_bias=0, seeds=4).curves
+    curves = striosome.learn(task, model=model, drug_bias=0, temperature=10, seeds=4).curves
     # The drug is worth −19.8. Four standard errors of the last 3,000 choices are 0.024.
     assert curves[curves.episode > 750].share_drug.mean() == pytest.approx(expit(-1.98), abs=0.024)
 

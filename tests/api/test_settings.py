@@ -9,13 +9,26 @@ import pandas as pd
 import pytest
 
 import striosome
-from striosome import InputError, Outcome, Phase, Task, load_task
+from striosome import InputError, Option, Outcome, Payment, Phase, Task, load_task
 from striosome.cli import main
 from striosome.tasks import SETTINGS
 
 ROOT = Path(__file__).parents[2]
 CORRIDOR = load_task("food-drug").changed(episodes=30, control="soft", punishment_timing="summed")
 MAZE = load_task("maze").changed(episodes=30, control=0)
+CHAIN = Task(
+    start="first",
+    episodes=60,
+    block_length=20,
+    control="soft",
+    selectivity=3,
+    outcome=[Outcome(name="food", reward=1)],
+    option=[
+        Option(name="risk", state="first", next={"second": 0.8}),
+        Option(name="safe", state="first", pays=Payment(outcome="food", probability=0.4)),
+        Option(name="take", state="second", pays=Payment(outcome="food", probability=(0.9, 0.1))),
+    ],
+)
 # For each setting, a task and a value that changes what is learned in it.
 CHANGES = {
     "gamma": (CORRIDOR, 0.5),
@@ -24,6 +37,14 @@ CHANGES = {
     "episodes": (CORRIDOR, 7),
     "temperature": (CORRIDOR, 0.5),
     "learning_rate": (CORRIDOR, 0.3),
+    "negative_learning_rate": (CHAIN, 0.3),
+    "trace": (CHAIN, 0.5),
+    "forgetting": (CHAIN, 0.1),
+    "transition_learning_rate": (CHAIN.changed(control="planner"), 0.9),
+    "control_cost": (CHAIN, 0.1),
+    "hyperbolic_k": (CHAIN, 0.5),
+    "block_length": (CHAIN, (3, 6)),
+    "loops": (CHAIN, 2),
     "selectivity": (CORRIDOR, 9),
     "level_gammas": (CORRIDOR, (0.5, 0.6, 0.7)),
     "gamma_steps": (CORRIDOR, 2),

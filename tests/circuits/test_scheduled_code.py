@@ -44,6 +44,8 @@ NOISE = r"\w+\.(excitability|jitter|tie_breaker)"
 ALLOWED = {
     # The world shows what is on offer, what is being done and where, and has noise drawn for each decision.
     r"world_to_\w+": rf"{NOISE}|cortex\.heading|\w+\.(eligible|offered)|shunt\.(own_node|node_above)",
+    # A payment reaches the cells that taste its outcome.
+    "payments|world_to_worth": r"worth\.got",
     # The schedules of clustering, and the end of a replay. None has a winner or a weight.
     "dendrite": r"dendrite\.eta",
     "soma": r"soma\.loading",

@@ -9,7 +9,8 @@ from striosome.tasks import Experience
 
 
 def test_nested_results_come_back_from_a_file_as_they_were(tmp_path):
-    experience = Experience(np.array([1, -1], np.int8), np.eye(2)[::-1], fault="none")
+    received = np.array([1, 2**63], np.uint64)
+    experience = Experience(received, received > 1, np.eye(2)[::-1], np.eye(2), fault="none")
     item = {
         "agents": [experience],
         "names": np.array(["a", "bé"]),

@@ -1,0 +1,52 @@
+"""Where a circuit keeps what the tables call `known`: its expectations, and its schedules' state."""
+
+import numpy as np
+
+from striosome.engine import Ensemble
+from striosome.tasks import Tables
+from striosome.worlds import Floats, Ints
+
+from .assembly import Assembly
+
+# Each part of what is known, and the variables that hold it. It is read from the first.
+HOMES = {
+    "tries": ["plan.tries", "cortex_to_incentive.tries"],
+    "drug_chance": ["cortex_to_incentive.w"],
+    "highest_chance": ["cortex_to_incentive.highest"],
+    "effort": ["plan.effort"],
+    "expected": ["worth_to_plan.w"],
+    "leads": ["outlook_to_plan.w"],
+    "drifted": ["payments.drifted"],
+    "adjusted": ["payments.adjusted"],
+    "dealt": ["payments.dealt"],
+    "block": ["world.block", "world.block_age"],
+}
+
+
+def _homes(circuit: Assembly, tables: Tables) -> list[tuple[str, Ints]]:
+    """Return each variable that this circuit has, with the column of `known` for each element."""
+    columns = tables.parted(np.arange(sum(map(len, tables.known.values()))))
+    found = []
+    for part, names in HOMES.items() if tables.has_options else ():
+        for number, name in enumerate(names):
+            held = columns[part]
+            if part == "block":
+                held = held[[number]]
+            elif part == "expected":
+                synapses = circuit.parts["worth_to_plan"]
+                held = held[synapses.j[:] * len(tables.task.outcome) + synapses.i[:]]
+            if name.split(".")[0] in circuit.parts and len(held):
+                found.append((name, held))
+    return found
+
+
+def read(circuit: Assembly, ensemble: Ensemble, tables: Tables) -> Floats:
+    known = np.zeros((ensemble.agents, sum(map(len, tables.known.values()))))
+    for name, columns in reversed(_homes(circuit, tables)):
+        known[:, columns] = ensemble[name]
+    return known
+
+
+def write(circuit: Assembly, ensemble: Ensemble, tables: Tables, known: Floats) -> None:
+    for name, columns in _homes(circuit, tables):
+        ensemble[name] = known[:, columns]

@@ -1,0 +1,116 @@
+"""Prefrontal cortex: the planner's model of a task of options. Reference: `tabular.expectations`.
+
+A `plan` unit stands for one option in one state. Its synapses learn what the option pays and where
+it leads, and the network's rest point is
+
+    P(s, o) = effort + Σ present worth · expected amount + Σ leads · max P(next)
+
+so a change in an outcome's worth reaches every choice that leads to it, before any trial.
+"""
+
+from brian2 import Hz
+
+CONVENTIONS = 2
+
+# One unit for each outcome. Its rate is the outcome's present worth, and it tastes what comes.
+WORTH = """
+drive = worth_baseline * (1 + satiety) : Hz
+got : 1
+satiety : 1 (constant)
+"""
+
+# `unit_rate` turns units of reward into a rate. Each mean is learned at the rate max(1 / tries, α).
+PLAN = """
+drive = plan_baseline + clip(unit_rate * (effort + keenest * payoff) + outlook, -inf*Hz, plan_baseline) : Hz
+taken = closing * ended * int(choice == unit) : 1 (constant over dt)
+payoff_rate = closing * ended * int(choice == unit) * clip(1 / (tries + 1), alpha, 1) : 1 (constant over dt)
+lead_rate = closing * ended * int(choice == unit) * clip(1 / (tries + 1), beta, 1) : 1 (constant over dt)
+arrival = following : integer (constant over dt)
+lapse = move_discount : 1 (constant over dt)
+dtries/dt = taken / dt : 1
+deffort/dt = payoff_rate * (exertion - effort) / dt : 1
+payoff : 1
+outlook : Hz
+unit : integer (constant)
+place : integer (constant)
+unit_rate : Hz (constant)
+keenest : 1 (constant)   # the worth that `satiety` 1 stands for
+exertion : 1 (constant)  # what the option's costs feel like, whenever it is taken
+alpha : 1 (constant)
+beta : 1 (constant)      # α for where an option leads
+choice : integer (linked)
+following : integer (linked)
+closing : 1 (linked)
+ended : 1 (linked)
+move_discount : 1 (linked)
+"""
+
+FROM_WORTH = """
+dw/dt = payoff_rate_post * (got_pre - w) / dt : 1 (clock-driven)
+payoff_post = w * (r_pre - source_baseline) / worth_baseline : 1 (summed)
+"""
+
+FROM_OUTLOOK = """
+dw/dt = lead_rate_post * (lapse_post * int(arrival_post == place_pre) - w) / dt : 1 (clock-driven)
+outlook_post = w * (r_pre - source_baseline) : Hz (summed)
+"""
+
+# An `outlook` unit follows the best plan of its state, as `best` does a level's best option.
+_TO_OUTLOOK = """
+above_post = on_offer * clip(gap, 0*Hz, inf*Hz) / channels : Hz (summed)
+nearness_post = on_offer / clip(-gap, 1e-15*Hz, inf*Hz) : second (summed)
+on_offer : 1 (constant)
+"""
+
+PLAN_TO_OUTLOOK = "gap = r_pre - r_post : Hz" + _TO_OUTLOOK
+
+# In a world the plans are those of control.py: OFC's distance to each outcome, times its worth.
+OFC_TO_OUTLOOK = (
+    """
+gap = plan_baseline + worth * r_pre / full_rate - r_post : Hz
+worth : Hz (constant)
+"""
+    + _TO_OUTLOOK
+)
+
+POPULATIONS = {
+    "worth": {
+        "when": "options",
+        "equations": "WORTH",
+        "units": "each outcome",
+        "baseline": "worth_baseline",
+    },
+    "plan": {
+        "when": "options",
+        "equations": "PLAN",
+        "units": "each choice",
+        "baseline": "plan_baseline",
+        "inputs": {
+            "worth": {"pattern": "diffuse", "synapse": "FROM_WORTH"},
+            "outlook": {"pattern": "from the next states", "synapse": "FROM_OUTLOOK"},
+        },
+    },
+    "outlook": [
+        {
+            "when": "options",
+            "equations": "control.BEST",
+            "units": "each decision",
+            "baseline": "plan_baseline",
+            "inputs": {"plan": {"pattern": "by state", "synapse": "PLAN_TO_OUTLOOK"}},
+            "time_constant": "channels * tau",
+        },
+        {
+            "when": "cost of control",
+            "equations": "control.BEST",
+            "units": "each decision",
+            "baseline": "plan_baseline",
+            "inputs": {"ofc": {"pattern": "by state", "synapse": "OFC_TO_OUTLOOK"}},
+            "time_constant": "channels * tau",
+        },
+    ],
+}
+
+PARAMETERS = {
+    "worth_baseline": 40 * Hz,  # chosen: stands for a worth of 0
+    "plan_baseline": 30 * Hz,  # chosen: above any loss, and any value
+}
