@@ -34,15 +34,17 @@ reward : Hz (linked)
 """
 
 # A plateau potential follows the top level's value while cortex looks ahead, and then keeps it.
+# It is heard only if there is a next node.
 HOLD = """
 dplateau/dt = look * (d1 + gpe - plateau) / tau_hold : Hz
-drive = hold_baseline + plateau : Hz
+drive = hold_baseline + onward * plateau : Hz
 d1 : Hz
 gpe : Hz
+onward : 1 (linked)
 look : 1 (linked)
 """
 
-# Among options, and under the rule of 2023, it holds the next node's best value, if there is one.
+# Among options, and under the rule of 2023, it holds the next node's best value.
 HOLD_BEST = """
 dplateau/dt = look * (int(action == channel) * best - plateau) / tau_hold : Hz
 drive = hold_baseline + onward * plateau : Hz

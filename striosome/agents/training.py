@@ -164,7 +164,13 @@ def _learners(batch: Batch, tables: Tables, probes: LearnerProbes) -> Learners:
     stretches = (stretch for protocol in batch.protocols for stretch in protocol)
     expected = [stretch for stretch in stretches if batch.tables[stretch.phase_number] is tables]
     return learners_for(
-        batch.backend, tables, batch.seeds, expected, probes, keep_steps=batch.keep_steps, scripts=batch.scripts
+        batch.backend,
+        tables,
+        batch.seeds,
+        expected,
+        probes,
+        keep_steps=batch.keep_steps,
+        scripts=batch.scripts,
     )
 
 
