@@ -30,6 +30,7 @@ from .shell import (
     WorldArgument,
     circuit_options,
     mapping,
+    names,
     option,
     run,
     values,
@@ -105,10 +106,6 @@ def reproduce(
 app.command()(learn)
 
 
-def _names(texts: list[str] | None) -> list[str]:
-    return [name.strip() for text in texts or () for name in text.split(",")]
-
-
 @app.command()
 def discover(
     world: WorldArgument,
@@ -159,8 +156,8 @@ def discover(
         "replay_length": replay_length,
         "unequal": unequal,
         "replay_count": replay_count,
-        "lesion": _names(lesion),
-        "record": _names(record),
+        "lesion": names(lesion),
+        "record": names(record),
         "record_replays": values("record-replays", record_replays, int),
         "record_step": record_step,
         "seed": seed,
@@ -224,8 +221,8 @@ def plan(
         "planner": values("planner", planner, str),
         "first_goal": first_goal,
         "switch_after": switch_after,
-        "lesion": _names(lesion),
-        "record": _names(record),
+        "lesion": names(lesion),
+        "record": names(record),
         "record_trips": values("record-trips", record_trips, int),
         "record_step": record_step,
         "beta": beta,

@@ -77,6 +77,11 @@ def values(name: str, text: str | None, kind: Callable[[str], Any] = float) -> A
     return parsed if len(parsed) > 1 else parsed[0]
 
 
+def names(texts: list[str] | None) -> list[str]:
+    """Return the names in an option that can be repeated, and can hold commas."""
+    return [name.strip() for text in texts or () for name in text.split(",")]
+
+
 def assignments(name: str, texts: list[str] | None, example: str) -> dict[str, str]:
     pairs = [text.partition("=") for text in texts or []]
     for left, equals, right in pairs:
