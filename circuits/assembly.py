@@ -175,6 +175,11 @@ class Assembly(Parts):
             f"{name}.{variable}" for name, group in groups.items() for variable in group.equations
         ]
 
+    def symbol(self, name: str, variable: str) -> str:
+        """Return the SI unit of a part's variable, such as "Hz", or "" if it has none."""
+        dimensions = self.parts[name].variables[variable].dim
+        return "" if dimensions.is_dimensionless else str(brian2.get_unit(dimensions))
+
     @property
     def monitors(self) -> list[str]:
         kinds = brian2.StateMonitor | brian2.EventMonitor

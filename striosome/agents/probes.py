@@ -99,6 +99,7 @@ class Monitors:
         self.probes = probes
         self.values_per_second = 0.0
         self.values_kept = 0  # of the agent that has the most
+        self.symbols: dict[str, str] = {}  # the SI unit of each variable that has one
 
     def attach(self, circuit: "Assembly") -> None:
         self.circuit = circuit
@@ -124,6 +125,8 @@ class Monitors:
             else:
                 circuit.record(part, variable, **sampling)
                 sampled += size
+                if symbol := circuit.symbol(part, variable):
+                    self.symbols[name] = symbol
         if sampled:
             self.values_per_second += (sampled + LABELS_PER_SAMPLE) / (ticks * tick)
 
@@ -163,7 +166,7 @@ class Monitors:
                     spikes[name] = np.column_stack([record["t"], record["i"], label])
                 else:
                     time, samples[name] = record["t"], record[variable]
-            traces.append(Trace(time, labels_at(agent, time), samples, spikes))
+            traces.append(Trace(time, labels_at(agent, time), samples, spikes, self.symbols))
         self.values_kept += max(trace.size for trace in traces)
         self.check_duration(0)
         return traces

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +27,7 @@ class Trace:
     labels: dict[str, Floats]  # (sample,): first the episode, step or replay, then any others
     samples: dict[str, Floats]  # (sample, unit), by "part.variable"
     spikes: dict[str, Floats]  # (spike, 3): the time, the cell, and the first label
+    symbols: dict[str, str] = field(default_factory=dict)  # the SI unit of samples that have one
 
     @property
     def size(self) -> int:
@@ -60,6 +61,7 @@ def joined(pieces: Sequence[Trace]) -> Trace:
         end_to_end([piece.labels for piece in pieces]),
         end_to_end([piece.samples for piece in pieces]),
         end_to_end([piece.spikes for piece in pieces]),
+        pieces[0].symbols,
     )
 
 
@@ -76,6 +78,7 @@ def as_dataset(recordings: Sequence[Recording], agents: "pd.DataFrame") -> "xarr
     }
     if any(trace.samples for trace in traces):
         coordinates |= _sample_coordinates(recordings)
+    symbols = {name: symbol for trace in traces for name, symbol in trace.symbols.items()}
     variables: dict[str, Any] = {}
     for part in recordings[0].units:
         units, places = _lined_up(recordings, part)
@@ -84,7 +87,8 @@ def as_dataset(recordings: Sequence[Recording], agents: "pd.DataFrame") -> "xarr
         for name in dict.fromkeys(name for trace in traces for name in trace.samples):
             if name.startswith(f"{part}."):
                 samples = _samples(traces, name, places, len(units))
-                variables[name] = ((*SAMPLES, f"{part}_unit"), samples)
+                attributes = {"units": symbols[name]} if name in symbols else {}
+                variables[name] = ((*SAMPLES, f"{part}_unit"), samples, attributes)
         if any(f"{part}.spikes" in trace.spikes for trace in traces):
             spikes = _spikes(traces, f"{part}.spikes", places)
             axes = ("agent", f"{part}_spike")

@@ -38,7 +38,8 @@ def draw_recordings(agent: "xarray.Dataset", start: float, stop: float | None) -
             _draw_raster(panel, agent, name, start, stop)
         else:
             _draw_samples(figure, panel, agent, name)
-        panel.set_title(name)
+        symbol = agent[name].attrs.get("units")
+        panel.set_title(f"{name} ({symbol})" if symbol else name)
         panel.margins(x=0)
     _mark_counter(list(axes.values()), agent)
     in_seconds = "time" not in agent.coords or agent.get("model") != "tabular"

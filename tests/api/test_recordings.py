@@ -20,6 +20,12 @@ def trips():
     return striosome.plan(**TRIP, record=["ofc.r", "acc.m", "world.state"], record_trips=(1, 1))
 
 
+def test_a_variable_and_its_panel_name_their_unit(trips):
+    assert trips.recordings["ofc.r"].attrs == {"units": "Hz"}
+    assert trips.recordings["world.state"].attrs == {}
+    assert "ofc.r (Hz)" in [axes.get_title("left") for axes in trips.plot_recordings().axes]
+
+
 def test_learners_are_labelled_by_level_option_state_and_episode():
     record = ["d1.r", "cortex.r", "cortex_to_d1.w", "world.state"]
     result = striosome.learn(
