@@ -13,12 +13,17 @@ from .backends import Backend
 from .cohorts import Memory, entry_keys, known_labels
 from .learner_probes import LearnerProbes
 from .learners import Learners, learners_for, probes_for
+from .measuring import Gatherer, Sums, has_measures
 from .probes import Probes
 from .recording import Recording
 
 CURVE_POINTS = 30
+FEWEST_POINTS = 4  # of a curve in each phase of a task of options
 STEPS_AT_ONCE = 1.5e6  # of a whole batch: this bounds its logs, and the wait for Ctrl-C
 EPISODES_AT_ONCE = 20_000
+# Measures need a log and a table of each stretch, so their stretches grow slowly: an episode
+# can get a hundred times longer as an agent learns to go on.
+MEASURED_GROWTH = 3
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,7 @@ class Tally:
 
     @classmethod
     def empty(cls, protocol: Sequence[Conditions], task: Task) -> "Tally":
-        edges = np.union1d(phase_edges(protocol), curve_edges(protocol))
+        edges = np.union1d(phase_edges(protocol), curve_edges(protocol, task))
         columns = 2 + len(task.outcome) + (len(task.options) if task.option else 0)
         return cls(edges, np.zeros((len(edges) - 1, columns), int))
 
@@ -80,8 +85,12 @@ def phase_edges(protocol: Sequence[Conditions]) -> Ints:
     return np.array([0, *ends.values()])
 
 
-def curve_edges(protocol: Sequence[Conditions]) -> Ints:
-    return np.unique(np.linspace(0, phase_edges(protocol)[-1], CURVE_POINTS + 1).astype(int))
+def curve_edges(protocol: Sequence[Conditions], task: Task) -> Ints:
+    """Return the edges of a learning curve's blocks. Among options, none spans two phases."""
+    edges = phase_edges(protocol) if task.option else phase_edges(protocol)[[0, -1]]
+    points = np.maximum(CURVE_POINTS * np.diff(edges) // edges[-1], FEWEST_POINTS)
+    parts = map(np.linspace, edges[:-1], edges[1:], points + 1)
+    return np.unique(np.concatenate(list(parts)).astype(int))
 
 
 @dataclass(frozen=True)
@@ -95,6 +104,7 @@ class Trained:
     saturated: list[str]
     steps: list[Steps]  # if they were asked for
     recording: Recording
+    sums: Sums | None = None  # of the task's measures, if it has any
 
 
 def train(batch: Batch, progress: Progress = silent) -> Trained:
@@ -106,6 +116,7 @@ def train(batch: Batch, progress: Progress = silent) -> Trained:
     steps: list[list[Steps]] = [[] for _ in agents]
     faults, saturated = [""] * len(agents), [""] * len(agents)
     probes = _probes(batch)
+    gatherer = Gatherer(batch.tables, batch.protocols) if has_measures(task) else None
     total, done = sum(int(tally.edges[-1]) for tally in tallies), 0
     memory = batch.memory
     built: dict[Tables, Learners] = {}
@@ -115,12 +126,14 @@ def train(batch: Batch, progress: Progress = silent) -> Trained:
         learners = built[tables]
         if memory is not None:
             learners.restore(*memory.laid_out(tables))
-        pace = _Pace(steps_an_episode=tables.cap + 2)
+        pace = _Pace(steps_an_episode=tables.cap + 2, measured=gatherer is not None)
         for conditions in pace.stretches(protocols):
             episodes = sum(stretch.episodes for stretch in conditions)
             experiences = probes.train(learners, conditions, _part(progress, done, episodes, total))
             done += episodes
             pace.steps_an_episode = sum(e.updates.sum() for e in experiences) / episodes
+            if gatherer:
+                gatherer.add(conditions, experiences)
             for agent, stretch, experience in zip(agents, conditions, experiences, strict=True):
                 tallies[agent].add(stretch.first, experience, task)
                 updates[agent] += experience.updates
@@ -132,9 +145,8 @@ def train(batch: Batch, progress: Progress = silent) -> Trained:
         memory = Memory(entry_keys(tables), values, learners.state(), known_labels(tables))
     assert memory is not None
     joined = [Steps.joined(parts) for parts in steps if parts]
-    return Trained(
-        memory, updates[:, entries], tallies, faults, saturated, joined, probes.recording(tables)
-    )
+    recording, sums = probes.recording(tables), gatherer.total() if gatherer else None
+    return Trained(memory, updates[:, entries], tallies, faults, saturated, joined, recording, sums)
 
 
 def _probes(batch: Batch) -> LearnerProbes:
@@ -169,7 +181,7 @@ def _learners(batch: Batch, tables: Tables, probes: LearnerProbes) -> Learners:
         batch.seeds,
         expected,
         probes,
-        keep_steps=batch.keep_steps,
+        keep_steps=batch.keep_steps or has_measures(tables.task),
         scripts=batch.scripts,
     )
 
@@ -183,13 +195,17 @@ class _Pace:
     """Cuts protocols into stretches of a bounded number of steps. No cut changes a result."""
 
     steps_an_episode: float  # at most, as far as is known
+    measured: bool
 
     def stretches(self, protocols: list[list[Conditions]]) -> Iterator[list[Conditions]]:
         """Yield every agent's next conditions. One whose protocol is over gets no episodes."""
         queues = [list(protocol) for protocol in protocols]
+        most = EPISODES_AT_ONCE
         while any(queue[0].episodes for queue in queues):
             fitting = STEPS_AT_ONCE / len(queues) / max(self.steps_an_episode, 1)
-            limit = int(np.clip(fitting, 1, EPISODES_AT_ONCE))
+            limit = int(np.clip(fitting, 1, most))
+            if self.measured:
+                most = min(MEASURED_GROWTH * limit, EPISODES_AT_ONCE)
             yield [_take(queue, limit) for queue in queues]
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from striosome.agents import saved_agents
 from striosome.agents.cohorts import Cohort
+from striosome.data.measures import COLUMNS, MEASURES
 from striosome.tasks import Steps, Task
 
 from .recordings import ResultWithRecordings
@@ -15,11 +16,15 @@ from .results import fault_lines
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+MOST_SUMMARISED = 4  # options, and outcomes, that get a column of the summary
+
 
 @dataclass(frozen=True, repr=False)
 class Learning(ResultWithRecordings):
     """`agents` has a row for each agent, `values` for each of its values, `phases` for each of
     its phases and `curves` for each block of its episodes. One with a `fault` has no results.
+
+    `measures` has what the task's `figure` plots: a row for each agent, phase, measure and x.
     """
 
     COMMAND = "learn"
@@ -32,6 +37,7 @@ class Learning(ResultWithRecordings):
     phases: pd.DataFrame
     curves: pd.DataFrame
     cohorts: list[Cohort]
+    measures: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=COLUMNS))
     trials: pd.DataFrame | None = None  # if they were asked for: a row for each decision
     steps: dict[int, Steps] = field(default_factory=dict)  # of each agent, which `replay` repeats
 
@@ -59,6 +65,8 @@ class Learning(ResultWithRecordings):
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = super().tables
+        if self.task.figure in MEASURES:
+            tables["measures"] = self.measures
         if self.trials is not None:
             tables["trials"] = self.trials
         if self.from_money:
@@ -67,17 +75,56 @@ class Learning(ResultWithRecordings):
 
     def summary(self) -> pd.DataFrame:
         keys, table = self._by_phase(list(self.swept or ["model"]))
+        if self.task.option:
+            table = self._with_headlines(table)
+            columns = self._telling_columns()
+        else:
+            columns = ["drug_share", *(c for c in table if c.startswith("share_")), "capped"]
         cells = table.groupby(keys, sort=False, dropna=False)
-        means = cells[
-            ["drug_share", *(c for c in table if c.startswith(("share_", "choices_"))), "capped"]
-        ].mean()
+        means = cells[columns].mean()
+        if self.task.option:
+            means = means.round(3)
         return pd.concat([cells.drug_share.count().rename("agents"), means], axis=1).reset_index()
+
+    @property
+    def _headlines(self) -> tuple[str, ...]:
+        return MEASURES[self.task.figure].headlines if self.task.figure in MEASURES else ()
+
+    def _with_headlines(self, table: pd.DataFrame) -> pd.DataFrame:
+        keys = ["agent", "phase"] if len(self.task.phase) > 1 else ["agent"]
+        for name in self._headlines:
+            rows = self.measures.loc[self.measures.measure == name, [*keys, "value"]]
+            table = table.assign(**{name: table[keys].merge(rows, how="left").value.astype(float)})
+        measured = self.measures.phase[self.measures.measure.isin(self._headlines)]
+        if "phase" in keys and len(measured):  # which leaves out a phase of forced trials
+            return table[table.phase.isin(measured)]
+        return table
+
+    def _telling_columns(self) -> list[str]:
+        """Return the few results of a task of options that fit across a terminal."""
+
+        def commonest(names: list[str]) -> list[str]:
+            kept = self.agents[names].mean().fillna(0).nlargest(MOST_SUMMARISED).index
+            return [name for name in names if name in kept]
+
+        columns = list(self._headlines)
+        if not columns:
+            columns += commonest([f"choices_{name}" for name in self.task.options])
+            columns += commonest([f"share_{o.name}" for o in self.task.outcome if not o.drug])
+        if any(outcome.drug for outcome in self.task.outcome):
+            columns.append("drug_share")
+        if self.agents.capped.any():
+            columns.append("capped")
+        return columns
 
     def notes(self) -> list[str]:
         counts = self.agents.saturated[self.agents.saturated != ""].value_counts()
         notes = [
             f"In {count} agents, under the intervention: {what}." for what, count in counts.items()
         ]
+        missing = [name for name in self._headlines if not (self.measures.measure == name).any()]
+        if missing:
+            notes.append(f"No agent had the trials that {' and '.join(missing)} would need.")
         if len(set(self.task.level_gammas or ())) > 1:
             notes.append(
                 "Each level has its own discount, so values no longer agree across levels."
@@ -94,15 +141,19 @@ class Learning(ResultWithRecordings):
 
     def plot(self) -> "Figure":
         from striosome.figures.learning import draw_learning, draw_predictions
+        from striosome.figures.option_learning import draw_option_learning
 
         if self.from_money:
             return draw_predictions(self.predictions, self.swept)
+        if self.task.option:
+            return draw_option_learning(self.task, self.tables, self.swept)
         return draw_learning(self.task, self.cohorts[0].labels, self.tables, self.swept)
 
     @classmethod
     def file_patterns(cls) -> list[str]:
         return [
             *super().file_patterns(),
+            "measures.csv",
             "trials.csv",
             "predictions.csv",
             saved_agents.FILE,

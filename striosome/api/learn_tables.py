@@ -10,6 +10,7 @@ from striosome.agents.batching import Plan
 from striosome.agents.cohorts import Agent, Cohort
 from striosome.agents.training import Batch, Trained, curve_edges, phase_edges
 from striosome.agents.trials import trial_table
+from striosome.data.measures import COLUMNS, MEASURES
 from striosome.tasks import Tables, Task, settings_of
 from striosome.worlds import Ints
 
@@ -43,6 +44,8 @@ def rows(batch: Batch, trained: Trained, described: pd.DataFrame) -> dict[str, p
         "phases": _phases(batch, trained, numbers, sound),
         "curves": _curves(batch, trained, numbers, sound),
     }
+    if batch.tables[0].task.figure in MEASURES:
+        tables["measures"] = _measures(batch, trained, numbers, sound)
     if batch.keep_steps:
         each = zip(numbers, batch.protocols, trained.steps, sound, strict=True)
         tables["trials"] = pd.concat(
@@ -89,14 +92,34 @@ def _blocks(
 def _phases(batch: Batch, trained: Trained, numbers: Ints, sound: np.ndarray) -> pd.DataFrame:
     edges = [phase_edges(protocol) for protocol in batch.protocols]
     table = _blocks(batch.tables[0].task, trained, numbers, sound, edges)
-    names = list(dict.fromkeys(stretch.phase for stretch in batch.protocols[0]))
+    names = _phase_names(batch)
     return table.rename(columns={"episode": "phase"}).assign(phase=names * sound.sum())
 
 
 def _curves(batch: Batch, trained: Trained, numbers: Ints, sound: np.ndarray) -> pd.DataFrame:
-    edges = [curve_edges(protocol) for protocol in batch.protocols]
-    table = _blocks(batch.tables[0].task, trained, numbers, sound, edges)
+    task = batch.tables[0].task
+    edges = [curve_edges(protocol, task) for protocol in batch.protocols]
+    table = _blocks(task, trained, numbers, sound, edges)
+    if task.option:
+        places = [
+            np.searchsorted(phase_edges(protocol), agent_edges[1:]) - 1
+            for protocol, agent_edges in zip(batch.protocols, edges, strict=True)
+        ]
+        table.insert(1, "phase", np.array(_phase_names(batch))[np.concatenate(places)[table.index]])
     return table.drop(columns=["episodes", "capped", "drug_share"])
+
+
+def _phase_names(batch: Batch) -> list[str]:
+    return list(dict.fromkeys(stretch.phase for stretch in batch.protocols[0]))
+
+
+def _measures(batch: Batch, trained: Trained, numbers: Ints, sound: np.ndarray) -> pd.DataFrame:
+    if trained.sums is None:
+        return pd.DataFrame(columns=COLUMNS)
+    sums = pd.DataFrame(vars(trained.sums))[sound[trained.sums.agent]]
+    table = MEASURES[batch.tables[0].task.figure].means(sums.assign(agent=numbers[sums.agent]))
+    in_time = np.argsort(pd.Index(_phase_names(batch)).get_indexer(table.phase), kind="stable")
+    return table.iloc[in_time]
 
 
 def value_table(tables: Tables, trained: Trained, numbers: Ints, sound: np.ndarray) -> pd.DataFrame:

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from striosome.tasks import Task
 from striosome.worlds import Floats, World
 
-from .style import COLOURS
+from .options import draw_options, options_height
+from .style import COLOURS, panels, styled
 
 SPRING_LAYOUT_UP_TO = 400  # states
 
@@ -68,8 +70,28 @@ def draw_world(axes: Axes, world: World, shades: ArrayLike | None = None, **styl
     return places
 
 
+def task_height(task: Task) -> float:
+    """Return the inches that a task's drawing needs."""
+    if task.option:
+        return options_height(task)
+    return 1.2 if task.world.name.startswith("corridor:") else 2.8
+
+
+@styled
+def task_figure(task: Task) -> Figure:
+    figure, axes = panels("t", task_height(task) + 0.1)
+    draw_task(axes["t"], task)
+    return figure
+
+
 def draw_task(axes: Axes, task: Task) -> None:
-    """Draw the world with its start and outcomes and, in a corridor, each level's options."""
+    """Draw the world with its start and outcomes and, in a corridor, each level's options.
+
+    A task of options has no world, and is drawn as its decision states.
+    """
+    if task.option:
+        draw_options(axes, task)
+        return
     world = task.world
     places = draw_world(axes, world)
     start = world.index(task.start)
