@@ -12,6 +12,9 @@ from .api.planner import PlannerCircuit as PlannerCircuit
 from .api.planner import planner as planner
 from .api.score import Scores as Scores
 from .api.score import score as score
+from .api.tasks import copy_task as copy_task
+from .api.tasks import draw_task as draw_task
+from .api.tasks import list_tasks as list_tasks
 from .errors import InputError as InputError
 from .experiments.reproduce import Reproduction as Reproduction
 from .experiments.reproduce import reproduce as reproduce

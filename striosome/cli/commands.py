@@ -35,6 +35,7 @@ from .shell import (
     run,
     values,
 )
+from .tasks import tasks
 
 LesionOption = Annotated[list[str] | None, option("Cut or scale a part.", "NAME[:LEVEL][=SCALE]")]
 RecordOption = Annotated[
@@ -104,6 +105,7 @@ def reproduce(
 
 
 app.command()(learn)
+app.command()(tasks)
 
 
 @app.command()
