@@ -4,54 +4,69 @@ from typing import NamedTuple
 
 import numpy as np
 
-from striosome.worlds import Bools, Floats, Ints
+from striosome.tasks import Conditions, Tables
+from striosome.worlds import Bools, Floats
 
-from .compiled import Stream, draw, inlined
+from .compiled import Records, Stream, draw, inlined, records
+from .interventions import transmission
+from .mazes import Maze, Move
 
 SOFT = -1  # as a level in control; the planner, or weights, count as the level above the top
 NOT_OFFERED = -1e300  # as a score: below any other, and yet above an option with no route
 
 
-class Maze(NamedTuple):
-    """The fields of `Tables` that each step reads."""
+class Controller:
+    """A level or, last, the planner."""
 
-    start: int
-    starts: Floats
-    cap: int
-    spans: Floats
-    unit: Ints
-    decides: Bools
-    teaches: Bools
-    outcome: Ints
-    available: Bools
-    successors: Ints
-    chances: Floats
-    next_node: Ints
-    ends: Bools
-    waits: Bools
-    quits: Bools
-    payer: Ints
+    span: float  # the length of its move
+    sharpness: float  # 1 / temperature
+    weight: float  # over the temperature
+    selectivity: float
 
 
 class Policy(NamedTuple):
     control: int
     offered: Bools  # (channel,)
-    sharpness: Floats  # (level,) 1 / temperature
-    weights: Floats  # of each level and the planner, over the temperature
-    selectivity: Floats  # of each level and the planner
+    controllers: Records[Controller]
     plans: bool
     control_cost: float
-    prospects: Floats  # (state, channel) the planner's values; in a world, the start's alone
+    prospects: Floats  # (decision state, channel) the planner's values; in a world, the start's
     scores: Floats  # (channel,) room to work in
-    claims: Floats  # (level + 1,) likewise
+    claims: Floats  # (controller,) likewise
+
+    @classmethod
+    def of(cls, tables: Tables, conditions: Conditions) -> "Policy":
+        control = conditions.control
+        if not isinstance(control, int):
+            control = SOFT if control == "soft" else tables.levels
+        left = transmission(conditions, tables.levels)
+        heard = np.append(left.best, 1)  # the planner's values do not pass through GPi
+        controllers = records(
+            Controller,
+            tables.levels + 1,
+            weight=heard * conditions.weights(tables.levels) / conditions.temperature,
+            selectivity=heard * conditions.selectivity,
+        )
+        controllers["span"][:-1] = tables.spans
+        controllers["sharpness"][:-1] = left.choice / conditions.temperature
+        return cls(
+            control=control,
+            offered=np.array(conditions.offered),
+            controllers=controllers,
+            plans=conditions.plans,
+            control_cost=float(conditions.control_cost or 0),
+            prospects=np.zeros((tables.choices.state.max(initial=0) + 1, tables.channels)),
+            scores=np.empty(tables.channels),
+            claims=np.empty(tables.levels + 1),
+        )
 
 
 @inlined
-def best_value(maze: Maze, offered: Bools, values: Floats, row: int, state: int) -> float:
+def best_value(moves: Records[Move], offered: Bools, values: Floats, row: int, state: int) -> float:
     """Return the best of a row of `values`, among the options that `state` offers."""
     best = -np.inf
     for channel in range(len(offered)):
-        if maze.available[state, channel] and offered[channel]:
+        if moves[state, channel].available and offered[channel]:
             best = max(best, values[row, channel])
     return 0.0 if best == -np.inf else best
 
@@ -62,34 +77,36 @@ def arbitrate(maze: Maze, policy: Policy, q: Floats, state: int, random: Stream)
 
     The planner's best value counts for `control_cost` less.
     """
-    levels, claims = len(maze.unit), policy.claims
+    levels, claims = maze.levels, policy.claims
     for level in range(levels):
-        best = best_value(maze, policy.offered, q, maze.unit[level, state], state)
-        claims[level] = policy.selectivity[level] * best if maze.decides[level, state] else -np.inf
+        node = maze.nodes[state, level]
+        best = best_value(maze.moves, policy.offered, q, np.int64(node.unit), state)
+        claims[level] = policy.controllers[level].selectivity * best if node.decides else -np.inf
     claims[levels] = -np.inf
     if policy.plans and (len(policy.prospects) > 1 or state == maze.start):
         row = min(state, len(policy.prospects) - 1)
-        best = best_value(maze, policy.offered, policy.prospects, row, state)
-        claims[levels] = policy.selectivity[levels] * (best - policy.control_cost)
+        best = best_value(maze.moves, policy.offered, policy.prospects, row, state)
+        claims[levels] = policy.controllers[levels].selectivity * (best - policy.control_cost)
     return _softmax_draw(claims, random)
 
 
 @inlined
 def choose(maze: Maze, policy: Policy, q: Floats, level: int, state: int, random: Stream) -> int:
     """P(option) ∝ exp(value / temperature), with one level's value or the weighted sum of all."""
-    levels, scores = len(maze.unit), policy.scores
+    levels, scores, controllers = maze.levels, policy.scores, policy.controllers
     for channel in range(len(scores)):
-        if not maze.available[state, channel]:
-            scores[channel] = -np.inf
+        if not maze.moves[state, channel].available:
+            score = -np.inf
         elif not policy.offered[channel]:
-            scores[channel] = NOT_OFFERED
+            score = NOT_OFFERED
         elif level < levels:
-            scores[channel] = q[maze.unit[level, state], channel] * policy.sharpness[level]
+            score = q[maze.nodes[state, level].unit, channel] * controllers[level].sharpness
         else:
             row = min(state, len(policy.prospects) - 1)
-            scores[channel] = policy.prospects[row, channel] * policy.weights[levels]
+            score = policy.prospects[row, channel] * controllers[levels].weight
             for each in range(levels):
-                scores[channel] += q[maze.unit[each, state], channel] * policy.weights[each]
+                score += q[maze.nodes[state, each].unit, channel] * controllers[each].weight
+        scores[channel] = score
     return _softmax_draw(scores, random)
 
 

@@ -1,17 +1,22 @@
-"""What the compiled references share: the compiler's settings and a random generator."""
+"""What the compiled references share: the compiler's settings, records and a random generator."""
 
 import contextlib
+import functools
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Annotated, Any, Protocol, TypeVar, cast
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
+from numba.extending import register_jitable
+from numpy.typing import ArrayLike, NDArray
 
 from .numba_cache import CheckedCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Record = TypeVar("Record", covariant=True)
 Stream = NDArray[np.uint64]
+Index = Annotated[int, "never negative"]  # so that no code is spent on counting from the end
+FIELD_TYPES = {bool: "?", int: "i8", Index: "u4", float: "f8", np.uint64: "u8"}
 
 
 def compiled(function: Function, **options: Any) -> Function:
@@ -31,8 +36,35 @@ def compiled_in_place(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compile into each caller, which spares a hot loop the counting of references to arrays."""
-    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+    """Compile a function that makes no array into each compiled caller. Python can still call it.
+
+    LLVM does the inlining, since Numba's own takes twice as long to compile. If an argument is
+    None, the code under `if argument is not None` is never compiled.
+    """
+    options = {"forceinline": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(Function, register_jitable(error_model="numpy", **options)(function))
+
+
+class Records(Protocol[Record]):
+    """An array of records. A loop compiles and runs faster over one than over an array a field."""
+
+    def __getitem__(self, index: int | tuple[int, ...]) -> Record: ...
+
+    def __len__(self) -> int: ...
+
+
+def records(kind: type[Record], shape: int | tuple[int, ...], **columns: ArrayLike) -> Any:
+    """Return `Records` with the fields that the class `kind` annotates; by default, zeros."""
+    result = np.zeros(shape, _record_type(kind))
+    for name, column in columns.items():
+        result[name] = column
+    return result
+
+
+@functools.cache
+def _record_type(kind: type) -> np.dtype[np.record]:
+    fields = [(name, FIELD_TYPES[field]) for name, field in kind.__annotations__.items()]
+    return np.dtype((np.record, np.dtype(fields, align=True)))
 
 
 def stream(*seed: int) -> Stream:
@@ -58,8 +90,6 @@ def draw(weights: NDArray[np.float64], state: Stream) -> int:
         total += weights[index]
     left = uniform(state) * total
     for index in range(len(weights)):
-        if weights[index] > 0:
-            left, last = left - weights[index], index
-            if left < 0:
-                break
+        last = index if (left >= 0) & (weights[index] > 0) else last  # a jump would be mispredicted
+        left -= weights[index]
     return last

@@ -1,19 +1,22 @@
-"""The spiral learner's inner loop: choose, move, pay and teach, step after step."""
+"""The spiral learner's inner loop: choose, move, pay and teach, step after step.
 
-from typing import NamedTuple
+A part that an agent does not need is None, and its code is then never compiled.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from striosome.tasks import Choices, Payments
 from striosome.worlds import Bools, Floats, Ints
 
-from . import expectations, payouts, teaching
-from .choosing import SOFT, Maze, Policy, arbitrate, choose
+from .choosing import SOFT, Policy, arbitrate, choose
 from .compiled import Stream, compiled_in_place, draw, inlined
-from .expectations import Expectations, Learning
-from .payouts import UNSCRIPTED, Paid, Schedules, Terms
-from .teaching import Rule, Step, Trace
+from .expectations import Expectations, learn
+from .looking_ahead import Plan, look_ahead, start_over
+from .mazes import Maze, first_state
+from .payouts import UNSCRIPTED, Paid, Schedules, Terms, adjust, end_episode, pay
+from .teaching import Pulses, Rule, Step, Trace, carry_back, error, forget, stimulate
 
 
 class Script(NamedTuple):
@@ -27,69 +30,69 @@ class Script(NamedTuple):
     paid: Ints  # likewise
 
 
-class Experienced(NamedTuple):
-    """What only a task of options has. For a world it is None, and its code is never compiled."""
+class Entry:
+    """One step, as `Steps` has it."""
 
-    choices: Choices
-    learning: Learning
-    known: Expectations
-    best: Floats  # (decision state,) the planner's best value
-    several_starts: bool
-    adjusts: bool
-    drifts: bool
-
-
-class Scratch(NamedTuple):
-    by_outcome: Floats
-    pulses: Floats  # (level,)
-    left_behind: Ints  # the states that have been left, and not yet taught
-    trace: Trace
+    episode: int
+    state: int
+    channel: int
+    chosen: bool
+    control: int
+    branch: int
+    paid: int
+    reward: float
+    delay: float
+    block: int
 
 
 class Log(NamedTuple):
-    """The last three have a row for each step, or none if the steps are not kept."""
-
     received: NDArray[np.uint64]  # (episode,)
     capped: Bools  # (episode,)
     choices: Ints  # (episode, channel)
     updates: Ints  # (unit, channel)
-    steps: Ints  # episode, state, channel, chosen, control, branch, paid and block
-    amounts: Floats  # reward and delay
-    errors: Floats  # (step, level)
+    entries: Any  # records of `Entry`: one for each step, or none if the steps are not kept
+    errors: Floats  # (step, level) likewise
 
 
 @compiled_in_place
 def run_episodes(
     maze: Maze,
-    payments: Payments,
     terms: Terms,
-    schedules: Schedules,
-    options: Experienced | None,
     policy: Policy,
     rule: Rule,
-    script: Script,
+    pulses: Pulses | None,
+    trace: Trace | None,
+    plan: Plan | None,
+    left_behind: Ints,
+    schedules: Schedules | None,
+    known: Expectations | None,
     q: Floats,
-    streams: Stream,
-    scratch: Scratch,
+    random: Stream,
+    pulse_random: Stream,
+    script: Script,
     log: Log,
 ) -> tuple[int, int]:
-    """Learn `q`, fill in the `log`, and return the number of decisions and of steps."""
-    random, pulse_random = streams[:1], streams[1:]
+    """Learn `q`, fill in the `log`, and return the number of decisions and of steps.
+
+    `left_behind` holds the states that are still to be taught. If it has room for several,
+    learning waits for the controlling option to end.
+    """
     decisions = steps = 0
+    if plan is not None:
+        start_over(plan)
     for episode in range(len(log.received)):
-        state, channel, level = maze.start, 0, policy.control
         if episode < len(script.starts):
-            state, schedules.block[0] = script.starts[episode], script.blocks[episode]
-        elif options is not None:  # noqa: SIM102 (Numba drops a branch only if it asks this alone)
-            if options.several_starts:
-                state = draw(maze.starts, random)
-        moves = waited = pending = scratch.trace.size[0] = 0
-        deciding, decided_in = True, -1
+            state = script.starts[episode]
+            if schedules is not None:
+                schedules.block[0] = script.blocks[episode]
+        else:
+            state = first_state(maze, random)
+        channel = moves = waited = pending = marked = 0
+        deciding, decided_in, level = True, -1, policy.control
         while True:
             if deciding:
-                if options is not None:  # noqa: SIM102
-                    if policy.plans:
-                        _plan(options, policy)
+                if plan is not None and known is not None:
+                    look_ahead(plan, known, policy.prospects)
                 if len(script.levels):
                     level = script.levels[decisions % len(script.levels)]
                 elif policy.control == SOFT:
@@ -98,148 +101,108 @@ def run_episodes(
                     channel = script.channels[decisions % len(script.channels)]
                 else:
                     channel = choose(maze, policy, q, level, state, random)
-                decided_in = maze.unit[level, state] if level < len(maze.unit) else -1
+                decided_in = maze.nodes[state, level].unit if level < maze.levels else -1
                 log.choices[episode, channel] += 1
                 decisions += 1
                 waited = 0
             elif maze.outcome[state] >= 0:
                 channel = maze.outcome[state]
 
-            branch = _branch(maze, script, steps, state, channel, random)
+            move = maze.moves[state, channel]
+            if move.certain:
+                branch = 0
+            elif steps < len(script.branches):
+                branch = min(script.branches[steps], maze.chances.shape[2] - 1)
+            else:
+                branch = draw(maze.chances[state, channel], random)
             following = maze.successors[state, channel, branch]
-            payer, paid = maze.payer[state, channel], Paid(0, np.uint64(0), 0.0, 0.0)
-            if payer >= 0:
+
+            paid, earned, delay, block = Paid(0, np.uint64(0), 0.0, 0.0), 0.0, 0.0, 0
+            if move.payer >= 0:
                 scripted = script.paid[steps] if steps < len(script.paid) else UNSCRIPTED
-                paid = payouts.pay(
-                    payments, terms, schedules, payer, branch, scripted, random, scratch.by_outcome
-                )
+                paid = pay(terms, schedules, move.payer, branch, scripted, random)
                 log.received[episode] |= paid.outcomes
-            earned = delay = 0.0
-            if options is not None:
-                earned = _experience(options, state, channel, following, payer, paid, scratch)
-                if options.adjusts:
-                    delay = payouts.adjust(payments, schedules, payer)
-            if len(log.steps):
-                block = int(schedules.block[0])
-                _note(
-                    log.steps,
-                    steps,
-                    (episode, state, channel, int(deciding), level, branch, paid.slots, block),
-                )
-                log.amounts[steps, 0], log.amounts[steps, 1] = paid.reward, delay
+            if schedules is not None:
+                delay, block = adjust(schedules, move.payer), int(schedules.block[0])
+            if known is not None:
+                earned = known.learning.drug_bias * known.drug_chance[move.choice]
+                if move.ends:
+                    learn(known, move.choice, paid.outcomes, terms.by_outcome, following)
+                    if plan is not None:
+                        plan.outlooks[known.learning.choices[move.choice].state].stale = True
+            if len(log.entries):
+                entry = log.entries[steps]
+                entry.episode, entry.state, entry.channel = episode, state, channel
+                entry.chosen, entry.control, entry.branch = deciding, level, branch
+                entry.paid, entry.reward = paid.slots, paid.reward
+                entry.delay, entry.block = delay, block
 
             steps += 1
             moves += maze.outcome[state] < 0
-            waited += maze.waits[state, channel]
+            waited += move.waits
             walking = following >= 0 and maze.outcome[following] < 0
             over = following < 0 or (walking and moves >= maze.cap)
-            deciding = walking and (
-                maze.ends[state, channel] or not maze.available[following, channel]
-            )
-            if level < len(maze.unit) and not over:
-                deciding |= _arrived(maze, level, decided_in, following, waited)
+            deciding = walking and (move.ends or not maze.moves[following, channel].available)
+            if level < maze.levels and not over:  # has its option reached a node, or waited a move?
+                node = maze.nodes[following, level]
+                deciding |= node.decides and node.unit != decided_in
+                deciding |= waited >= policy.controllers[level].span
 
-            scratch.left_behind[pending] = state
+            left_behind[pending] = state
             pending += 1
-            if over or deciding or not (walking and rule.waits):
+            if over or deciding or not walking or pending == len(left_behind):
                 step = Step(state, channel, following, paid.discounted, earned)
-                if len(rule.pulse_chance):
-                    teaching.stimulate(rule, step, scratch.pulses, pulse_random)
-                _teach(maze, rule, q, step, scratch, pending, log, steps - pending)
+                if pulses is not None:
+                    stimulate(pulses, rule.levels, step, pulse_random)
+                marked = _teach(
+                    maze, rule, trace, marked, q, step, left_behind, pending, log, steps
+                )
                 pending = 0
             if over:
-                proper = maze.quits[state, channel] or maze.outcome[state] >= 0
-                log.capped[episode] = following >= 0 or not proper
+                log.capped[episode] = following >= 0 or not move.proper
                 break
             state = following
-        if options is not None:
-            if options.drifts:
-                payouts.drift(payments, schedules, random)
-            if terms.fewest:
-                payouts.age_block(terms, schedules, random)
+        if schedules is not None:
+            end_episode(schedules, random)
     return decisions, steps
 
 
 @inlined
-def _plan(options: Experienced, policy: Policy) -> None:
-    expectations.look_ahead(
-        options.choices,
-        options.learning,
-        options.known,
-        policy.offered,
-        policy.prospects,
-        options.best,
-    )
-
-
-@inlined
-def _branch(maze: Maze, script: Script, step: int, state: int, channel: int, random: Stream) -> int:
-    if maze.chances[state, channel, 0] == 1:
-        return 0
-    if step < len(script.branches):
-        return min(script.branches[step], maze.chances.shape[2] - 1)
-    return draw(maze.chances[state, channel], random)
-
-
-@inlined
-def _experience(
-    options: Experienced,
-    state: int,
-    channel: int,
-    following: int,
-    payer: int,
-    paid: Paid,
-    scratch: Scratch,
-) -> float:
-    """Return d = D · the option's chance of the drug. At its end, then learn what happened."""
-    choices, learning, known = options.choices, options.learning, options.known
-    choice = choices.at[state, channel]
-    earned = learning.drug_bias * known.drug_chance[choice]
-    if payer >= 0:
-        expectations.learn(
-            choices, learning, known, choice, paid.outcomes, scratch.by_outcome, following
-        )
-    return earned
-
-
-@inlined
-def _arrived(maze: Maze, level: int, decided_in: int, state: int, waited: int) -> bool:
-    """A level chooses again at the next node in which it decides, or when it has waited a move."""
-    elsewhere = maze.decides[level, state] and maze.unit[level, state] != decided_in
-    return elsewhere or waited >= maze.spans[level]
-
-
-@inlined
 def _teach(
-    maze: Maze, rule: Rule, q: Floats, last: Step, scratch: Scratch, count: int, log: Log, row: int
-) -> None:
-    """Q ← Q + α δ    (eq. 8), from level 0 up, in each of the `count` states left behind."""
-    top, channel = len(maze.unit) - 1, last.channel
-    for level in range(top + 1):
+    maze: Maze,
+    rule: Rule,
+    trace: Trace | None,
+    marked: int,
+    q: Floats,
+    last: Step,
+    left_behind: Ints,
+    count: int,
+    log: Log,
+    steps: int,
+) -> int:
+    """Q ← Q + α δ    (eq. 8), from level 0 up, in each of the `count` states left behind.
+
+    Return the number of choices that are now `marked` in the trace.
+    """
+    channel = last.channel
+    for level in range(maze.levels):
         for number in range(count):
-            state = scratch.left_behind[number]
-            taught, delta = maze.teaches[level, state, channel], scratch.pulses[level]
-            if not taught and delta == 0:
-                continue
-            node, alpha = maze.unit[level, state], rule.alpha[level]
-            if taught:
-                step = Step(state, channel, last.following, last.paid, last.earned)
-                error = teaching.error(maze, rule, q, level, step)
-                delta += error
-                alpha = alpha if delta > 0 else rule.loss_alpha[level]
-                log.updates[node, channel] += 1
+            step = Step(left_behind[number], channel, last.following, last.paid, last.earned)
+            lesson, rates = rule.lessons[step.state, channel, level], rule.levels[level]
+            if lesson.taught:
+                delta = error(maze, rule.offered, q, lesson, step)
+                log.updates[lesson.unit, channel] += 1
                 if len(log.errors):
-                    log.errors[row + number, level] = error
-            q[node, channel] += alpha * delta
-            if level == top and len(scratch.trace.nodes):
-                teaching.spread(scratch.trace, q, node, channel, alpha * delta)
-                if taught:
-                    teaching.mark(scratch.trace, node, channel, rule.carried[state, channel])
-            if taught and rule.kept < 1:
-                teaching.forget(q, node, channel, rule.kept)
-
-
-@inlined
-def _note(steps: Ints, row: int, values: tuple[int, ...]) -> None:
-    for column in range(len(values)):
-        steps[row, column] = values[column]
+                    log.errors[steps - count + number, level] = delta
+                delta += rates.pulse
+                change = delta * (rates.alpha if delta > 0 else rates.loss_alpha)
+            elif rates.pulse:
+                change = rates.pulse * rates.alpha
+            else:
+                continue
+            q[lesson.unit, channel] += change
+            if trace is not None and level == maze.levels - 1:
+                marked = carry_back(trace, marked, q, lesson, step, change)
+            if rule.kept < 1 and lesson.taught:
+                forget(q, lesson.unit, channel, rule.kept)
+    return marked

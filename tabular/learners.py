@@ -23,7 +23,7 @@ class Learners:
         scripts: Sequence[Steps] = (),
     ) -> None:
         check_targets(tables.task.intervention)
-        shared: Shared = {}
+        shared = Shared()
         self.learners = [Learner(tables, seed, shared=shared) for seed in seeds]
         self.keep_steps, self.scripts = keep_steps, scripts
         self.trace = False  # whether steps are being recorded

@@ -4,6 +4,7 @@ Numba trusts its files: a truncated one raises, and a wrong byte is run as machi
 """
 
 import contextlib
+import functools
 import hashlib
 import pickle
 import tempfile
@@ -22,9 +23,16 @@ class CheckedCache(caching.FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        stamp = (numba.__version__, self._impl.locator.get_source_stamp())
+        stamp = (numba.__version__, self._impl.locator.get_source_stamp(), _sources())
         entries: Any = _Entries(Path(self.cache_path), self._impl.filename_base, stamp)
         self._cache_file = entries
+
+
+@functools.cache
+def _sources() -> bytes:
+    """Return a digest of this folder. Numba would not notice a change to a function in another file."""
+    files = sorted(Path(__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 
 
 class _Entries:

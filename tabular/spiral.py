@@ -1,8 +1,8 @@
 """The spiral learner: each level learns from the value of the level above."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -10,30 +10,40 @@ from striosome.errors import InputError
 from striosome.tasks import Conditions, Experience, Steps, Tables
 from striosome.worlds import Floats
 
-from .choosing import SOFT, Maze, Policy
-from .compiled import Stream, stream
-from .discounting import discount, gains, targets
-from .episodes import Experienced, Log, Scratch, Script, run_episodes
+from .choosing import Policy
+from .compiled import Stream, records, stream
+from .episodes import Entry, Log, Script, run_episodes
 from .expectations import Expectations, Learning
-from .interventions import pulses, transmission
+from .looking_ahead import Plan, look_ahead, start_over
+from .mazes import Maze
 from .option_values import learned_discounts
-from .payouts import Schedules, Terms
-from .teaching import Rule, Trace
+from .payouts import Schedules, Terms, Timetable
+from .teaching import Pulses, Rule, Trace
 
 Order = Literal["step", "option"]
 BY_CHANCE = Script(*np.zeros((len(Script._fields), 0), np.int64))
 
 
-@dataclass(frozen=True)
-class Prepared:
-    """What follows from the tables and the conditions alone, and so can serve many learners."""
+class Prepared(NamedTuple):
+    """What follows from the tables and the conditions, and room to work in."""
 
-    rule: Rule
     terms: Terms
+    policy: Policy
+    rule: Rule
+    pulses: Pulses | None
+    trace: Trace | None
+    plan: Plan | None
+    timetable: Timetable | None
     learning: Learning | None
 
 
-Shared = dict[Conditions, Prepared]  # holds the last that was worked out
+@dataclass
+class Shared:
+    """What learners that take turns in one task need not each work out: the last that one did."""
+
+    maze: Maze | None = None
+    prepared: Prepared | None = None
+    settings: dict[str, Any] = field(default_factory=dict)  # for which it was prepared
 
 
 class Learner:
@@ -50,7 +60,7 @@ class Learner:
         if order == "option" and (tables.has_options or tables.task.intervention):
             raise InputError("The order 'option' is for a world, without interventions.")
         self.tables, self.seed, self.order = tables, seed, order
-        self.shared = {} if shared is None else shared
+        self.shared = shared or Shared()
         self.values = np.zeros(tables.entries.shape)
         self.known = np.zeros(sum(map(len, tables.known.values())))
         self.random = np.concatenate([stream(seed), stream(seed, 1)])  # to act, and to stimulate
@@ -69,7 +79,11 @@ class Learner:
 
         With `trace`, the experience includes every step and its errors.
         """
+        if not len(script):
+            return self._experience(conditions, BY_CHANCE, trace)
         channels = np.array(script, np.int64)
+        if not 0 <= channels.min() <= channels.max() < self.tables.channels:
+            raise InputError(f"A script's channels must be from 0 to {self.tables.channels - 1}.")
         return self._experience(conditions, BY_CHANCE._replace(channels=channels), trace)
 
     def replay(self, conditions: Conditions, steps: Steps) -> Experience:
@@ -94,34 +108,30 @@ class Learner:
         script = Script(*(part.astype(np.int64) for part in parts))
         return self._experience(conditions, script, trace=True)
 
+    def prospects(self, conditions: Conditions) -> Floats:
+        """Return the planner's values under `conditions` in which it has a say.
+
+        Their shape is (decision state, channel). In a world only the start has a row.
+        """
+        prepared = self._prepared(conditions)
+        if prepared.plan and prepared.learning:
+            known = Expectations.of(prepared.learning, self.tables.parted(self.known))
+            start_over(prepared.plan)
+            look_ahead(prepared.plan, known, prepared.policy.prospects)
+        return prepared.policy.prospects.copy()
+
     def _experience(self, conditions: Conditions, script: Script, trace: bool) -> Experience:
         if conditions.primes:
             known = self.tables.parted(self.known)
             known["drug_chance"][:] = known["highest_chance"]
-        rows = 0
-        if (
-            trace
-        ):  # a rehearsal counts the steps, so that the log is as long as the run, not the cap
+        rows, steps = 0, None
+        if trace:  # a rehearsal counts the steps, so that the log is no longer than the run
             copies = self.values.copy(), self.known.copy(), self.random.copy()
             rows = self._run(conditions, script, *copies, rows=0)[1]
         log, _ = self._run(conditions, script, self.values, self.known, self.random, rows=rows)
-        steps = None
         if trace:
-            episode, state, channel, chosen, control, branch, paid, block = log.steps.T
-            reward, delay = log.amounts.T
-            steps = Steps(
-                episode,
-                state,
-                channel,
-                chosen > 0,
-                control,
-                branch,
-                paid,
-                reward,
-                delay,
-                block,
-                errors=log.errors,
-            )
+            columns = {name: log.entries[name] for name in log.entries.dtype.names}
+            steps = Steps(**columns, errors=log.errors)
         fault = "" if np.isfinite(self.values).all() else "a value is not finite"
         return Experience(log.received, log.capped, log.choices, log.updates, fault, steps)
 
@@ -136,28 +146,31 @@ class Learner:
         rows: int,
     ) -> tuple[Log, int]:
         tables, prepared = self.tables, self._prepared(conditions)
-        parts = tables.parted(known)
+        self.shared.maze = self.shared.maze or Maze.of(tables)
+        parts = tables.parted(known) if tables.has_options else {}
         log = Log(
             received=np.zeros(conditions.episodes, np.uint64),
             capped=np.zeros(conditions.episodes, bool),
             choices=np.zeros((conditions.episodes, tables.channels), np.int64),
             updates=np.zeros(values.shape, np.int64),
-            steps=np.zeros((rows, 8), np.int64),
-            amounts=np.zeros((rows, 2)),
+            entries=records(Entry, rows),
             errors=np.zeros((rows, tables.levels)),
         )
         decisions, steps = run_episodes(
-            Maze(*(getattr(tables, field) for field in Maze._fields)),
-            tables.payments,
+            self.shared.maze,
             prepared.terms,
-            Schedules(*(parts[field] for field in Schedules._fields)),
-            prepared.learning and self._experienced(prepared.learning, parts),
-            self._policy(conditions),
+            prepared.policy,
             prepared.rule,
-            script,
+            prepared.pulses,
+            prepared.trace,
+            prepared.plan,
+            np.empty(tables.cap + 2 if self.order == "option" else 1, np.int64),
+            prepared.timetable and Schedules.of(prepared.timetable, parts),
+            prepared.learning and Expectations.of(prepared.learning, parts),
             values,
-            random,
-            self._scratch(conditions),
+            random[:1],
+            random[1:],
+            script,
             log,
         )
         if len(script.channels) not in (0, decisions):
@@ -167,94 +180,32 @@ class Learner:
             )
         return log, steps
 
-    def _experienced(self, learning: Learning, parts: dict[str, Floats]) -> Experienced:
-        tables = self.tables
-        return Experienced(
-            choices=tables.choices,
-            learning=learning,
-            known=Expectations(*(parts[field] for field in Expectations._fields)),
-            best=np.zeros(len(learning.first_choice) - 1),
-            several_starts=bool(tables.starts[tables.start] < 1),
-            adjusts=bool(tables.payments.adjuster.any()),
-            drifts=bool(tables.payments.drift.any()),
-        )
-
-    def _scratch(self, conditions: Conditions) -> Scratch:
-        tables = self.tables
-        traced = tables.entries.size + 1 if conditions.trace else 0
-        nodes, channels = np.zeros((2, traced), np.int64)
-        return Scratch(
-            by_outcome=np.zeros(len(tables.task.outcome)),
-            pulses=np.zeros(tables.levels),
-            left_behind=np.empty(tables.cap + 2 if self.order == "option" else 1, np.int64),
-            trace=Trace(np.zeros(1, np.int64), nodes, channels, np.zeros(traced)),
-        )
-
-    def _policy(self, conditions: Conditions) -> Policy:
-        tables, control = self.tables, conditions.control
-        left = transmission(conditions, tables.levels)
-        heard = np.append(left.best, 1)  # the planner's values do not pass through GPi
-        return Policy(
-            control=control
-            if isinstance(control, int)
-            else SOFT
-            if control == "soft"
-            else tables.levels,
-            offered=np.array(conditions.offered),
-            sharpness=left.choice / conditions.temperature,
-            weights=heard * conditions.weights(tables.levels) / conditions.temperature,
-            selectivity=heard * conditions.selectivity,
-            plans=conditions.plans,
-            control_cost=float(conditions.control_cost or 0),
-            prospects=self._prospects(conditions),
-            scores=np.empty(tables.channels),
-            claims=np.empty(tables.levels + 1),
-        )
-
-    def _prospects(self, conditions: Conditions) -> Floats:
-        """In a world the planner's values are r·Γ, with the punishment and without the drug's bias."""
-        tables = self.tables
-        prospects = np.zeros(tables.available.shape if tables.has_options else (1, tables.channels))
-        if conditions.plans and not tables.has_options:
-            delay = conditions.gamma if tables.task.punishment_timing == "later" else 1
-            worth = np.multiply(conditions.rewards, conditions.satiety)
-            worth += delay * np.array(conditions.punishments)
-            prospects[0, : len(worth)] = (
-                worth * self.ofc(conditions.gamma)[tables.start, : len(worth)]
-            )
-        return prospects
-
     def _prepared(self, conditions: Conditions) -> Prepared:
-        tables = self.tables
-        key = replace(conditions, first=0, episodes=1)
-        if key not in self.shared or tables.task.gains != "task":  # which each agent learns itself
-            self.shared.clear()
-            learning = Learning.of(tables, conditions) if tables.has_options else None
-            self.shared[key] = Prepared(
-                self._rule(conditions), Terms.of(tables, conditions), learning
-            )
-        return self.shared[key]
-
-    def _rule(self, conditions: Conditions) -> Rule:
-        tables = self.tables
+        tables, shared = self.tables, self.shared
         learned = None if tables.task.gains == "task" else self.ofc(conditions.gamma)
-        gain = gains(tables, conditions, learned)
-        source, share, offset = targets(tables, conditions, gain)
-        left = transmission(conditions, tables.levels).error
-        pulse_at, pulse_chance, pulse_size = pulses(tables, conditions)
-        return Rule(
-            source=source,
-            gain=gain,
-            share=share,
-            offset=offset,
-            alpha=conditions.learning_rate * left,
-            loss_alpha=conditions.loss_rate * left,
-            best_next=tables.best_next,
-            offered=np.array(conditions.offered),
-            kept=1.0 - conditions.forgetting,
-            carried=conditions.trace * discount(tables, conditions, tables.move_steps),
-            waits=self.order == "option",
-            pulse_at=pulse_at,
-            pulse_chance=pulse_chance,
-            pulse_size=pulse_size,
-        )
+        settings = vars(conditions) | {"first": 0, "episodes": 0}
+        if learned is not None:
+            settings["seed"] = self.seed
+        if shared.prepared is None or settings != shared.settings:
+            shared.prepared = Prepared(
+                terms=Terms.of(tables, conditions),
+                policy=Policy.of(tables, conditions),
+                rule=Rule.of(tables, conditions, learned),
+                pulses=Pulses.of(tables, conditions),
+                trace=Trace.of(tables, conditions),
+                plan=Plan.of(tables, conditions),
+                timetable=Timetable.of(tables, conditions) if tables.has_options else None,
+                learning=Learning.of(tables, conditions) if tables.has_options else None,
+            )
+            shared.settings = settings
+        if not tables.has_options and shared.prepared.policy.plans:
+            worth = self._worth_at_the_start(conditions)
+            shared.prepared.policy.prospects[0, : len(worth)] = worth
+        return shared.prepared
+
+    def _worth_at_the_start(self, conditions: Conditions) -> Floats:
+        """In a world the planner's values are r·Γ, with the punishment and without the drug's bias."""
+        delay = conditions.gamma if self.tables.task.punishment_timing == "later" else 1
+        worth: Floats = np.multiply(conditions.rewards, conditions.satiety)
+        worth += delay * np.array(conditions.punishments)
+        return worth * self.ofc(conditions.gamma)[self.tables.start, : len(worth)]

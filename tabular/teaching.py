@@ -2,38 +2,92 @@
 
 from typing import NamedTuple
 
-from striosome.worlds import Bools, Floats, Ints
+import numpy as np
 
-from .choosing import Maze, best_value
-from .compiled import Stream, inlined, uniform
+from striosome.tasks import Conditions, Tables
+from striosome.worlds import Bools, Floats
+
+from .choosing import best_value
+from .compiled import Index, Records, Stream, inlined, records, uniform
+from .discounting import discount, gains, targets
+from .interventions import pulses, transmission
+from .mazes import Maze
+
+
+class Lesson:
+    """One level's target at one step:  gain · Q above + share · paid + offset."""
+
+    taught: bool
+    best_next: bool  # whether Q above is the next node's best option, and not the source's
+    unit: Index
+    source: Index  # the unit that holds Q above
+    gain: float
+    share: float
+    offset: float
+
+
+class Level:
+    alpha: float  # for errors above zero
+    loss_alpha: float
+    pulse: float  # what stimulation adds to this step's error
 
 
 class Rule(NamedTuple):
-    """Each (level, state, channel) has the target  gain · Q above + share · paid + offset."""
-
-    source: Ints  # the unit that holds Q above
-    gain: Floats
-    share: Floats
-    offset: Floats
-    alpha: Floats  # (level,) for errors above zero
-    loss_alpha: Floats
-    best_next: bool  # whether the top level looks at its next node's best option
+    lessons: Records[Lesson]  # (state, channel, level)
+    levels: Records[Level]
     offered: Bools  # (channel,)
     kept: float  # of the values of the options not taken
-    carried: Floats  # (state, channel) λ times the discount of the top level's move
-    waits: bool  # for the option to end before it learns
-    pulse_at: Bools  # (pulse, state, channel)
-    pulse_chance: Floats  # (pulse,)
-    pulse_size: Floats  # (pulse, level)
+
+    @classmethod
+    def of(cls, tables: Tables, conditions: Conditions, learned: Floats | None) -> "Rule":
+        """The gains come from the discounts that OFC has `learned`, if any."""
+        gain = gains(tables, conditions, learned)
+        source, share, offset = targets(tables, conditions, gain)
+        lessons = records(Lesson, (*tables.available.shape, tables.levels))
+        by_level = lessons.transpose(2, 0, 1)
+        by_level["taught"] = tables.teaches
+        by_level["best_next"][-1] = tables.best_next
+        by_level["unit"] = tables.unit[..., None]
+        by_level["source"] = source
+        by_level["gain"] = gain
+        by_level["share"] = share
+        by_level["offset"] = offset
+        left = transmission(conditions, tables.levels).error
+        alpha, loss_alpha = conditions.learning_rate * left, conditions.loss_rate * left
+        levels = records(Level, tables.levels, alpha=alpha, loss_alpha=loss_alpha)
+        return cls(lessons, levels, np.array(conditions.offered), 1.0 - conditions.forgetting)
+
+
+class Pulses(NamedTuple):
+    """Stimulations of dopamine."""
+
+    at: Bools  # (pulse, state, channel)
+    chance: Floats  # (pulse,)
+    sizes: Floats  # (pulse, level)
+
+    @classmethod
+    def of(cls, tables: Tables, conditions: Conditions) -> "Pulses | None":
+        return cls(*pulses(tables, conditions)) if conditions.timed else None
+
+
+class Mark:
+    """One of the top level's earlier choices of this episode."""
+
+    unit: Index
+    channel: Index
+    eligibility: float
 
 
 class Trace(NamedTuple):
-    """The top level's earlier choices of this episode, and how eligible each still is."""
+    carried: Floats  # (state, channel) λ times the discount of the top level's move
+    marks: Records[Mark]  # room to work in
 
-    size: Ints  # (1,)
-    nodes: Ints
-    channels: Ints
-    eligibility: Floats
+    @classmethod
+    def of(cls, tables: Tables, conditions: Conditions) -> "Trace | None":
+        if not conditions.trace:
+            return None
+        carried = conditions.trace * discount(tables, conditions, tables.move_steps)
+        return cls(carried, records(Mark, tables.entries.size))
 
 
 class Step(NamedTuple):
@@ -45,60 +99,61 @@ class Step(NamedTuple):
 
 
 @inlined
-def error(maze: Maze, rule: Rule, q: Floats, level: int, step: Step) -> float:
+def error(maze: Maze, offered: Bools, q: Floats, lesson: Lesson, step: Step) -> float:
     """δ = r + gain · (Q above − r above) + d − Q    (eq. 5)"""
-    state, channel = step.state, step.channel
-    if level == len(maze.unit) - 1 and rule.best_next:
-        ahead = step.following if maze.ends[state, channel] else maze.next_node[state, channel]
-        above = 0.0
+    above = 0.0
+    if lesson.best_next:
+        move = maze.moves[step.state, step.channel]
+        ahead = step.following if move.ends else move.next_node
         if ahead >= 0:
-            above = best_value(maze, rule.offered, q, maze.unit[level, ahead], ahead)
+            unit = np.int64(maze.nodes[ahead, maze.levels - 1].unit)
+            above = best_value(maze.moves, offered, q, unit, ahead)
     else:
-        above = q[rule.source[level, state, channel], channel]
-    given = step.paid * rule.share[level, state, channel] + rule.offset[level, state, channel]
-    target = rule.gain[level, state, channel] * above + given + step.earned
-    return target - q[maze.unit[level, state], channel]
+        above = q[lesson.source, step.channel]
+    given = step.paid * lesson.share + lesson.offset
+    return lesson.gain * above + given + step.earned - q[lesson.unit, step.channel]
 
 
 @inlined
-def stimulate(rule: Rule, step: Step, pulses: Floats, random: Stream) -> None:
+def stimulate(pulses: Pulses, levels: Records[Level], step: Step, random: Stream) -> None:
     """Set what pulses of dopamine add to each level's error at this step."""
-    for level in range(len(pulses)):
-        pulses[level] = 0
-    for pulse in range(len(rule.pulse_chance)):
-        if (
-            rule.pulse_at[pulse, step.state, step.channel]
-            and uniform(random) < rule.pulse_chance[pulse]
-        ):
-            for level in range(len(pulses)):
-                pulses[level] += rule.pulse_size[pulse, level]
+    for level in range(len(levels)):
+        levels[level].pulse = 0
+    for pulse in range(len(pulses.chance)):
+        if pulses.at[pulse, step.state, step.channel] and uniform(random) < pulses.chance[pulse]:
+            for level in range(len(levels)):
+                levels[level].pulse += pulses.sizes[pulse, level]
 
 
 @inlined
-def spread(trace: Trace, q: Floats, node: int, channel: int, change: float) -> None:
-    """Q ← Q + eligibility · α δ, for each earlier choice"""
-    for n in range(trace.size[0]):
-        if trace.nodes[n] != node or trace.channels[n] != channel:
-            q[trace.nodes[n], trace.channels[n]] += trace.eligibility[n] * change
+def carry_back(
+    trace: Trace, marked: int, q: Floats, lesson: Lesson, step: Step, change: float
+) -> int:
+    """Q ← Q + eligibility · α δ, for each of the `marked` earlier choices. Return their new number.
+
+    A step that teaches then becomes fully eligible, and every eligibility falls.
+    """
+    carried = trace.carried[step.state, step.channel] if lesson.taught else 1.0
+    place = marked
+    for number in range(marked):
+        mark = trace.marks[number]
+        if mark.unit == lesson.unit and mark.channel == step.channel:
+            place = number
+        else:
+            q[mark.unit, mark.channel] += mark.eligibility * change
+            mark.eligibility *= carried
+    if not lesson.taught:
+        return marked
+    mark = trace.marks[place]
+    mark.unit = lesson.unit
+    mark.channel = step.channel
+    mark.eligibility = carried
+    return max(marked, place + 1)
 
 
 @inlined
-def mark(trace: Trace, node: int, channel: int, carried: float) -> None:
-    """Make a choice fully eligible, and then let every eligibility fall to the share `carried`."""
-    place = trace.size[0]
-    for n in range(trace.size[0]):
-        trace.eligibility[n] *= carried
-        if trace.nodes[n] == node and trace.channels[n] == channel:
-            place = n
-    trace.nodes[place] = node
-    trace.channels[place] = channel
-    trace.eligibility[place] = carried
-    trace.size[0] = max(trace.size[0], place + 1)
-
-
-@inlined
-def forget(q: Floats, node: int, channel: int, kept: float) -> None:
+def forget(q: Floats, unit: int, channel: int, kept: float) -> None:
     """Q ← (1 − forgetting) Q, for the options not taken"""
     for other in range(q.shape[1]):
         if other != channel:
-            q[node, other] *= kept
+            q[unit, other] *= kept
