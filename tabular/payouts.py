@@ -162,12 +162,13 @@ def pay(
         else:
             due = payment.branch < 0 or payment.branch == branch
             comes = due and chance > 0 and (chance >= 1 or uniform(random) < chance)
-        if comes and (amount != 0 or payment.even_if_nothing):
-            slots |= 1 << slot
-            outcomes |= np.uint64(1) << np.uint64(payment.outcome)
-            reward += amount * payment.felt
-            discounted += amount * payment.felt * factor
-            terms.by_outcome[payment.outcome] += amount * factor
+        comes &= (amount != 0) | payment.even_if_nothing
+        amount *= comes  # and not a jump, which chance would mispredict
+        slots |= comes << slot
+        outcomes |= np.uint64(comes) << np.uint64(payment.outcome)
+        reward += amount * payment.felt
+        discounted += amount * payment.felt * factor
+        terms.by_outcome[payment.outcome] += amount * factor
     return Paid(slots, outcomes, reward, discounted)
 
 
