@@ -2,6 +2,7 @@ from .api.circuit import Circuit as Circuit
 from .api.circuit import circuit as circuit
 from .api.discover import Discovery as Discovery
 from .api.discover import discover as discover
+from .api.environment import TaskEnv as TaskEnv
 from .api.fit import Fit as Fit
 from .api.fit import fit as fit
 from .api.learn import learn as learn
@@ -26,7 +27,6 @@ from .tasks import Payment as Payment
 from .tasks import Phase as Phase
 from .tasks import Task as Task
 from .tasks import load_task as load_task
-from .tasks.environment import TaskEnv as TaskEnv
 from .worlds import Hierarchy as Hierarchy
 from .worlds import World as World
 from .worlds import load_hierarchy as load_hierarchy

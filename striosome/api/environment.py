@@ -5,11 +5,8 @@ from typing import Any
 import numpy as np
 
 from striosome.errors import InputError
+from striosome.tasks import TaskLike, conditions_of, load_task, tabulate_flat
 from striosome.worlds.gym_worlds import MISSING
-
-from .conditions import conditions_of
-from .tabulation import tabulate_flat
-from .task import TaskLike, load_task
 
 try:
     import gymnasium
