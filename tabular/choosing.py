@@ -80,7 +80,7 @@ def arbitrate(maze: Maze, policy: Policy, q: Floats, state: int, random: Stream)
     levels, claims = maze.levels, policy.claims
     for level in range(levels):
         node = maze.nodes[state, level]
-        best = best_value(maze.moves, policy.offered, q, np.int64(node.unit), state)
+        best = best_value(maze.moves, policy.offered, q, node.unit, state)
         claims[level] = policy.controllers[level].selectivity * best if node.decides else -np.inf
     claims[levels] = -np.inf
     if policy.plans and (len(policy.prospects) > 1 or state == maze.start):

@@ -42,7 +42,7 @@ def inlined(function: Function) -> Function:
     None, the code under `if argument is not None` is never compiled.
     """
     options = {"forceinline": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Function, register_jitable(error_model="numpy", **options)(function))
+    return register_jitable(error_model="numpy", **options)(function)
 
 
 class Records(Protocol[Record]):
@@ -53,7 +53,7 @@ class Records(Protocol[Record]):
     def __len__(self) -> int: ...
 
 
-def records(kind: type[Record], shape: int | tuple[int, ...], **columns: ArrayLike) -> Any:
+def records(kind: type, shape: int | tuple[int, ...], **columns: ArrayLike) -> Any:
     """Return `Records` with the fields that the class `kind` annotates; by default, zeros."""
     result = np.zeros(shape, _record_type(kind))
     for name, column in columns.items():
@@ -62,7 +62,7 @@ def records(kind: type[Record], shape: int | tuple[int, ...], **columns: ArrayLi
 
 
 @functools.cache
-def _record_type(kind: type) -> np.dtype[np.record]:
+def _record_type(kind: type) -> np.dtype[np.void]:
     fields = [(name, FIELD_TYPES[field]) for name, field in kind.__annotations__.items()]
     return np.dtype((np.record, np.dtype(fields, align=True)))
 

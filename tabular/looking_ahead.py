@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from striosome.tasks import Conditions, Tables
+from striosome.tasks.tables import PAPER_CAP
 from striosome.worlds import Bools, Floats, Ints
 
 from .compiled import Index, Records, inlined, records
@@ -37,8 +38,9 @@ class Plan(NamedTuple):
     satiety: Floats  # (outcome,)
     offered: Bools  # (channel,)
     precision: float
-    limit: float  # of any value, since a loop that has not been seen to end could be worth anything
-    afresh: bool  # whether to start from 0 each time, as an undiscounted loop keeps any value
+    # An undiscounted loop that has never been seen to end keeps any value, or has no bound.
+    afresh: bool  # whether to start from 0 each time
+    limit: float  # of any value
 
     @classmethod
     def of(cls, tables: Tables, conditions: Conditions) -> "Plan | None":
@@ -59,15 +61,18 @@ class Plan(NamedTuple):
             first_source=sources.indptr[:-1],
             last_source=sources.indptr[1:],
         )
-        largest = conditions.largest_payment(tables)
+        afresh = bool(loops and discount(tables, conditions, 1) == 1)
+        # In extinction nothing is paid, while the planner still expects the task's own rewards.
+        usual = [abs(outcome.reward) for outcome in tables.task.outcome]
+        largest = max(*usual, conditions.largest_payment(tables)) or 1.0
         return cls(
             outlooks=outlooks,
             sources=sources.indices.astype(np.int64),
             satiety=np.array(conditions.satiety, float),
             offered=np.array(conditions.offered),
             precision=PRECISION * largest,
-            limit=largest * tables.cap,
-            afresh=bool(loops and discount(tables, conditions, 1) == 1),
+            limit=largest * max(tables.cap, PAPER_CAP) if afresh else np.inf,
+            afresh=afresh,
         )
 
 

@@ -106,7 +106,7 @@ def error(maze: Maze, offered: Bools, q: Floats, lesson: Lesson, step: Step) -> 
         move = maze.moves[step.state, step.channel]
         ahead = step.following if move.ends else move.next_node
         if ahead >= 0:
-            unit = np.int64(maze.nodes[ahead, maze.levels - 1].unit)
+            unit = maze.nodes[ahead, maze.levels - 1].unit
             above = best_value(maze.moves, offered, q, unit, ahead)
     else:
         above = q[lesson.source, step.channel]
