@@ -2,6 +2,7 @@
 
 from striosome.errors import InputError
 from striosome.tasks import Option, Phase, Task, conditions_of
+from striosome.tasks.option_checks import offered_options
 
 PRECISION = 1e-12  # as a share of the largest value
 
@@ -12,7 +13,8 @@ def natural_values(task: Task, phase: Phase | None = None) -> dict[tuple[str, st
     Q = −cost · Σ f(i) + Σ probability · reward · f(steps + delay) + f(steps) · Σ next · max Q(next)
 
     f is the discount over so many steps, and the first sum runs over the option's steps. Schedules
-    count as they stand at first, and a deck counts as its mean.
+    count as they stand at first, and a deck counts as its mean. What the `phase` does not offer, or
+    cannot get to, is left out.
 
     >>> press = Option(name="press", state="light", steps=2, cost=1, pays="food")
     >>> task = Task(start="light", option=press, outcome={"name": "food", "reward": 10}, gamma=0.25)
@@ -22,7 +24,7 @@ def natural_values(task: Task, phase: Phase | None = None) -> dict[tuple[str, st
     if not task.option:
         raise InputError("This closed form is for a task of options. Use fixed_point in a world.")
     phase = phase or task.phases[0]
-    conditions, options = conditions_of(task, phase), task.during(phase).option
+    conditions, offered = conditions_of(task, phase), offered_options(task.during(phase), phase)
     longest = max(option.steps for each in task.phases for option in task.during(each).option)
 
     def f(steps: float) -> float:
@@ -44,19 +46,18 @@ def natural_values(task: Task, phase: Phase | None = None) -> dict[tuple[str, st
             value += chance * reward * f(option.steps + payment.delay)
         return value
 
-    immediate = [at_once(option) for option in options]
-    best = dict.fromkeys(task.states, 0.0)
+    choices = [(state, option) for state, options in offered.items() for option in options]
+    terms = [(state, option, at_once(option), f(option.steps)) for state, option in choices]
+    best = dict.fromkeys(offered, 0.0)
     while True:
-        values = {
-            (state, option.name): now
-            + f(option.steps) * sum(p * best.get(name, 0) for name, p in option.next.items())
-            for option, now in zip(options, immediate, strict=True)
-            for state in option.state
+        values = {}
+        for state, option, now, discount in terms:
+            later = sum(chance * best.get(name, 0) for name, chance in option.next.items())
+            values[state, option.name] = now + discount * later
+        before = best
+        best = {
+            state: max(values[state, option.name] for option in offered[state]) for state in best
         }
-        offered: dict[str, list[float]] = {state: [] for state in best}
-        for (state, name), value in values.items():
-            if name not in phase.unavailable:
-                offered[state].append(value)
-        before, best = best, {state: max(each, default=0) for state, each in offered.items()}
-        if max(abs(best[s] - before[s]) for s in best) <= PRECISION * max(map(abs, best.values())):
+        change = max(abs(best[state] - before[state]) for state in best)
+        if change <= PRECISION * max(map(abs, best.values())):
             return values

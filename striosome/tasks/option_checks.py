@@ -1,6 +1,6 @@
 """Refuses a task of options that cannot be run, and names what is wrong with it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from striosome.errors import choices
@@ -56,12 +56,12 @@ def _check_keys(task: "Task") -> None:
         raise ValueError("among options, the event of a punishment is 'outcome'")
     if len(task.options) > MOST_CHANNELS:
         raise ValueError(f"options can have {MOST_CHANNELS} names at most")
-    seen = set()
+    seen, terminal = set(), set(task.terminal)
     for option in task.option:
         for state in option.state:
             if (state, option.name) in seen:
                 raise ValueError(f"the state '{state}' has two options called '{option.name}'")
-            if state in task.terminal:
+            if state in terminal:
                 raise ValueError(f"the state '{state}' is terminal, and so cannot have an option")
             seen.add((state, option.name))
 
@@ -91,20 +91,15 @@ def _check_phase(task: "Task", phase: Phase) -> set[str]:
         raise ValueError("the rule '2023' is for a world with outcomes, and not for options")
     if abs(sum(task.starts.values()) - 1) > ROUNDING:
         raise ValueError(f"the chances in start add up to {sum(task.starts.values()):g}, not to 1")
-    states = set(task.states)
-    _check_states("start", task.starts, states)
+    states, terminal = set(task.states), set(task.terminal)
+    _check_states("start", task.starts, states, terminal=set())
     for option in task.option:
-        _check_option(task, option, states)
+        _check_option(task, option, states, terminal)
 
-    offered: dict[str, list[Option]] = {state: [] for state in states}
-    for option in task.option:
-        for state in option.state if option.name not in phase.unavailable else ():
-            offered[state].append(option)
-    reached = _reached(_possible(task.starts, states), offered)
-    for state in reached:
-        if not offered[state]:
+    offered = offered_options(task, phase)
+    for state, options in offered.items():
+        if not options:
             raise ValueError(f"the state '{state}' has no option that is available")
-    offered = {state: offered[state] for state in reached}
     if stuck := _endless(offered, states):
         raise ValueError(
             f"an episode that gets to '{stuck[0]}' cannot end. "
@@ -116,28 +111,28 @@ def _check_phase(task: "Task", phase: Phase) -> set[str]:
             f"an agent can stay in a loop through '{held[0]}' for ever, so values have no limit "
             "at gamma = 1. Lower gamma, or give the loop a chance to end"
         )
-    return set(reached)
+    return set(offered)
 
 
-def _check_states(where: str, names: Iterable[str], known: set[str]) -> None:
+def _check_states(where: str, names: Iterable[str], known: set[str], terminal: set[str]) -> None:
     for name in names:
-        if name not in known:
+        if name not in known and name not in terminal:
             raise ValueError(
                 f"{where} names the state '{name}', which has no option. "
                 f"Give it one, or use {choices(name, sorted(known))}"
             )
 
 
-def _check_option(task: "Task", option: Option, states: set[str]) -> None:
+def _check_option(task: "Task", option: Option, states: set[str], terminal: set[str]) -> None:
     if (total := sum(option.next.values())) > 1 + ROUNDING:
         raise ValueError(f"the chances in next of {option} add up to {total:g}, which is over 1")
-    _check_states(f"next of {option}", option.next.keys() - set(task.terminal), states)
+    _check_states(f"next of {option}", option.next, states, terminal)
     outcomes = [outcome.name for outcome in task.outcome]
     for payment in option.pays:
         if payment.outcome not in outcomes:
             known = choices(payment.outcome, outcomes)
             raise ValueError(f"{option} pays '{payment.outcome}', which is no outcome. Use {known}")
-        if payment.arriving not in (None, *option.next):
+        if payment.arriving is not None and payment.arriving not in option.next:
             raise ValueError(
                 f"{option} pays on arriving in '{payment.arriving}', which is not next"
             )
@@ -153,15 +148,22 @@ def _may_end(option: Option, states: set[str]) -> bool:
     return sum(option.next[state] for state in _possible(option.next, states)) < 1 - ROUNDING
 
 
-def _reached(first: Sequence[str], offered: Mapping[str, list[Option]]) -> list[str]:
-    states, reached = set(offered), list(first)
-    seen = set(first)
+def offered_options(task: "Task", phase: Phase) -> dict[str, list[Option]]:
+    """Return the options of each state that can be reached. `task` is as it is during `phase`."""
+    offered: dict[str, list[Option]] = {state: [] for state in task.states}
+    for option in task.option:
+        if option.name not in phase.unavailable:
+            for state in option.state:
+                offered[state].append(option)
+    states = set(offered)
+    reached = _possible(task.starts, states)
+    seen = set(reached)
     for state in reached:  # which grows meanwhile
         for option in offered[state]:
             further = [name for name in _possible(option.next, states) if name not in seen]
             seen.update(further)
             reached += further
-    return reached
+    return {state: offered[state] for state in reached}
 
 
 def _endless(offered: Mapping[str, list[Option]], states: set[str]) -> list[str]:
@@ -176,12 +178,19 @@ def _can_be_held(offered: Mapping[str, list[Option]], states: set[str]) -> list[
 
 def _closed(offered: Mapping[str, list[Option]], states: set[str], every_option: bool) -> list[str]:
     """Return the largest set of states in each of which every option, or some, stays in the set."""
+    ways_in: dict[str, list[tuple[str, str]]] = {state: [] for state in offered}
+    ways_out = []
+    for state, options in offered.items():
+        for option in options:
+            for following in _possible(option.next, states):
+                ways_in[following].append((state, option.name))
+            if _may_end(option, states):
+                ways_out.append((state, option.name))
+    staying = {state: {option.name for option in options} for state, options in offered.items()}
     inside = set(offered)
-    enough = all if every_option else any
-
-    def stays(option: Option) -> bool:
-        return not _may_end(option, states) and inside.issuperset(_possible(option.next, states))
-
-    while leaving := {state for state in inside if not enough(map(stays, offered[state]))}:
-        inside -= leaving
+    for state, name in ways_out:  # which grows meanwhile
+        staying[state].discard(name)
+        if state in inside and (every_option or not staying[state]):
+            inside.remove(state)
+            ways_out += ways_in[state]
     return [state for state in offered if state in inside]
