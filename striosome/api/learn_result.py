@@ -124,7 +124,7 @@ class Learning(ResultWithRecordings):
         ]
         missing = [name for name in self._headlines if not (self.measures.measure == name).any()]
         if missing:
-            notes.append(f"No agent had the trials that {' and '.join(missing)} would need.")
+            notes.append(f"No agent had the trials that are needed for {', '.join(missing)}.")
         if len(set(self.task.level_gammas or ())) > 1:
             notes.append(
                 "Each level has its own discount, so values no longer agree across levels."

@@ -127,13 +127,16 @@ def _stay_effects(means: pd.DataFrame) -> pd.DataFrame:
 
     reward_effect = the mean, over common and rare, of P(stay | rewarded) − P(stay | unrewarded)
     interaction = that difference after a common transition − the same after a rare one
+
+    With no rare transition at all, as in a bandit, the effect of reward is that after common ones.
     """
     cells = pd.MultiIndex.from_product([["stay_common", "stay_rare"], [1.0, 0.0]])
     stay = means.pivot(index=["agent", "phase"], columns=["measure", "x"], values="value")
     stay = stay.reindex(columns=cells)
     common = stay["stay_common", 1.0] - stay["stay_common", 0.0]
     rare = stay["stay_rare", 1.0] - stay["stay_rare", 0.0]
-    effects = pd.DataFrame({"reward_effect": (common + rare) / 2, "interaction": common - rare})
+    reward_effect = common.where(stay["stay_rare"].isna().all(axis="columns"), (common + rare) / 2)
+    effects = pd.DataFrame({"reward_effect": reward_effect, "interaction": common - rare})
     effects["samples"] = means.groupby(["agent", "phase"]).samples.sum()
     return effects.reset_index().melt(["agent", "phase", "samples"], var_name="measure").dropna()
 

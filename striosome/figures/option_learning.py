@@ -343,6 +343,8 @@ def _draw_stays(axes: Axes, run: Run, stays: pd.DataFrame) -> None:
     stays = stays.assign(x=side_by_side(axes, blocks, stays.unrewarded, ticks))
     for rare, name, colour in ((False, "common", "#444444"), (True, "rare", "#bbbbbb")):
         bars = intervals(stays[stays.rare == rare], "x", "value")
+        if bars.empty:
+            continue
         places = bars.index + (0.18 if rare else -0.18)
         lines = {"linewidth": 0.8}
         axes.bar(

@@ -33,6 +33,13 @@ def test_a_stay_goes_by_the_episode_before_and_a_planner_shows_a_pure_interactio
     }
 
 
+def test_without_rare_transitions_there_is_an_effect_of_reward_and_no_interaction():
+    trials = {"episode": [1, 2, 3], "state": "s", "option": [*"llr"], "reward": [1, 0, 0]}
+    found = values(trials | {"common": True}, "stays")
+    assert found["a", "reward_effect", "-"] == 1
+    assert ("a", "interaction", "-") not in found
+
+
 @pytest.mark.parametrize(
     "gap",
     [
