@@ -62,12 +62,12 @@ class Policy(NamedTuple):
 
 
 @inlined
-def best_value(moves: Records[Move], offered: Bools, values: Floats, row: int, state: int) -> float:
-    """Return the best of a row of `values`, among the options that `state` offers."""
+def best_value(moves: Records[Move], offered: Bools, values: Floats, state: int) -> float:
+    """Return the best of the channels' `values`, among the options that `state` offers."""
     best = -np.inf
     for channel in range(len(offered)):
         if moves[state, channel].available and offered[channel]:
-            best = max(best, values[row, channel])
+            best = max(best, values[channel])
     return 0.0 if best == -np.inf else best
 
 
@@ -80,12 +80,12 @@ def arbitrate(maze: Maze, policy: Policy, q: Floats, state: int, random: Stream)
     levels, claims = maze.levels, policy.claims
     for level in range(levels):
         node = maze.nodes[state, level]
-        best = best_value(maze.moves, policy.offered, q, node.unit, state)
+        best = best_value(maze.moves, policy.offered, q[node.unit], state)
         claims[level] = policy.controllers[level].selectivity * best if node.decides else -np.inf
     claims[levels] = -np.inf
     if policy.plans and (len(policy.prospects) > 1 or state == maze.start):
         row = min(state, len(policy.prospects) - 1)
-        best = best_value(maze.moves, policy.offered, policy.prospects, row, state)
+        best = best_value(maze.moves, policy.offered, policy.prospects[row], state)
         claims[levels] = policy.controllers[levels].selectivity * (best - policy.control_cost)
     return _softmax_draw(claims, random)
 

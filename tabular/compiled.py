@@ -90,6 +90,8 @@ def draw(weights: NDArray[np.float64], state: Stream) -> int:
         total += weights[index]
     left = uniform(state) * total
     for index in range(len(weights)):
-        last = index if (left >= 0) & (weights[index] > 0) else last  # a jump would be mispredicted
-        left -= weights[index]
+        if weights[index] > 0:
+            left, last = left - weights[index], index
+            if left < 0:
+                break
     return last

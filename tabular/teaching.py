@@ -107,7 +107,7 @@ def error(maze: Maze, offered: Bools, q: Floats, lesson: Lesson, step: Step) -> 
         ahead = step.following if move.ends else move.next_node
         if ahead >= 0:
             unit = maze.nodes[ahead, maze.levels - 1].unit
-            above = best_value(maze.moves, offered, q, unit, ahead)
+            above = best_value(maze.moves, offered, q[unit], ahead)
     else:
         above = q[lesson.source, step.channel]
     given = step.paid * lesson.share + lesson.offset
