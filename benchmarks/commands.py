@@ -6,6 +6,7 @@ Needs Linux. Memory is the peak of all of a command's processes together, shared
 """
 
 import contextlib
+import dataclasses
 import os
 import subprocess
 import sys
@@ -17,7 +18,7 @@ import psutil
 
 import striosome
 from striosome.tabular import Learner
-from striosome.tasks import conditions_of, tabulate
+from striosome.tasks import BUILT_IN_TASKS, conditions_of, tabulate
 
 DATA = Path(__file__).parent.parent / "examples" / "data"
 LIBRARIES = """
@@ -98,14 +99,30 @@ def memory():
         cold_and_warm(f"learn food-drug --episodes 100 --seeds {seeds}", warm=False)
 
 
+def tabular_pace(task):
+    """Return the steps in a second of CPU time, in the task's first phase: the best of ten runs."""
+    tables = tabulate(task)
+    learner = Learner(tables, 0)
+    conditions = dataclasses.replace(conditions_of(task, task.phases[0]), episodes=20_000)
+    paces = []
+    for _ in range(10):
+        began = time.process_time()
+        updates = learner.train(conditions).updates
+        paces.append(updates[tables.units[0] == 0].sum() / (time.process_time() - began))
+    return max(paces)
+
+
 def learners():
-    for name, control in [("two-choice-2023", 0), ("food-drug", 2), ("food-drug", 0)]:
-        tables = tabulate(striosome.load_task(name).changed(control=control, episodes=300_000))
-        Learner(tables, 0).train(conditions_of(tables.task.changed(episodes=1)))
-        began = time.perf_counter()
-        updates = Learner(tables, 0).train(conditions_of(tables.task)).updates
-        pace = updates[tables.units[0] == 0].sum() / (time.perf_counter() - began)
-        print(f"tabular, {name}, control {control}: {pace / 1e6:.1f} million steps a second")
+    for name in sorted(BUILT_IN_TASKS.keys() - {"maze"}):
+        task = striosome.load_task(name)
+        task = task.changed(
+            phase=[phase.model_copy(update={"control": None}) for phase in task.phase]
+        )
+        paces = [
+            f"{tabular_pace(task.changed(control=control)) / 1e6:.0f} with {control}"
+            for control in (task.levels - 1, 0, "planner")
+        ]
+        print(f"tabular, {name}, million steps a second: {', '.join(paces)} in control")
     for side in (1, 2, 3, 5):
         corner = 6 * side - 2
         outcomes = [
@@ -117,13 +134,13 @@ def learners():
         )
         first = striosome.learn(task, model="tabular", episodes=1, seeds=16)
         for episodes in (1, 1, 1200 // side**2):
-            began = time.perf_counter()
+            began = time.process_time()
             steps = (
                 striosome.learn(task, resume=first, model="rate", episodes=episodes, threads=1)
                 .values.query("level == 0")
                 .updates.sum()
             )
-            times.append((time.perf_counter() - began, steps))
+            times.append((time.process_time() - began, steps))
         (short, few), (long, many) = times[1:]
         each = (long - short) / (many - few) * 1e6
         print(f"rate, {len(task.world)} states: {each:.0f} µs for an agent's step")

@@ -208,3 +208,17 @@ def test_a_script_that_does_not_fit_is_refused(script):
     rat = Rat(task_of(PRESS, REST, episodes=1))
     with pytest.raises(InputError):
         rat.learner.train(rat.conditions, script)
+
+
+def test_the_last_of_64_outcomes_can_be_the_drug():
+    others = [Outcome(name=str(number), reward=1) for number in range(63)]
+    rat = Rat(task_of(TAKE | {"pays": ["0", "drug"]}, outcome=[*others, DRUG], gamma=1, episodes=5))
+    assert rat.learner.train(rat.conditions).received.tolist() == [2**63 + 1] * 5
+    assert rat.values("take") == approx([13, 15, 17])
+
+
+def test_a_pulse_of_dopamine_adds_to_the_error_of_its_option_only():
+    pulse = {"target": "dopamine", "stimulation": 3, "event": "outcome", "option": "press"}
+    rat = Rat(task_of(PRESS, REST, loops=1, intervention=pulse))
+    rat.run(20)
+    assert (rat.values("press"), rat.values("rest")) == ([4 + 3], [0])

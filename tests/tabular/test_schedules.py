@@ -103,3 +103,13 @@ def test_a_choice_in_another_state_leaves_an_adjusting_delay_alone():
     later = {"name": "later", "pays": {"outcome": "food", "adjust": 1}, "next": "t"}
     steps = Rat(task_of(later, {"name": "rest", "state": "t"})).run(3)
     assert steps.delay[steps.state == 0].tolist() == [0, 1, 2]
+
+
+def test_a_phase_that_moves_a_drifting_probability_keeps_it_within_its_bounds():
+    narrow = {"outcome": "food", "probability": 1, "drift": 0.1, "bounds": (0.999999, 1)}
+    later = Phase(option={"name": "press", "pays": narrow})
+    for seed in range(20):
+        rat = pressing(seed, {"phase": [Phase(), later]}, probability=1, drift=1)
+        rat.run(5)
+        rat.enter(1)
+        assert rat.run().paid.tolist() == [1]

@@ -114,3 +114,19 @@ def test_the_cap_counts_moves_and_lets_the_last_one_arrive():
     for cap, capped in [(3, True), (4, False)]:
         tables, conditions = prepared("food-drug", cap=cap, episodes=5)
         assert (Learner(tables, 0).train(conditions).outcomes == -1).tolist() == [capped] * 5
+
+
+def test_hyperbolic_discounts_count_from_the_start_at_every_level():
+    tables, conditions = prepared("food-drug", hyperbolic_k=0.25, drug_bias=0)
+    learner = Learner(tables, seed=0)
+    learner.train(conditions)
+    expected = [[15 / 2] * 3, [15 / 2 - 10 / 3] * 3]  # 4 steps to each, and 4 more to the shock
+    np.testing.assert_allclose(at_start(tables, learner.values), expected, atol=1e-9)
+
+
+def test_in_a_world_a_trace_brings_the_first_reward_back_to_the_start():
+    tables, conditions = prepared("food-drug", gamma=0.8, trace=0.5, episodes=1)
+    learner = Learner(tables, seed=0)
+    learner.train(conditions, [0])
+    expected = [[0.1 * 15 * 0.8 * 0.5, 0, 0], [0, 0, 0]]
+    np.testing.assert_allclose(at_start(tables, learner.values), expected)
