@@ -47,11 +47,14 @@ cortex_post = w * r_pre : Hz (summed)
 """
 
 # Slow plasticity: an eligibility trace, another rate for errors below zero, and forgetting.
-# A unit sums the step's dopamine, and as the step closes it makes up for the other rate.
+# Dopamine teaches at once at the lower of the two rates. A unit sums the step's dopamine, and as
+# the step closes it makes up the rest, by that sum's sign.
 _SLOW = """
 dphasic/dt = int(t > teach_at) * (1 - closing) * dopamine - closing * phasic / dt : 1
-late = closing * taught * (loss_rate - learning_rate) * clip(phasic, -inf, 0) / dt : 1 (constant over dt)
-release = learning_rate * dopamine + late : 1
+prompt_rate = learning_rate - taught * clip(learning_rate - loss_rate, 0*second, inf*second) : second (constant over dt)
+owed = (learning_rate * clip(phasic, 0, inf) + loss_rate * clip(phasic, -inf, 0) - prompt_rate * phasic) / dt : 1
+late = closing * taught * owed : 1 (constant over dt)
+release = prompt_rate * dopamine + late : 1
 marking = closing * taught * int(not over) * (1 - below_top) * trace * move_discount : 1 (constant over dt)
 clearing = closing * clip(taught + int(over), 0, 1) : 1 (constant over dt)
 fading = closing * taught * vetoed * forgetting : 1 (constant over dt)
