@@ -110,9 +110,11 @@ class SpiralAgents:
             [np.minimum(self.range, bounds)[:, 0], np.maximum(self.range, bounds)[:, 1]]
         )
         naive = float(self.models["striatum.naive_rate"] / self.models["cortex.active_rate"])
-        for name in WEIGHTS:
-            weights = self.ensemble[name]
-            self.ensemble[name] = weights + (weights - naive) * (self.scale / before - 1)[:, None]
+        rests = dict.fromkeys(WEIGHTS, naive)
+        rests["dopamine.r"] = float(self.models["dopamine.tonic"])  # the last error's tail
+        for name, rest in rests.items():
+            present = self.ensemble[name]
+            self.ensemble[name] = present + (present - rest) * (self.scale / before - 1)[:, None]
 
     def state(self) -> dict[str, np.ndarray]:
         """Return all that another process needs to go on exactly from here."""

@@ -203,7 +203,7 @@ is_neutral : boolean (constant)  # an outcome that is worth nothing, and yet com
 DRAW = """
 due = payer_pre == due_at
 amount = size * card((deck + dealt % cards) * second)
-dealt += int(due) * ((dealt + 1) % cards - dealt)
+dealt += int(due and cards > 1) * ((dealt + 1) % cards - dealt)
 possible = due and (on_branch < 0 or on_branch == branch_pre) and (amount != 0 or is_neutral)
 comes = int(possible and rand() < probability)
 wait = lead + present_delay
