@@ -1,5 +1,6 @@
-"""Prefrontal cortex: the planner's model of a task of options. Reference: `tabular.expectations`.
+"""Prefrontal cortex: the planner's model of a task of options.
 
+Reference: `tabular.expectations` and `tabular.looking_ahead`.
 A `plan` unit stands for one option in one state. Its synapses learn what the option pays and where
 it leads, and the network's rest point is
 

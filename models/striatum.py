@@ -51,9 +51,10 @@ cortex_post = w * r_pre : Hz (summed)
 # the step closes it makes up the rest, by that sum's sign.
 _SLOW = """
 dphasic/dt = int(t > teach_at) * (1 - closing) * dopamine - closing * phasic / dt : 1
-prompt_rate = learning_rate - taught * clip(learning_rate - loss_rate, 0*second, inf*second) : second (constant over dt)
-owed = (learning_rate * clip(phasic, 0, inf) + loss_rate * clip(phasic, -inf, 0) - prompt_rate * phasic) / dt : 1
-late = closing * taught * owed : 1 (constant over dt)
+excess = clip(learning_rate - loss_rate, 0*second, inf*second) : second
+prompt_rate = learning_rate - taught * excess : second (constant over dt)
+owed = learning_rate * clip(phasic, 0, inf) + loss_rate * clip(phasic, -inf, 0) : second
+late = closing * taught * (owed - prompt_rate * phasic) / dt : 1 (constant over dt)
 release = prompt_rate * dopamine + late : 1
 marking = closing * taught * int(not over) * (1 - below_top) * trace * move_discount : 1 (constant over dt)
 clearing = closing * clip(taught + int(over), 0, 1) : 1 (constant over dt)

@@ -8,6 +8,7 @@ import numpy as np
 
 from striosome.worlds import Bools, Floats
 
+from .lesions import efficacy
 from .sections import Intervention, Phase
 from .settings import Settings, settings_of, weights_in
 from .tables import Tables
@@ -101,11 +102,8 @@ class Conditions(Settings):
 
     def efficacy(self, target: str, levels: int) -> Floats:
         """Return how far `target` is scaled throughout, at each level."""
-        efficacy = np.ones(levels)
-        for change in self.interventions:
-            if change.target == target and change.event is None:
-                efficacy[change.at_levels(levels)] *= change.scale
-        return efficacy
+        lasting = tuple(change for change in self.interventions if change.event is None)
+        return efficacy(lasting, target, levels)
 
     @property
     def timed(self) -> list[Intervention]:

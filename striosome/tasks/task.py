@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, TypeAdapter, field_validator, model
 from scipy import sparse
 
 from striosome.errors import InputError, choices
-from striosome.io.table_files import plain, read_text
+from striosome.io.table_files import exists, plain, read_text
 from striosome.worlds import World, default_counts, load_world
 from striosome.worlds.world import state_name
 
@@ -67,7 +67,7 @@ class Task(Section, Settings, frozen=True):
         if "world" not in keys or "outcome" in keys:
             return data
         world = load_world(keys.pop("world"))
-        return data if world.table is None else environment_keys(world) | keys
+        return data if world.table is None else environment_keys(world, keys.get("start")) | keys
 
     @field_validator("start", mode="plain")
     @classmethod
@@ -297,7 +297,7 @@ def load_task(task: TaskLike) -> Task:
     if isinstance(task, Task):
         return task
     path = BUILT_IN_TASKS.get(str(task), Path(task))
-    if not path.exists():
+    if not exists(path):
         raise InputError(
             f"The task '{task}' is neither a file nor a built-in ({', '.join(BUILT_IN_TASKS)})."
         )

@@ -35,7 +35,6 @@ BRIEF = {
     "reproduce": {"model": "tabular", "experiments": "fig2b", "quick": True},
 }
 NEVER_RIGHT = [object(), float("nan"), pd.DataFrame(), [object()], {1.5: None}, -1, b"x"]
-AWAITING_CHECKS = {("circuit", "task"), ("learn", "task"), ("load_task", "task")}
 
 
 def bad_values(name, parameter):
@@ -65,8 +64,7 @@ def test_a_bad_value_of_any_parameter_is_an_input_error(function, tmp_path, monk
     call(**good)  # or every call below would fail for the same, wrong reason
     trials = [("no_such_option", 1)]
     for name, parameter in parameters.items():
-        if (function, name) not in AWAITING_CHECKS:
-            trials += [(name, value) for value in bad_values(name, parameter)]
+        trials += [(name, value) for value in bad_values(name, parameter)]
     wrong = []
     for name, value in trials:
         try:
