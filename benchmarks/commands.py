@@ -1,6 +1,6 @@
 """What a user waits for: each command with cold and with warm caches, and the learners' pace.
 
-    python benchmarks/commands.py [commands|reports|learners|memory ...]
+    python benchmarks/commands.py [commands|reports|learners|labs|memory ...]
 
 Needs Linux. Memory is the peak of all of a command's processes together, shared pages counted once.
 """
@@ -83,7 +83,7 @@ def commands():
         line = ["-m", "striosome", "learn", "food-drug", "--episodes", "10", "--models", "models"]
         path = striosome.copy_models(Path(folder, "models")) / "dopamine.py"
         timed(line, folder)
-        path.write_text(path.read_text("utf-8").replace("+ drug)", "+ drug / 2)"), "utf-8")
+        path.write_text(path.read_text("utf-8").replace("+ drug +", "+ drug / 2 +"), "utf-8")
         print(f"from an edit to a result: {timed(line, folder)[0]:.1f} s")
     for line in COMMANDS:
         cold_and_warm(line)
@@ -97,6 +97,14 @@ def reports():
 def memory():
     for seeds in (1000, 10_000):
         cold_and_warm(f"learn food-drug --episodes 100 --seeds {seeds}", warm=False)
+    for episodes in (2000, 20_000):
+        cold_and_warm(f"learn two-step --episodes {episodes} --seeds 100", warm=False)
+
+
+def labs():
+    for name in striosome.list_tasks().task:
+        if striosome.load_task(name).option:
+            cold_and_warm(f"learn {name} --episodes 500 --seeds 100")
 
 
 def tabular_pace(task):
@@ -147,6 +155,6 @@ def learners():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (commands, reports, learners, memory)}
+    parts = {part.__name__: part for part in (commands, reports, learners, labs, memory)}
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()

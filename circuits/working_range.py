@@ -4,6 +4,7 @@ The bound only scales rewards into the striatum's range. No value is worked out 
 """
 
 import functools
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,7 +13,9 @@ from striosome.model_files import Models
 from striosome.tasks import TEACHING, Conditions, Tables
 from striosome.worlds import Floats
 
-from .discounts import Discounting, gain_sites
+from .assembly import Assembly
+from .discounts import Discounting, discountings, gain_sites
+from .pools import POOL_SIZES
 
 USUAL_POOL = 32  # at which `spiking.coldest` was measured
 
@@ -138,18 +141,33 @@ def check_spiking(
     models: Models, span: Floats, largest_reward: Floats, temperature: Floats
 ) -> None:
     """Refuse what the noise of spikes would drown, given each agent's `span` of values."""
-    noise = min(np.sqrt(USUAL_POOL / models["spiking.pool_size"]), 1)  # beside the usual pool's
-    coldest = models["spiking.coldest"] * noise * span
-    if (temperature < coldest).any():
-        raise InputError(
-            f"Values here may span {span.max():.3g}, and spiking loops cannot choose at a temperature "
-            f"below {coldest.max():.3g}. Raise the temperature or --pool-size, or use --model rate."
-        )
-    if ((largest_reward > 0) & (largest_reward < models["spiking.faintest"] * noise * span)).any():
-        raise InputError(
-            f"Values here may span {span.max():.3g}, beside which spiking loops cannot resolve the "
-            "rewards. Raise --pool-size, lower the drug's bias, or use --model rate."
-        )
+    too_cold = np.max(models["spiking.coldest"] * span / temperature)
+    paid = np.where(largest_reward > 0, largest_reward, np.inf)
+    too_faint = np.max(models["spiking.faintest"] * span / paid)
+    # The noise of a pool falls with the root of its size.
+    needed = int(np.ceil(USUAL_POOL * max(too_cold, too_faint) ** 2))
+    if needed <= max(models["spiking.pool_size"], USUAL_POOL):
+        return
+    problem = "resolve the rewards. Lower the drug's bias"
+    if too_cold >= too_faint:
+        problem = "choose at this temperature. Raise it"
+    larger_pools = f", give --pool-size {needed}" if needed in POOL_SIZES else ""
+    raise InputError(
+        f"Values here may span {span.max():.3g}, beside which spiking loops cannot {problem}"
+        f"{larger_pools}, or use --model rate."
+    )
+
+
+def check_protocol(
+    models: Models, phases: Sequence[Tables], protocol: Sequence[Conditions]
+) -> None:
+    """Refuse, before any of it is run, a protocol that spikes could not carry to its end."""
+    circuit, extremes = Assembly(models), [0.0]
+    for conditions in protocol:
+        tables = phases[conditions.phase_number]
+        extremes += bounds(tables, conditions, *discountings(circuit, tables, [conditions]))
+        numbers = np.ptp(extremes), conditions.largest_payment(tables), conditions.temperature
+        check_spiking(models, *np.array(numbers)[:, None])
 
 
 @functools.lru_cache(maxsize=4)

@@ -109,6 +109,11 @@ class Scheduling:
         plans = [self.plan(agent) for agent in cohort.agents]
         tables = tabulate_phases(plans[0].task, cohort.labels)
         self.probes.count_within(max(plan.episodes for plan in plans))
+        if backend.models is not None and backend.models.spiking:
+            from striosome.circuits.working_range import check_protocol
+
+            for plan in {id(plan): plan for plan in plans}.values():
+                check_protocol(backend.models, tables, plan.stretches)
         for first in range(0, len(plans), BATCH_AGENTS):
             rows = range(len(plans))[first : first + BATCH_AGENTS]
             part = cohort.part(rows)

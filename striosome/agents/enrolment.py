@@ -10,7 +10,7 @@ import numpy as np
 
 from striosome.errors import InputError
 from striosome.io.arguments import combinations, listed, whole
-from striosome.io.table_files import Table, as_number, is_blank, read_table
+from striosome.io.table_files import BLANKS, Table, as_number, read_table
 from striosome.io.table_sources import TableLike
 from striosome.tasks import SETTINGS, Intervention, Task, checked_setting, tabulate_flat
 from striosome.worlds import Ints
@@ -120,7 +120,7 @@ def from_table(
 def _row(table: Table, row: int, labels: Sequence[str], number: int, seed: int) -> Agent:
     """A blank cell leaves the task's setting as it is."""
     cells = {name: column[row] for name, column in table.columns.items()}
-    given = {name: cell for name, cell in cells.items() if not is_blank(cell)}
+    given = {name: cell for name, cell in cells.items() if cell.lower() not in BLANKS}
     settings = {
         name: checked_setting(name, _typed(name, cell))
         for name, cell in given.items()

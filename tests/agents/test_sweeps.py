@@ -33,7 +33,7 @@ def same(a, b):
 def test_threads_processes_and_a_cluster_that_loses_a_worker_agree(tmp_path):
     folder = striosome.copy_models(tmp_path / "models")
     (folder / "dopamine.py").write_text(
-        (folder / "dopamine.py").read_text().replace("+ drug)", "+ drug / 2)")
+        (folder / "dopamine.py").read_text().replace("+ drug +", "+ drug / 2 +")
     )
     options = SWEEP | {"models": folder}
     alone = striosome.learn("food-drug", threads=1, **options)

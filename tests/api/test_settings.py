@@ -129,6 +129,8 @@ def test_a_fifth_of_a_cohort_can_be_compulsive():
         ({"gama": 0.5}, "no setting 'gama'"),
         ({"agents": pd.DataFrame({"gamma": [0.5], "learning_rte": [0.2]})}, "'learning_rate'"),
         ({"agents": pd.DataFrame({"gamma": [0.5, 2]})}, "row 1.*gamma"),
+        ({"agents": pd.DataFrame({"gamma": [0.5, "#DIV/0!"]})}, "row 1.*gamma"),
+        ({"agents": pd.DataFrame({"temperature": [np.inf]})}, "row 0.*temperature"),
         ({"agents": pd.DataFrame({"gamma": [0.5]}), "gamma": 1}, "for each agent and for all"),
         ({"agents": pd.DataFrame({"seed": [5]}), "seeds": 2}, "column of seeds"),
         ({"hierarchy": {}}, "takes the place of"),

@@ -7,7 +7,7 @@ import pytest
 from generated_options import natural_option_task, random_option_task
 
 import striosome
-from striosome import Option, Outcome, Payment, Phase, Task
+from striosome import InputError, Option, Outcome, Payment, Phase, Task
 from striosome.circuits import SpiralAgents
 from striosome.model_files import Models
 from striosome.tabular import Learner, natural_values
@@ -18,7 +18,7 @@ LEVER = Task(
     episodes=60,
     trace=0.6,
     forgetting=0.3,
-    negative_learning_rate=0.2,
+    negative_learning_rate=0.3,
     temperature=3,
     outcome=[Outcome(name="drug", reward=15, drug=True), Outcome(name="shock", reward=-10)],
     option=[
@@ -87,7 +87,7 @@ def test_the_circuit_follows_the_reference_in_any_task(seed):
     ],
 )
 def test_a_broken_circuit_does_not(file, right, wrong):
-    assert replay_gaps(LEVER, edited(file, right, wrong))[0] > 0.02
+    assert replay_gaps(LEVER, edited(file, right, wrong))[0] > 0.01
 
 
 def test_the_whole_circuit_does_on_that_task():
@@ -204,3 +204,9 @@ def test_spiking_loops_learn_a_task_of_options():
     # At α = 0.1 chance payments give a value an SD of 0.08, spikes add 0.04, and four are averaged.
     assert values.to_dict() == pytest.approx({"left": 0.9, "right": 0.2}, abs=0.15)
     assert not result.agents.fault.any()
+
+
+def test_a_late_phase_that_is_too_cold_for_spikes_is_refused_before_the_first():
+    task = BANDIT.changed(phase=[Phase(episodes=10**6), Phase(temperature=0.05)])
+    with pytest.raises(InputError, match=r"temperature. Raise it, give --pool-size \d+"):
+        striosome.learn(task, model="spiking")

@@ -179,7 +179,7 @@ def test_spikes_can_be_recorded_and_a_saved_agent_goes_on_exactly():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: striosome.learn("food-drug", model="spiking", temperature=1), "temperature below"),
+        (lambda: striosome.learn("food-drug", model="spiking", temperature=1), "this temperature"),
         (
             lambda: striosome.learn("food-drug", model="spiking", drug_bias=50, temperature=99),
             "cannot resolve",
