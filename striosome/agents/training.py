@@ -1,5 +1,6 @@
 """Takes a batch of agents through their protocols: the unit of work of `learn`."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -87,7 +88,12 @@ def phase_edges(protocol: Sequence[Conditions]) -> Ints:
 
 def curve_edges(protocol: Sequence[Conditions], task: Task) -> Ints:
     """Return the edges of a learning curve's blocks. Among options, none spans two phases."""
-    edges = phase_edges(protocol) if task.option else phase_edges(protocol)[[0, -1]]
+    edges = phase_edges(protocol).tolist()
+    return _subdivided(*edges) if task.option else _subdivided(0, edges[-1])
+
+
+@functools.lru_cache(maxsize=64)
+def _subdivided(*edges: int) -> Ints:
     points = np.maximum(CURVE_POINTS * np.diff(edges) // edges[-1], FEWEST_POINTS)
     parts = map(np.linspace, edges[:-1], edges[1:], points + 1)
     return np.unique(np.concatenate(list(parts)).astype(int))
@@ -199,14 +205,16 @@ class _Pace:
 
     def stretches(self, protocols: list[list[Conditions]]) -> Iterator[list[Conditions]]:
         """Yield every agent's next conditions. One whose protocol is over gets no episodes."""
-        queues = [list(protocol) for protocol in protocols]
+        kinds = [tuple(map(id, protocol)) for protocol in protocols]  # many agents share one
+        queues = dict(zip(kinds, map(list, protocols), strict=True))
         most = EPISODES_AT_ONCE
-        while any(queue[0].episodes for queue in queues):
-            fitting = STEPS_AT_ONCE / len(queues) / max(self.steps_an_episode, 1)
+        while any(queue[0].episodes for queue in queues.values()):
+            fitting = STEPS_AT_ONCE / len(protocols) / max(self.steps_an_episode, 1)
             limit = int(np.clip(fitting, 1, most))
             if self.measured:
                 most = min(MEASURED_GROWTH * limit, EPISODES_AT_ONCE)
-            yield [_take(queue, limit) for queue in queues]
+            taken = {kind: _take(queue, limit) for kind, queue in queues.items()}
+            yield [taken[kind] for kind in kinds]
 
 
 def _take(queue: list[Conditions], limit: int) -> Conditions:

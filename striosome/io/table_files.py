@@ -11,7 +11,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -86,6 +86,7 @@ def value_of(cell: object) -> str | float:
     return text.casefold()
 
 
+@lru_cache(maxsize=1024)
 def plain(heading: str) -> str:
     """Return a column's name without its spelling: "Start X" becomes "start_x"."""
     return re.sub(r"[\s_-]+", "_", heading.strip().lstrip("#").strip().lower())

@@ -67,10 +67,13 @@ def even_pieces(steps: int, levels: int) -> Ints:
     return firsts
 
 
-def option_tables(whole: Task, phase: Phase) -> Tables:
+def outlines_of(task: Task) -> list[Outline]:
+    forms = [task.during(phase).option for phase in task.phases]
+    return [Outline.of(option) for option in zip(*forms, strict=True)]
+
+
+def option_tables(whole: Task, outlines: Sequence[Outline], phase: Phase) -> Tables:
     """Return the tables of one phase. An option that is shorter in it uses its first states."""
-    forms = [whole.during(each).option for each in whole.phases]
-    outlines = [Outline.of(option) for option in zip(*forms, strict=True)]
     task = whole.during(phase)
     numbers = {name: number for number, name in enumerate(task.states)}
     channels = {name: number for number, name in enumerate(task.options)}

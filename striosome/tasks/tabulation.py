@@ -1,11 +1,14 @@
 """Compiles any task, phase by phase, with the builder for its kind."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from striosome.errors import InputError
 from striosome.worlds import Ints
 
-from .option_tables import option_tables
+from .option_tables import option_tables, outlines_of
 from .sections import Phase
 from .settings import settings_of
 from .tables import Tables
@@ -18,8 +21,13 @@ def tabulate(task: Task, labels: Ints | None = None, phase: Phase | None = None)
 
     A task with clusters needs their `labels`, shape (level, state).
     """
-    phase = phase or task.phases[0]
-    return option_tables(task, phase) if task.option else world_tables(task, labels, phase)
+    return _builder(task, labels)(phase or task.phases[0])
+
+
+def _builder(task: Task, labels: Ints | None) -> Callable[[Phase], Tables]:
+    if task.option:
+        return partial(option_tables, task, outlines_of(task))
+    return partial(world_tables, task, labels)
 
 
 def tabulate_flat(task: Task) -> Tables:
@@ -30,12 +38,12 @@ def tabulate_flat(task: Task) -> Tables:
 def tabulate_phases(task: Task, labels: Ints | None = None) -> tuple[Tables, ...]:
     """Return each phase's tables. They all have the same entries, and alike ones are one object."""
     found: dict[str, Tables] = {}
-    keys = []
+    build, keys = _builder(task, labels), []
     for phase in task.phases:
         during = task.during(phase)
         keys.append(repr((settings_of(during, "tables"), during.start, phase.option)))
         if keys[-1] not in found:
-            found[keys[-1]] = tabulate(task, labels, phase)
+            found[keys[-1]] = build(phase)
         if not np.array_equal(found[keys[-1]].available, found[keys[0]].available):
             raise InputError(
                 "In this world the phases' rules give no-go other routes. Use one rule."

@@ -113,7 +113,7 @@ class Task(Section, Settings, frozen=True):
         largest = max(*every, 0) or -min(every) or 1
         drugs = [max(amounts[outcome.name]) for outcome in self.outcome if outcome.drug]
         temperature = self.temperature or 2 * largest / 3
-        costly = any(self.during(phase).control_cost is not None for phase in self.phases)
+        costly = any(holder.control_cost is not None for holder in (self, *self.phase))
         return {
             "temperature": temperature,
             "drug_bias": max([*drugs, 0]) / 5,

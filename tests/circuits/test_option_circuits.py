@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from generated_options import natural_option_task, random_option_task
+from scipy import stats
 
 import striosome
 from striosome import InputError, Option, Outcome, Payment, Phase, Task
@@ -104,36 +105,43 @@ def test_a_pulse_that_widens_the_range_in_mid_run_changes_no_earlier_value():
     assert replay_gaps(task, Models.load())[0] < 0.01
 
 
-def closed_form_gap(task, agents=8, samples=10):
-    """Return how far any level's mean value is from the closed form, in largest rewards."""
+def settled_gaps(task, seeds):
+    """Return each agent's mean values less the closed form, in largest rewards, at every level."""
     # Values depend neither on where episodes start nor on what is chosen, so both are left to chance.
     spread = task.changed(
         start=dict.fromkeys(task.states, 1 / len(task.states)), control=None, temperature=1e6
     )
-    tables, conditions = tabulate(spread), conditions_of(spread)
-    circuits = SpiralAgents(tables, range(agents), Models.load(), [conditions])
-    tries = len(natural_values(task))  # episodes that try each option about once
+    tables, conditions, expected = tabulate(spread), conditions_of(spread), natural_values(task)
+    circuits = SpiralAgents(tables, seeds, Models.load(), [conditions])
 
-    def train(learning_rate, rounds):
-        stretch = replace(conditions, learning_rate=learning_rate, episodes=rounds * tries)
-        circuits.train([stretch] * agents)
-        return circuits.values.mean(axis=0)
+    def train(learning_rate, tries):
+        """Try each option about so many times."""
+        stretch = replace(conditions, learning_rate=learning_rate, episodes=tries * len(expected))
+        circuits.train([stretch] * len(seeds))
+        return circuits.values
 
     # The best of several noisy values is too high, by less the lower the rate.
-    for learning_rate, rounds in [(0.3, 30), (0.08, 50), (0.02, 100), (0.005, 200)]:
-        train(learning_rate, rounds)
-    mean = np.mean([train(0.005, 30) for _ in range(samples)], axis=0)
+    for learning_rate, tries in [(0.3, 30), (0.08, 50), (0.02, 100), (0.005, 200)]:
+        train(learning_rate, tries)
+    values = np.mean([train(0.005, 30) for _ in range(10)], axis=0)
     gaps = [
-        mean[tables.unit[:, task.states.index(state)], task.options.index(option)] - value
-        for (state, option), value in natural_values(task).items()
+        values[:, tables.unit[:, task.states.index(state)], task.options.index(option)] - value
+        for (state, option), value in expected.items()
     ]
-    return np.abs(gaps).max() / task.outcome[0].reward
+    return np.hstack(gaps) / task.outcome[0].reward
+
+
+def closed_form_gap(task):
+    """Add agents until no mean has a standard error over 0.75%, and return the worst mean."""
+    gaps = settled_gaps(task, range(8))
+    while stats.sem(gaps).max() > 0.0075:
+        gaps = np.vstack([gaps, settled_gaps(task, range(len(gaps), 2 * len(gaps)))])
+    return np.abs(gaps.mean(axis=0)).max()
 
 
 @pytest.mark.parametrize("seed", range(2))
 def test_each_level_meets_the_closed_form(seed):
-    # At this rate one agent's value has an SD of up to 4% of a reward, and eight are averaged.
-    assert closed_form_gap(natural_option_task(seed)) < 0.03
+    assert closed_form_gap(natural_option_task(seed)) < 0.03  # four standard errors
 
 
 def taking(task, model, seeds, **options):
