@@ -113,7 +113,8 @@ class Task(Section, Settings, frozen=True):
         largest = max(*every, 0) or -min(every) or 1
         drugs = [max(amounts[outcome.name]) for outcome in self.outcome if outcome.drug]
         temperature = self.temperature or 2 * largest / 3
-        costly = any(holder.control_cost is not None for holder in (self, *self.phase))
+        costs = [self.control_cost, *(phase.control_cost for phase in self.phase)]
+        costly = any(cost is not None for cost in costs)
         return {
             "temperature": temperature,
             "drug_bias": max([*drugs, 0]) / 5,

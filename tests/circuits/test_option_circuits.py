@@ -70,8 +70,6 @@ def replay_gaps(task, models):
 def test_the_circuit_follows_the_reference_in_any_task(seed):
     task = random_option_task(seed)
     # `world.leak` hands 0.4% of an error to the next step, and an error can be twice a payment.
-    # From α = 0.3 up, dopamine also hears the weights that it is changing (see docs/spiral.md).
-    task = task.changed(learning_rate=min(task.learning_rate, 0.3))
     value_gap, known_gap = replay_gaps(task, Models.load())
     assert value_gap < 0.01
     assert known_gap < 1e-7  # running means change within one tick, so only rounding differs
