@@ -9,11 +9,13 @@ that `setup.options(model)` gives. `fig3.py` is the shortest. To add one, list i
 
 A measured number goes into the `Finding`'s note, never into NOTE. `spiral_protocol.py` runs a task
 on both models and compares them, and `spiral_panels.py` has the panels that recur.
+`lab_protocol.py` does the comparing for tasks of options.
 """
 
 # In the report's order, each with its rough cost in seconds, so that the longest start first.
 EXPERIMENTS = {
     "circuit": 1,
+    "fig1": 6,
     "fig2b": 2,
     "fig3": 4,
     "fig4": 9,
@@ -30,6 +32,10 @@ EXPERIMENTS = {
     "punishment-2023": 7,
     "go-no-go": 3,
     "maze": 12,
+    "progressive-ratio": 8,
+    "shock": 8,
+    "planner-and-loops": 11,
+    "relapse": 7,
     "spiking-loops": 16,
     "spiking-clustering": 8,
     "spiking-planning": 17,
