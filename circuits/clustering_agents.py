@@ -1,12 +1,12 @@
 """Plays replays to the clustering network, and reads the clusters out of it."""
 
-import contextlib
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from striosome.engine import Simulator
 from striosome.model_files import Models
@@ -15,6 +15,7 @@ from striosome.worlds import Floats, Ints
 
 from .assembly import Assembly
 from .interventions import apply_lesions
+from .probing import for_a_while
 from .replay import wire
 
 MOST_PROBE_ITEMS = 100_000  # to play more takes longer than to build a copy with short replays
@@ -146,7 +147,11 @@ class ClusteringAgents:
         played = np.concatenate([[-1], states, np.full(LAG, -1)])
         # Three gaps before the end, a place cell has faded too far to tip the next competition.
         slot = max(self.tape.items - 3 * self.tape.gap - 1, 0)
-        with self._frozen():
+        frozen: dict[str, ArrayLike] = {
+            "dendrite.plastic": 0,
+            "tape.item": self.ensemble["tape.item"],
+        }
+        with for_a_while(self.ensemble, frozen):
             for first in range(0, len(played), self.tape.replays):
                 part = played[first : first + self.tape.replays]
                 tape = self._blank_tape()
@@ -156,17 +161,3 @@ class ClusteringAgents:
         records = self.ensemble.recording("probes")
         rates = np.array([record["soma"].reshape(-1, self.clusters) for record in records])
         return rates[:, -len(states) :].argmax(axis=2)
-
-    @contextlib.contextmanager
-    def _frozen(self) -> Iterator[None]:
-        """Stop learning. Afterwards, put the circuit back as it was."""
-        ensemble, time = self.ensemble, self.ensemble.time
-        names = [*ensemble.changing_variables, "dendrite.plastic", "tape.item"]
-        before = {name: ensemble[name] for name in names}
-        ensemble["dendrite.plastic"] = 0
-        try:
-            yield
-        finally:
-            ensemble.time = time
-            for name, values in before.items():
-                ensemble[name] = values

@@ -5,7 +5,7 @@ or an edited equation.
 """
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from striosome.worlds import Floats
 from .anatomy import Anatomy
 from .assembly import Assembly, single_signals
 from .pacing import FINEST_RESIDUAL, chain_to
+from .probing import for_a_while
 
 DIGITS = 11  # of a rate in Hz that lie above what is left of a transient
 
@@ -44,7 +45,7 @@ def responses(circuit: Assembly, anatomy: Anatomy, ensemble: Ensemble, tables: T
     chain = chain_to(circuit, anatomy, ["d1", "gpe"]).longer(1)  # premotor cortex falls silent
     settling = int(chain.ticks(circuit, FINEST_RESIDUAL)) * circuit.dt
     heard = np.zeros((ensemble.agents, *tables.entries.shape))
-    with _for_a_while(circuit, ensemble, at_rest), single_signals():
+    with for_a_while(ensemble, at_rest), _unrecorded(circuit, ensemble), single_signals():
         for node in range(nodes.max()):
             shown = first_unit + node % nodes
             ensemble["levels.shown"] = shown[None]
@@ -55,19 +56,9 @@ def responses(circuit: Assembly, anatomy: Anatomy, ensemble: Ensemble, tables: T
 
 
 @contextlib.contextmanager
-def _for_a_while(
-    circuit: Assembly, ensemble: Ensemble, changes: Mapping[str, float]
-) -> Iterator[None]:
-    """Set variables and record nothing. Then put back every variable, and the time."""
-    before = {name: ensemble[name] for name in {*ensemble.changing_variables, *changes}}
-    time = ensemble.time
+def _unrecorded(circuit: Assembly, ensemble: Ensemble) -> Iterator[None]:
     ensemble.mute(circuit.monitors)
-    for name, value in changes.items():
-        ensemble[name] = value
     try:
         yield
     finally:
-        ensemble.time = time
-        for name, values in before.items():
-            ensemble[name] = values
         ensemble.mute([])
