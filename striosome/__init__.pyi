@@ -1,14 +1,14 @@
 from .api.circuit import Circuit as Circuit
 from .api.circuit import circuit as circuit
-from .api.discover import Discovery as Discovery
 from .api.discover import discover as discover
+from .api.discover_result import Discovery as Discovery
 from .api.environment import TaskEnv as TaskEnv
 from .api.fit import Fit as Fit
 from .api.fit import fit as fit
 from .api.learn import learn as learn
 from .api.learn_result import Learning as Learning
-from .api.plan import Plans as Plans
 from .api.plan import plan as plan
+from .api.plan_result import Plans as Plans
 from .api.planner import PlannerCircuit as PlannerCircuit
 from .api.planner import planner as planner
 from .api.score import Scores as Scores
