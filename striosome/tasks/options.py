@@ -15,6 +15,8 @@ ROUNDING = 1e-9  # by which chances may miss a sum of 1
 
 def _chances(value: Any) -> Any:
     """Read one state's name as that state for certain."""
+    if isinstance(value, list | set):
+        raise ValueError("give one state, or the chance of each, as in { light = 0.5, dark = 0.5 }")
     return value if isinstance(value, dict) else {value: 1}
 
 

@@ -1,6 +1,6 @@
 """What every part of a task file can do: take keys in any spelling, and explain its mistakes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Annotated, Any, Self
 
@@ -35,10 +35,20 @@ def explained(where: str) -> Iterator[None]:
     except ValidationError as error:
         first = error.errors()[0]
         place = " ".join(str(p + 1) if isinstance(p, int) else p for p in first["loc"])
-        problem = first["msg"].removeprefix("Value error, ").rstrip(".")
-        if first["type"] not in ("value_error", "missing"):
-            problem += f", not {first['input']!r}"
-        raise InputError(f"{where}: {place + ': ' if place else ''}{problem}.") from None
+        raise InputError(f"{where}: {place + ': ' if place else ''}{_problem(first)}.") from None
+
+
+def _problem(complaint: Mapping[str, Any]) -> str:
+    """Word one of pydantic's complaints. Those about a list's length speak of its own insides."""
+    kind, context = complaint["type"], complaint.get("ctx", {})
+    if kind == "too_short":
+        return f"give at least {context['min_length']}, not {context['actual_length']}"
+    if kind == "too_long":
+        return f"give at most {context['max_length']:,}"
+    problem: str = complaint["msg"].removeprefix("Value error, ").rstrip(".")
+    if kind in ("value_error", "missing"):
+        return problem
+    return f"{problem}, not {complaint['input']!r}"
 
 
 class Section(BaseModel, frozen=True):
