@@ -89,6 +89,7 @@ def from_discounts(
 
 
 def from_table(
+    task: Task,
     source: TableLike,
     columns: Mapping[str, str] | None,
     where: Mapping[str, str] | None,
@@ -107,10 +108,12 @@ def from_table(
     check_count(len(table.lines) * len(numbers))
     stride = max(numbers) - min(numbers) + 1
     labels = [name for name in table.columns if _is_label(name, table)]
+    earlier_result = any(name in table.columns for name in ("capped", "drug_share"))
     agents: list[Agent] = []
     for row, seed in itertools.product(range(len(table.lines)), numbers):
         try:
-            agents.append(_row(table, row, labels, len(agents), seed + row * stride))
+            agent = _row(table, row, labels, len(agents), seed + row * stride)
+            agents.append(_as_it_was_given(agent, task) if earlier_result else agent)
         except InputError as error:
             raise table.error(row, str(error)) from None
     given = dict.fromkeys(name for agent in agents for name in agent.settings)
@@ -130,6 +133,28 @@ def _row(table: Table, row: int, labels: Sequence[str], number: int, seed: int) 
     if "seed" in table:
         seed = whole("seed", _typed("seed", cells["seed"]))
     return Agent(number, seed, settings, lesions, {name: cells[name] for name in labels})
+
+
+def _as_it_was_given(agent: Agent, task: Task) -> Agent:
+    """Turn what an earlier agents.csv reports into the settings that give the same run.
+
+    It reports settings that the task has no use for, such as γ beside a hyperbolic_k. And it has
+    the episodes of all phases, where the setting is those of each.
+    """
+    reported = agent.settings
+    settings = {name: reported[name] for name in reported if not task.why_unused(name, reported)}
+    if "episodes" not in settings:
+        return replace(agent, settings=settings)
+    total = settings["episodes"]
+    open_phases = sum(phase.episodes is None for phase in task.phases)
+    fixed = sum(phase.episodes or 0 for phase in task.phases)
+    each, left_over = divmod(total - fixed, open_phases)
+    if each < 1 or left_over:
+        raise InputError(
+            f"this agent ran {total} episodes in all, which do not fit this task's phases. "
+            "Remove the column episodes."
+        )
+    return replace(agent, settings=settings | {"episodes": each})
 
 
 def _seed_numbers(seeds: int | Sequence[int], first: int) -> list[int]:

@@ -137,7 +137,7 @@ def learn(
         groups = _twins(replay, replace(runner, model=model or "tabular"), cells, added)
     else:
         if agents is not None:
-            roll = enrolment.from_table(agents, columns, where, seeds, seed)
+            roll = enrolment.from_table(task, agents, columns, where, seeds, seed)
         elif subjects is not None:
             discounts = read_discounts(subjects, str(step_duration), columns, where)
             roll = enrolment.from_discounts(task.changed(**cells[0]), discounts, seeds, seed)

@@ -6,7 +6,14 @@ from itertools import pairwise, product
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import BeforeValidator, Field, TypeAdapter, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    TypeAdapter,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 from scipy import sparse
 
 from striosome.errors import InputError, choices
@@ -71,8 +78,12 @@ class Task(Section, Settings, frozen=True):
 
     @field_validator("start", mode="plain")
     @classmethod
-    def _one_state_or_chances(cls, start: Any) -> str | dict[str, float]:
-        return _CHANCES.validate_python(start) if isinstance(start, dict) else state_name(start)
+    def _one_state_or_chances(cls, start: Any, info: ValidationInfo) -> str | dict[str, float]:
+        # Only in a world is a list one state: a cell's x and y.
+        several = isinstance(start, list) and info.data.get("world") is NO_WORLD
+        if several or isinstance(start, dict):
+            return _CHANCES.validate_python(start)
+        return state_name(start)
 
     @property
     def starts(self) -> dict[str, float]:
@@ -249,22 +260,23 @@ class Task(Section, Settings, frozen=True):
     def every_phase_sets(self, name: str) -> bool:
         return all(name in phase.settings for phase in self.phases)
 
+    def why_unused(self, name: str, settings: dict[str, Any]) -> str | None:
+        """Return why one of these new settings would change nothing, or None if it counts."""
+        if self.every_phase_sets(name):
+            return "every phase sets its own"
+        if name != "gamma":
+            return None
+        if settings.get("level_gammas", self.level_gammas):
+            return "the task has level_gammas"
+        if all(self.during(p).hyperbolic_k for p in self.phases) and "hyperbolic_k" not in settings:
+            return "the task has a hyperbolic_k"
+        return None
+
     def changed(self, **settings: Any) -> "Task":
         """Return this task with other settings, or other keys of its file. They are checked."""
         for name in settings:
-            if self.every_phase_sets(name):
-                reason = "every phase sets its own"
-            elif name == "gamma" and settings.get("level_gammas", self.level_gammas):
-                reason = "the task has level_gammas"
-            elif (
-                name == "gamma"
-                and all(self.during(p).hyperbolic_k for p in self.phases)
-                and "hyperbolic_k" not in settings
-            ):
-                reason = "the task has a hyperbolic_k"
-            else:
-                continue
-            raise InputError(f"Setting {name} would change nothing, since {reason}.")
+            if reason := self.why_unused(name, settings):
+                raise InputError(f"Setting {name} would change nothing, since {reason}.")
         return Task.checked(dict(self) | settings, "The settings")
 
 

@@ -177,3 +177,21 @@ def test_a_replay_repeats_a_circuits_choices_through_the_reference():
     np.testing.assert_allclose(twin.values.value, circuit.values.value, atol=0.06)
     other = striosome.learn(task, replay=circuit, gamma=0.5)
     assert np.abs(other.values.value - circuit.values.value).max() > 1
+
+
+@pytest.mark.parametrize("lengths", [[None], [None, None], [7, None, None], [7, 3]])
+@pytest.mark.parametrize("discount", [{}, {"hyperbolic_k": 0.2}, {"level_gammas": [0.5, 0.6, 0.7]}])
+def test_an_earlier_table_of_agents_runs_the_same_phases_again(lengths, discount):
+    phases = [Phase(episodes=length) for length in lengths]
+    task = load_task("bandit").changed(phase=phases, **discount)
+    sweep = [4, 6] if None in lengths else None
+    first = striosome.learn(task, model="tabular", seeds=1, episodes=sweep)
+    again = striosome.learn(task, model="tabular", agents=first.agents)
+    pd.testing.assert_frame_equal(again.phases, first.phases)
+
+
+def test_an_earlier_total_of_episodes_that_the_phases_cannot_share_is_refused():
+    first = striosome.learn("bandit", model="tabular", seeds=1, episodes=5)
+    task = load_task("bandit").changed(phase=[Phase(), Phase()])
+    with pytest.raises(InputError, match="ran 5 episodes in all"):
+        striosome.learn(task, model="tabular", agents=first.agents)
