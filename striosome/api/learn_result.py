@@ -143,7 +143,7 @@ class Learning(ResultWithRecordings):
         from striosome.figures.learning import draw_learning, draw_predictions
         from striosome.figures.option_learning import draw_option_learning
 
-        if self.from_money:
+        if self.from_money and any(outcome.drug for outcome in self.task.outcome):
             return draw_predictions(self.predictions, self.swept)
         if self.task.option:
             return draw_option_learning(self.task, self.tables, self.swept)

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.typing import LineStyleType
 
-from .style import COLOURS, intervals
+from .style import COLOURS, UNBOUNDED, Bounds, intervals
 
 MARKERS = "osD^vPX*<>ph"
 DASHES: tuple[LineStyleType, ...] = ("-", "--", ":", "-.")
@@ -77,13 +77,14 @@ class SweepStyle:
         *,
         line_for_each: Sequence[str] | None,
         points: bool = True,
+        bounds: Bounds = UNBOUNDED,
     ) -> None:
         """Draw each condition's mean of `y` at each `x` of a table that has `hue` and `variant`.
 
         Within a variant, lines join the points that agree in the columns `line_for_each`.
         """
         keys = list(dict.fromkeys(["variant", *(line_for_each or ()), "x", "hue"]))
-        means = intervals(table, keys, y).sort_index().reset_index()
+        means = intervals(table, keys, y, bounds).sort_index().reset_index()
         colours = np.array(self.colours)[means.hue]
         if line_for_each is not None:
             starts = np.flatnonzero(~means.duplicated(["variant", *line_for_each]))
@@ -95,9 +96,10 @@ class SweepStyle:
             )
             axes.add_collection(lines)
         if points:
-            unsure = means[means.half > 0]
-            low, high = unsure["mean"] - unsure.half, unsure["mean"] + unsure.half
-            axes.vlines(unsure.x, low, high, colors=list(colours[unsure.index]), linewidth=0.8)
+            unsure = means[means.high > means.low]
+            axes.vlines(
+                unsure.x, unsure.low, unsure.high, colors=list(colours[unsure.index]), linewidth=0.8
+            )
             for marker, marked in means.groupby(means.variant % len(MARKERS)):
                 axes.scatter(
                     marked.x,

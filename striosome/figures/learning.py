@@ -9,7 +9,7 @@ from striosome.worlds import Ints
 
 from .conditions import SweepStyle, side_by_side
 from .planning import draw_clusters
-from .style import band, grouped_bars, panels, styled
+from .style import SHARE, band, grouped_bars, panels, styled
 from .worlds import draw_task
 
 SHARE_TICKS = (0, 0.25, 0.5, 0.75, 1)
@@ -54,6 +54,7 @@ def draw_learning(
                 tables["curves"],
                 "episode",
                 f"share_{outcome.name}",
+                SHARE,
                 label=f" {outcome.name}",
             )
         axes["c"].set(ylabel="share", ylim=(0, 1))
@@ -96,7 +97,7 @@ def _draw_sweep(
     names = phases.phase if len(task.phase) > 1 else pd.Series("", phases.index)
     phases["x"] = side_by_side(axes["s"], names, phases.hue, style.values)
     phases["share"] = phases[columns].sum(axis=1)
-    style.draw(axes["s"], phases, "share", line_for_each=["phase"])
+    style.draw(axes["s"], phases, "share", line_for_each=["phase"], bounds=SHARE)
     axes["s"].set(
         title="Means over seeds, with 95% intervals",
         xlabel=style.main,
@@ -115,9 +116,11 @@ def draw_predictions(predictions: pd.DataFrame, swept: tuple[str, ...]) -> Figur
         others.append("phase")
     style = SweepStyle.of(predictions, "control", others)
     people = style.rows
-    style.draw(axes["a"], people.assign(x=people.gamma), "drug_share", line_for_each=None)
+    style.draw(
+        axes["a"], people.assign(x=people.gamma), "drug_share", line_for_each=None, bounds=SHARE
+    )
     people["x"] = side_by_side(axes["b"], people.group, people.hue, style.values)
-    style.draw(axes["b"], people, "drug_share", line_for_each=["group"])
+    style.draw(axes["b"], people, "drug_share", line_for_each=["group"], bounds=SHARE)
     axes["a"].set(
         title="Each person"
         if "drug_bias" in swept

@@ -4,7 +4,9 @@ Conditions are never averaged together, and neither are phases.
 """
 
 import textwrap
+from collections import defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +18,18 @@ from striosome.tasks import Task
 
 from .conditions import DASHES, GREY, MOST_LABELS, MOST_TICKS, SweepStyle, side_by_side, spread_out
 from .options import clipped, draw_options, options_height
-from .style import COLOURS, band, grouped_bars, intervals, panels, styled
+from .style import (
+    COLOURS,
+    NOT_NEGATIVE,
+    SHARE,
+    Bounds,
+    band,
+    error_bars,
+    grouped_bars,
+    intervals,
+    panels,
+    styled,
+)
 
 ROW = 2.1  # inches
 LETTER = 0.007  # of a phase's name, as a share of the figure's width
@@ -34,6 +47,14 @@ HEADLINES = {
     "reversals": "Episodes 1 to 20 after a swap",
     "breakpoints": "Breakpoint, in the second half",
     "indifference": "Indifference point, in the second half",
+}
+
+# What each kind's headlines, and its curve, can be. An interaction is a difference of differences.
+BOUNDS = {
+    "stays": (-2, 2),
+    "reversals": SHARE,
+    "breakpoints": NOT_NEGATIVE,
+    "indifference": NOT_NEGATIVE,
 }
 
 
@@ -95,15 +116,17 @@ def _panels(task: Task, phases: pd.DataFrame, rows: list[str]) -> tuple[Figure, 
 def _choices_figure(run: Run) -> Figure:
     task, curves, phases = run.task, run.tables["curves"], run.tables["phases"]
     options = _followed_options(run)
+    bounds = NOT_NEGATIVE if _can_recur(task, options) else SHARE
     if not options:  # as in Pavlovian conditioning, where the values are the result
         figure, axes = _panels(task, phases, ["v"])
     elif not run.swept:
         figure, axes = _panels(task, phases, ["c", "v"] if _one_decision(task) else ["c", "o", "v"])
-        _draw_bands(axes["c"], run, {f"choices_{o}": o for o in options}, "Choices while learning")
+        columns = {f"choices_{option}": option for option in options}
+        _draw_bands(axes["c"], run, columns, "Choices while learning", bounds)
         _label_choices(axes["c"], run)
         if "o" in axes:
             shares = {f"share_{outcome.name}": outcome.name for outcome in task.outcome}
-            _draw_bands(axes["o"], run, shares, "Outcomes while learning")
+            _draw_bands(axes["o"], run, shares, "Outcomes while learning", SHARE)
             axes["o"].set(ylabel="share of episodes", ylim=SHARE_LIMITS)
     else:
         names = "abcd"[: len(options)]
@@ -112,20 +135,20 @@ def _choices_figure(run: Run) -> Figure:
         for name, option in zip(names, options, strict=True):
             title = f"Choices of {clipped(option, 30)}"
             placed = _over_episodes(axes[name], run, curves, "episode", title)
-            _draw_curves(axes[name], run, placed, f"choices_{option}")
+            _draw_curves(axes[name], run, placed, f"choices_{option}", bounds)
             _label_choices(axes[name], run)
-        _draw_mean_choices(axes["m"], run, options)
+        _draw_mean_choices(axes["m"], run, options, bounds)
     _draw_start_values(axes["v"], run)
     return figure
 
 
-def _draw_bands(axes: Axes, run: Run, columns: dict[str, str], title: str) -> None:
+def _draw_bands(axes: Axes, run: Run, columns: dict[str, str], title: str, bounds: Bounds) -> None:
     """Draw a line over the episodes for each of the curves' `columns`, with its label."""
     curves = _over_episodes(axes, run, run.tables["curves"], "episode", title)
     for colour, (column, name) in zip(COLOURS, columns.items(), strict=False):
         for number, (_, phase) in enumerate(curves.groupby("phase", sort=False)):
             label = None if number else f" {clipped(name, 20)}"
-            band(axes, phase, "x", column, color=colour, label=label)
+            band(axes, phase, "x", column, bounds, color=colour, label=label)
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
 
 
@@ -144,6 +167,26 @@ def _followed_options(run: Run) -> list[str]:
 def _one_decision(task: Task) -> bool:
     """Whether each episode has just one."""
     return not any(option.next for phase in task.phases for option in task.during(phase).option)
+
+
+def _can_recur(task: Task, names: list[str]) -> bool:
+    """Whether an option of one of these names can be chosen twice in an episode."""
+    options = [option for phase in task.phases for option in task.during(phase).option]
+    leads_to: dict[str, set[str]] = defaultdict(set)
+    for option in options:
+        for state in option.state:
+            leads_to[state].update(option.next)
+    for name in names:
+        named = [option for option in options if option.name == name]
+        offered = {state for option in named for state in option.state}
+        reached: set[str] = set()
+        following = {state for option in named for state in option.next}
+        while following:
+            if following & offered:
+                return True
+            reached |= following
+            following = {there for here in following for there in leads_to[here]} - reached
+    return False
 
 
 def _label_choices(axes: Axes, run: Run) -> None:
@@ -198,7 +241,7 @@ def _name_phases(axes: Axes, middles: "pd.Series[float]") -> int:
     return int(np.count_nonzero(free_from))
 
 
-def _draw_curves(axes: Axes, run: Run, table: pd.DataFrame, y: str) -> None:
+def _draw_curves(axes: Axes, run: Run, table: pd.DataFrame, y: str, bounds: Bounds) -> None:
     """Draw a line for each condition and phase, with its interval if the lines are few."""
     if run.conditions > MOST_LABELS:
         run.style.draw(axes, table, y, line_for_each=["hue", "phase"], points=False)
@@ -207,14 +250,17 @@ def _draw_curves(axes: Axes, run: Run, table: pd.DataFrame, y: str) -> None:
         colour = run.style.colours[line.hue.iloc[0]]
         dashes = DASHES[line.variant.iloc[0] % len(DASHES)]
         marker = "o" if line.x.nunique() == 1 else ""
-        band(axes, line, "x", y, color=colour, linestyle=dashes, linewidth=1, marker=marker)
+        band(axes, line, "x", y, bounds, color=colour, linestyle=dashes, linewidth=1, marker=marker)
 
 
-def _draw_points(axes: Axes, run: Run, table: pd.DataFrame, blocks: "pd.Series[str]") -> None:
+def _draw_points(
+    axes: Axes, run: Run, table: pd.DataFrame, blocks: "pd.Series[str]", bounds: Bounds
+) -> None:
     """Draw each condition's mean `value`, in a block of the x axis for each of `blocks`."""
     places = side_by_side(axes, blocks, table.hue, run.style.values)
     axes.set_ymargin(0.25)
-    run.style.draw(axes, table.assign(x=places, block=blocks), "value", line_for_each=["block"])
+    placed = table.assign(x=places, block=blocks)
+    run.style.draw(axes, placed, "value", line_for_each=["block"], bounds=bounds)
     names, each = blocks.unique(), len(run.style.values)
     if (
         len(names) > MOST_PANELS or not run.swept
@@ -228,7 +274,7 @@ def _draw_points(axes: Axes, run: Run, table: pd.DataFrame, blocks: "pd.Series[s
         axes.set_xlabel(run.style.main)
 
 
-def _draw_mean_choices(axes: Axes, run: Run, options: list[str]) -> None:
+def _draw_mean_choices(axes: Axes, run: Run, options: list[str], bounds: Bounds) -> None:
     """Draw the first option's choices in each phase or, with one phase, each option's."""
     shown = options[:1] if run.phased else options
     phases = run.tables["phases"]
@@ -236,7 +282,7 @@ def _draw_mean_choices(axes: Axes, run: Run, options: list[str]) -> None:
         (phases.assign(option=name, value=phases[f"choices_{name}"]) for name in shown),
         ignore_index=True,
     )
-    _draw_points(axes, run, table, table.phase if run.phased else table.option)
+    _draw_points(axes, run, table, table.phase if run.phased else table.option, bounds)
     what = f"Choices of {clipped(shown[0], 30)} in each phase" if run.phased else "All choices"
     axes.set(title=f"{what}, with 95% intervals", ylabel="choices in an episode")
 
@@ -252,6 +298,8 @@ def _draw_start_values(axes: Axes, run: Run) -> None:
         levels = [str(level) for level in range(top, -1, -1)]
         values = values.assign(x=side_by_side(axes, values["name"], top - values.level, levels))
         axes.set_ymargin(0.25)
+        # Without 0 in view, values that agree would be magnified until their rounding showed.
+        axes.axhline(0, color=GREY, linewidth=0.6)
         run.style.draw(axes, values, "value", line_for_each=["hue", "name"])
     else:
         by_level = values.sort_values("level", ascending=False, kind="stable")
@@ -279,7 +327,7 @@ def _measures_figure(run: Run) -> Figure:
     if run.phased:
         blocks = (headlines.phase + "\n" + blocks).str.strip()
     if len(headlines):
-        _draw_points(axes["h"], run, headlines, blocks)
+        _draw_points(axes["h"], run, headlines, blocks, BOUNDS[kind])
     if kind == "stays":
         axes["h"].axhline(0, color=GREY, linewidth=0.6)
     else:
@@ -302,7 +350,7 @@ def _draw_course(axes: Axes, run: Run) -> None:
         if len(curve):
             _draw_swaps(axes, run, curve)
         return
-    _draw_curves(axes, run, _over_episodes(axes, run, curve, "x", title), "value")
+    _draw_curves(axes, run, _over_episodes(axes, run, curve, "x", title), "value", BOUNDS[kind])
     axes.set_ylim(0, None)
 
 
@@ -310,7 +358,7 @@ def _draw_swaps(axes: Axes, run: Run, curve: pd.DataFrame) -> None:
     """Draw each phase's curve beside the last. Each has its swap at 0."""
     numbers, names = pd.factorize(curve.phase)
     width = 1.1 * (curve.x.max() - curve.x.min() + 1)
-    _draw_curves(axes, run, curve.assign(x=curve.x + width * numbers), "value")
+    _draw_curves(axes, run, curve.assign(x=curve.x + width * numbers), "value", SHARE)
     for number in range(len(names)):
         axes.axvline(width * number, color=GREY, linewidth=0.6, linestyle=":")
     if run.phased:
@@ -329,7 +377,8 @@ def _draw_stays(axes: Axes, run: Run, stays: pd.DataFrame) -> None:
         ticks = [f"{r}\n{t}" for r in ("rewarded", "unrewarded") for t in ("common", "rare")]
         blocks = stays.phase if run.phased else stays.phase.str[:0]
         places = side_by_side(axes, blocks, 2 * stays.unrewarded + stays.rare, ticks)
-        run.style.draw(axes, stays.assign(x=places), "value", line_for_each=["hue", "phase"])
+        placed = stays.assign(x=places)
+        run.style.draw(axes, placed, "value", line_for_each=["hue", "phase"], bounds=SHARE)
         return
     stays = stays.sort_values(["hue", "variant"], kind="stable")
     blocks = pd.Series("", stays.index)
@@ -342,13 +391,11 @@ def _draw_stays(axes: Axes, run: Run, stays: pd.DataFrame) -> None:
     ticks = ["rewarded", "unrewarded"] if blocks.nunique() <= 4 else ["won", "lost"]
     stays = stays.assign(x=side_by_side(axes, blocks, stays.unrewarded, ticks))
     for rare, name, colour in ((False, "common", "#444444"), (True, "rare", "#bbbbbb")):
-        bars = intervals(stays[stays.rare == rare], "x", "value")
+        bars = intervals(stays[stays.rare == rare], "x", "value", SHARE)
         if bars.empty:
             continue
         places = bars.index + (0.18 if rare else -0.18)
-        lines = {"linewidth": 0.8}
-        axes.bar(
-            places, bars["mean"], 0.36, yerr=bars.half, error_kw=lines, color=colour, label=name
-        )
+        errors: dict[str, Any] = {"yerr": error_bars(bars), "error_kw": {"linewidth": 0.8}}
+        axes.bar(places, bars["mean"], 0.36, color=colour, label=name, **errors)
     axes.set(ylim=(0, 1.2), yticks=[0, 0.25, 0.5, 0.75, 1], xlabel="the episode before")
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), title="transition", title_fontsize=7)

@@ -120,12 +120,14 @@ def _draw_samples(figure: Figure, axes: Axes, agent: "xarray.Dataset", name: str
     samples = samples[:, present]
     labels = _unit_labels(agent, name.split(".")[0])
     labels = labels[present] if len(labels) else pd.DataFrame({"unit": np.flatnonzero(present)})
+    tick = time[1] - time[0] if len(time) > 1 else 1
     if present.sum() <= len(COLOURS):
-        lines = axes.plot(time, samples, linewidth=0.8, drawstyle="steps-post")
+        # The last sample lasts a tick too. In the tabular model it is an outcome's error.
+        edges, held = np.append(time, time[-1] + tick), np.vstack([samples, samples[-1]])
+        lines = axes.plot(edges, held, linewidth=0.8, drawstyle="steps-post")
         if len(lines) > 1:
             axes.legend(lines, _names(labels), loc="upper left", bbox_to_anchor=(1, 1))
         return
-    tick = time[1] - time[0] if len(time) > 1 else 1
     extent = (time[0], time[-1] + tick, len(labels) - 0.5, -0.5)
     image = axes.imshow(_averaged(samples).T, aspect="auto", extent=extent, cmap="YlOrRd")
     figure.colorbar(image, cax=axes.inset_axes((1.02, 0, 0.02, 1)))

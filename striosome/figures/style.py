@@ -17,6 +17,11 @@ from scipy.special import stdtrit
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#777777", "#000000"]
 MODEL_COLOURS = {"tabular": "#8c8c8c", "rate": COLOURS[0], "spiking": COLOURS[1]}
 MODEL_NAMES = {"tabular": "reference", "rate": "rate circuit", "spiking": "spiking circuit"}
+# What a mean can be, at the least and at the most.
+Bounds = tuple[float, float]
+UNBOUNDED: Bounds = (-np.inf, np.inf)
+NOT_NEGATIVE: Bounds = (0, np.inf)
+SHARE: Bounds = (0, 1)
 STYLE: dict[Any, Any] = {
     "font.size": 8,
     "axes.titlesize": 8.5,
@@ -87,10 +92,22 @@ def powers_of_ten(axis: Axis) -> None:
     axis.set_minor_formatter("")
 
 
-def intervals(table: pd.DataFrame, by: str | Sequence[str], column: str) -> pd.DataFrame:
-    """Return the `mean` of each group, and the `half` width of its 95% interval."""
+def intervals(
+    table: pd.DataFrame, by: str | Sequence[str], column: str, bounds: Bounds = UNBOUNDED
+) -> pd.DataFrame:
+    """Return the `mean` of each group, and the `low` and `high` ends of its 95% interval.
+
+    Student's interval is cut at the `bounds`, past which the true mean cannot lie.
+    """
     groups = table.groupby(by, sort=False)[column].agg(["mean", "sem", "count"])
-    return groups.assign(half=(groups["sem"] * stdtrit(groups["count"] - 1, 0.975)).fillna(0))
+    half = (groups["sem"] * stdtrit(groups["count"] - 1, 0.975)).fillna(0)
+    low, high = groups["mean"] - half, groups["mean"] + half
+    return groups.assign(low=low.clip(*bounds), high=high.clip(*bounds))
+
+
+def error_bars(stats: pd.DataFrame) -> list["pd.Series[float]"]:
+    """Return how far `intervals` reach below and above their means, as Matplotlib's `yerr`."""
+    return [(stats["mean"] - stats.low).abs(), (stats.high - stats["mean"]).abs()]
 
 
 def grouped_bars(
@@ -112,7 +129,7 @@ def grouped_bars(
             np.arange(len(places)) + (number + 0.5) * width - 0.4,
             bars["mean"],
             width,
-            yerr=bars["half"],
+            yerr=error_bars(bars),
             error_kw={"linewidth": 0.8},
             color=colour,
             label=label if labels else None,
@@ -120,9 +137,12 @@ def grouped_bars(
     axes.set_xticks(range(len(places)), map(str, places))
 
 
-def band(axes: Axes, table: pd.DataFrame, x: str, y: str, **style: Any) -> None:
+def band(
+    axes: Axes, table: pd.DataFrame, x: str, y: str, bounds: Bounds = UNBOUNDED, **style: Any
+) -> None:
     """Draw the mean of `y` against `x`, with its interval as a band."""
-    stats = intervals(table, x, y).sort_index()
+    stats = intervals(table, x, y, bounds).sort_index()
     (line,) = axes.plot(stats.index, stats["mean"], **style)
-    low, high = stats["mean"] - stats["half"], stats["mean"] + stats["half"]
-    axes.fill_between(stats.index, low, high, color=line.get_color(), alpha=0.15, linewidth=0)
+    axes.fill_between(
+        stats.index, stats.low, stats.high, color=line.get_color(), alpha=0.15, linewidth=0
+    )

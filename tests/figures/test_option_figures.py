@@ -1,10 +1,15 @@
 """A task of options is drawn in a bounded space, and its figure keeps conditions and phases apart."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
+from matplotlib.collections import PathCollection
 
 import striosome
 from striosome import Option, Outcome, Phase, Task
+
+EXAMPLES = Path(__file__).parents[2] / "examples" / "data"
 
 
 def learn(task, **settings):
@@ -80,3 +85,57 @@ def test_each_condition_has_its_own_curve(name, title):
 @pytest.mark.parametrize("name", ["two-step", "reversal", "pavlovian"])
 def test_one_episode_is_enough_to_draw(name):
     assert len(learn(name, episodes=1, seeds=1).plot().axes) >= 2
+
+
+def reach(axes):
+    """Return the lowest and the highest point of a panel's intervals."""
+    drawn = [each for each in axes.collections if not isinstance(each, PathCollection)]
+    heights = np.concatenate([path.vertices[:, 1] for each in drawn for path in each.get_paths()])
+    return heights.min(), heights.max()
+
+
+@pytest.mark.parametrize(
+    ("task", "title"),
+    [
+        ("food-drug", "Means over seeds"),
+        ("punishment", "Choices of"),
+        ("two-step", "Repeating the first choice"),
+        ("reversal", "Right choices around a swap"),
+    ],
+)
+def test_the_intervals_of_two_agents_shares_stay_between_0_and_1(task, title):
+    figure = learn(task, control=[2, 0], episodes=130).plot()
+    axes = next(axes for axes in figure.axes if axes.get_title("left").startswith(title))
+    low, high = reach(axes)
+    assert -1e-12 <= low < high <= 1 + 1e-12
+
+
+@pytest.mark.parametrize(("back", "can_recur"), [({}, False), ({"seek": 0.8}, True)])
+def test_only_an_option_that_can_recur_has_intervals_past_1(back, can_recur):
+    options = [
+        Option(name="seek", state="seek", next="take"),
+        Option(name="take", state="take", pays="food", next=back),
+        Option(name="rest", state=["seek", "take"]),
+    ]
+    task = Task(start="seek", outcome=Outcome(name="food", reward=1), option=options)
+    _, high = reach(panel(learn(task).plot(), "Choices while learning"))
+    assert (high > 1) == can_recur
+
+
+def test_values_that_agree_are_drawn_against_zero():
+    press = Option(name="press", state="box", pays="food")
+    task = Task(start="box", outcome=Outcome(name="food", reward=1), option=press)
+    low, high = panel(learn(task, episodes=500, control=[2, 0]).plot(), "Final values").get_ylim()
+    assert low <= 0 < 0.9 < high
+
+
+def test_people_in_a_task_without_a_drug_get_the_tasks_own_figure():
+    people = striosome.fit(EXAMPLES / "choices.csv", delay_unit="days")
+    figure = learn("bandit", subjects=people, step_duration="1day").plot()
+    assert panel(figure, "Choices of").lines
+
+
+def test_a_recordings_last_sample_is_as_wide_as_the_others():
+    result = learn("pavlovian", episodes=3, record="dopamine.error")
+    samples = np.isfinite(result.recordings.time[0]).sum()
+    assert result.plot_recordings().axes[0].lines[0].get_xdata()[-1] == samples
