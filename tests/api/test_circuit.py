@@ -53,12 +53,13 @@ def test_the_network_learns_on_stock_brian2(settings, without_a_compiler, caplog
 def test_on_the_device_a_users_group_and_monitor_hear_it_learn(on_the_device, caplog):
     agent = striosome.circuit("food-drug", gamma=0.8, drug_bias=0)
     dopamine = agent.network["dopamine"]
-    sensor = brian2.NeuronGroup(3, "total : 1\nheard : Hz")
-    sensor.run_regularly("total += (heard - 25*Hz) * dt", clock=dopamine.clock)
-    feed = brian2.Synapses(dopamine, sensor, "heard_post = r_pre : Hz (summed)")
+    sensor = brian2.NeuronGroup(3, "total : 1\nheard : Hz", clock=dopamine.clock)
+    sensor.run_regularly("total += (heard - 25*Hz) * dt")
+    feed = brian2.Synapses(
+        dopamine, sensor, "heard_post = r_pre : Hz (summed)", clock=dopamine.clock
+    )
     feed.connect(j="i")
     monitor = brian2.StateMonitor(dopamine, "r", True, dt=20 * brian2.ms)
-    sensor.clock.dt = dopamine.clock.dt
     agent.network.add(sensor, feed, monitor)
     agent.network.run(1500 * brian2.second, namespace={})
     assert "stock Brian2" not in caplog.text
