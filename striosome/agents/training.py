@@ -105,6 +105,7 @@ class Trained:
 
     memory: Memory
     updates: Ints  # how often each entry was taught
+    choices: Ints  # (agent, phase, choice) how often each option was taken in each decision state
     tallies: list[Tally]
     faults: list[str]
     saturated: list[str]
@@ -119,6 +120,7 @@ def train(batch: Batch, progress: Progress = silent) -> Trained:
     task = batch.tables[0].task
     tallies = [Tally.empty(protocol, task) for protocol in batch.protocols]
     updates = np.zeros((len(agents), *entries.shape), int)
+    choices = np.zeros((len(agents), len(batch.tables), len(batch.tables[0].choices.state)), int)
     steps: list[list[Steps]] = [[] for _ in agents]
     faults, saturated = [""] * len(agents), [""] * len(agents)
     probes = _probes(batch)
@@ -132,6 +134,8 @@ def train(batch: Batch, progress: Progress = silent) -> Trained:
         learners = built[tables]
         if memory is not None:
             learners.restore(*memory.laid_out(tables))
+        # The top level is taught once for each option that is taken.
+        taken = tables.unit[-1, tables.choices.state], tables.choices.channel
         pace = _Pace(steps_an_episode=tables.cap + 2, measured=gatherer is not None)
         for conditions in pace.stretches(protocols):
             episodes = sum(stretch.episodes for stretch in conditions)
@@ -143,6 +147,7 @@ def train(batch: Batch, progress: Progress = silent) -> Trained:
             for agent, stretch, experience in zip(agents, conditions, experiences, strict=True):
                 tallies[agent].add(stretch.first, experience, task)
                 updates[agent] += experience.updates
+                choices[agent, stretch.phase_number] += experience.updates[taken]
                 faults[agent] = faults[agent] or experience.fault
                 saturated[agent] = experience.saturated or saturated[agent]
                 if batch.keep_steps and experience.steps is not None:
@@ -152,7 +157,9 @@ def train(batch: Batch, progress: Progress = silent) -> Trained:
     assert memory is not None
     joined = [Steps.joined(parts) for parts in steps if parts]
     recording, sums = probes.recording(tables), gatherer.total() if gatherer else None
-    return Trained(memory, updates[:, entries], tallies, faults, saturated, joined, recording, sums)
+    return Trained(
+        memory, updates[:, entries], choices, tallies, faults, saturated, joined, recording, sums
+    )
 
 
 def _probes(batch: Batch) -> LearnerProbes:

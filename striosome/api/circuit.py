@@ -10,9 +10,8 @@ import pandas as pd
 from striosome.agents import threads
 from striosome.agents.backends import backends, only
 from striosome.agents.batching import Scheduling
-from striosome.agents.cohorts import Agent, Cohort, Memory, entry_keys
-from striosome.agents.recording import Recording
-from striosome.agents.training import Batch, Trained
+from striosome.agents.cohorts import Agent, Cohort
+from striosome.agents.training import Batch
 from striosome.circuits import SpiralAgents
 from striosome.circuits.assembly import FOREVER
 from striosome.errors import InputError
@@ -119,9 +118,9 @@ class Circuit:
         monitor = self.network["steps"]
         steps = {name: monitor.variables[name].get_value() for name in monitor.record_variables}
         updates = agents.experience(steps, self.episodes, "", "").updates[None, tables.entries]
-        memory = Memory(entry_keys(tables), values, {})
-        trained = Trained(memory, updates, [], [], [], [], Recording([], {}, {}))
-        return value_table(tables, trained, np.array([0]), np.array([not self.fault]))
+        if self.fault:
+            values = np.full(values.shape, np.nan)
+        return value_table(tables, values, updates, np.array([0]))
 
     @property
     def fault(self) -> str:

@@ -38,6 +38,7 @@ class Learning(ResultWithRecordings):
     curves: pd.DataFrame
     cohorts: list[Cohort]
     measures: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=COLUMNS))
+    choices: pd.DataFrame | None = None  # among options: by agent, phase, state and option
     trials: pd.DataFrame | None = None  # if they were asked for: a row for each decision
     steps: dict[int, Steps] = field(default_factory=dict)  # of each agent, which `replay` repeats
 
@@ -67,6 +68,8 @@ class Learning(ResultWithRecordings):
         tables = super().tables
         if self.task.figure in MEASURES:
             tables["measures"] = self.measures
+        if self.choices is not None:
+            tables["choices"] = self.choices
         if self.trials is not None:
             tables["trials"] = self.trials
         if self.from_money:
@@ -153,6 +156,7 @@ class Learning(ResultWithRecordings):
     def file_patterns(cls) -> list[str]:
         return [
             *super().file_patterns(),
+            "choices.csv",
             "measures.csv",
             "trials.csv",
             "predictions.csv",

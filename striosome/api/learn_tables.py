@@ -12,7 +12,7 @@ from striosome.agents.training import Batch, Trained, curve_edges, phase_edges
 from striosome.agents.trials import trial_table
 from striosome.data.measures import COLUMNS, MEASURES
 from striosome.tasks import Tables, Task, settings_of
-from striosome.worlds import Ints
+from striosome.worlds import Floats, Ints
 
 USUAL_SETTINGS = ("gamma", "drug_bias", "control", "episodes", "temperature")
 FIRST_COLUMNS = ["agent", "seed", *USUAL_SETTINGS[:-1]]
@@ -38,12 +38,15 @@ def rows(batch: Batch, trained: Trained, described: pd.DataFrame) -> dict[str, p
     """Return each table's rows for the agents that are `described`."""
     numbers = described.agent.to_numpy()
     sound = np.array(trained.faults) == ""
+    values = np.where(sound[:, None], trained.memory.values, np.nan)
     tables = {
         "agents": _agents(batch, trained, described, sound),
-        "values": value_table(batch.tables[-1], trained, numbers, sound),
+        "values": value_table(batch.tables[-1], values, trained.updates, numbers),
         "phases": _phases(batch, trained, numbers, sound),
         "curves": _curves(batch, trained, numbers, sound),
     }
+    if batch.tables[0].has_options:
+        tables["choices"] = _choices(batch, trained, numbers, sound)
     if batch.tables[0].task.figure in MEASURES:
         tables["measures"] = _measures(batch, trained, numbers, sound)
     if batch.keep_steps:
@@ -109,6 +112,25 @@ def _curves(batch: Batch, trained: Trained, numbers: Ints, sound: np.ndarray) ->
     return table.drop(columns=["episodes", "capped", "drug_share"])
 
 
+def _choices(batch: Batch, trained: Trained, numbers: Ints, sound: np.ndarray) -> pd.DataFrame:
+    """Return each option's share in each state and phase, for the states that an agent met there."""
+    tables, counts = batch.tables[0], trained.choices
+    states, channels = tables.choices.state, tables.choices.channel
+    by_state = np.add.reduceat(counts, np.flatnonzero(np.diff(states, prepend=-1)), axis=2)
+    visits = by_state[..., states] * sound[:, None, None]
+    agent, phase, choice = met = np.nonzero(visits)
+    return pd.DataFrame(
+        {
+            "agent": numbers[agent],
+            "phase": np.array(_phase_names(batch), object)[phase],
+            "state": np.array(tables.state_names, object)[states[choice]],
+            "option": np.array(tables.task.options, object)[channels[choice]],
+            "choices": counts[met],
+            "share": counts[met] / visits[met],
+        }
+    )
+
+
 def _phase_names(batch: Batch) -> list[str]:
     return list(dict.fromkeys(stretch.phase for stretch in batch.protocols[0]))
 
@@ -122,7 +144,8 @@ def _measures(batch: Batch, trained: Trained, numbers: Ints, sound: np.ndarray) 
     return table.iloc[in_time]
 
 
-def value_table(tables: Tables, trained: Trained, numbers: Ints, sound: np.ndarray) -> pd.DataFrame:
+def value_table(tables: Tables, values: Floats, updates: Ints, numbers: Ints) -> pd.DataFrame:
+    """`values` and `updates` have a row for each agent, and a column for each entry."""
     unit, channel = np.nonzero(tables.entries)
     level, anchor = tables.units
     return pd.DataFrame(
@@ -131,7 +154,7 @@ def value_table(tables: Tables, trained: Trained, numbers: Ints, sound: np.ndarr
             "level": np.tile(level[unit], len(numbers)),
             "state": np.tile(np.array(tables.state_names, object)[anchor[unit]], len(numbers)),
             "option": np.tile(np.array(tables.task.options, object)[channel], len(numbers)),
-            "value": np.where(sound[:, None], trained.memory.values, np.nan).ravel(),
-            "updates": trained.updates.ravel(),
+            "value": values.ravel(),
+            "updates": updates.ravel(),
         }
     )

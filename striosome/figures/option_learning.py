@@ -35,6 +35,7 @@ ROW = 2.1  # inches
 LETTER = 0.007  # of a phase's name, as a share of the figure's width
 NAME_HEIGHT = 8  # points
 MOST_PANELS = 4  # one for each option, in a sweep
+MOST_STATES = 8  # whose choices are drawn apart
 SHARE_LIMITS = (-0.03, 1.03)
 # For each kind of figure: the measure that makes its curve, the curve's title, and its unit.
 CURVES = {
@@ -88,7 +89,7 @@ def draw_option_learning(
     main = max(swept or ["model"], key=lambda name: sound[name].nunique())
     style = SweepStyle.of(sound, main, [name for name in swept if name != main])
     agents = style.rows[["agent", "hue", "variant"]]
-    needed = [name for name in ("values", "phases", "curves", "measures") if name in tables]
+    needed = {"values", "phases", "curves", "choices", "measures"} & tables.keys()
     run = Run(task, style, bool(swept), {name: tables[name].merge(agents) for name in needed})
 
     figure = _measures_figure(run) if task.figure in MEASURES else _choices_figure(run)
@@ -117,10 +118,13 @@ def _choices_figure(run: Run) -> Figure:
     task, curves, phases = run.task, run.tables["curves"], run.tables["phases"]
     options = _followed_options(run)
     bounds = NOT_NEGATIVE if _can_recur(task, options) else SHARE
+    by_state = _choices_by_state(run)
+    last_rows = ["s", "v"] if len(by_state) else ["v"]
     if not options:  # as in Pavlovian conditioning, where the values are the result
         figure, axes = _panels(task, phases, ["v"])
     elif not run.swept:
-        figure, axes = _panels(task, phases, ["c", "v"] if _one_decision(task) else ["c", "o", "v"])
+        rows = ["c"] if _one_decision(task) else ["c", "o"]
+        figure, axes = _panels(task, phases, [*rows, *last_rows])
         columns = {f"choices_{option}": option for option in options}
         _draw_bands(axes["c"], run, columns, "Choices while learning", bounds)
         _label_choices(axes["c"], run)
@@ -131,15 +135,42 @@ def _choices_figure(run: Run) -> Figure:
     else:
         names = "abcd"[: len(options)]
         rows = list(names) if run.phased else [names[:2], names[2:]]
-        figure, axes = _panels(task, phases, [*filter(None, rows), "m", "v"])
+        figure, axes = _panels(task, phases, [*filter(None, rows), "m", *last_rows])
         for name, option in zip(names, options, strict=True):
             title = f"Choices of {clipped(option, 30)}"
             placed = _over_episodes(axes[name], run, curves, "episode", title)
             _draw_curves(axes[name], run, placed, f"choices_{option}", bounds)
             _label_choices(axes[name], run)
         _draw_mean_choices(axes["m"], run, options, bounds)
+    if "s" in axes:
+        _draw_choices_by_state(axes["s"], run, by_state)
     _draw_start_values(axes["v"], run)
     return figure
+
+
+def _choices_by_state(run: Run) -> pd.DataFrame:
+    """Return the rows of each state's first option, in phases that have several such decisions.
+
+    Of many states the first few are kept, and of many phases the last.
+    """
+    choices = run.tables["choices"]
+    options = choices.groupby("state", sort=False).option
+    is_first = choices.option == options.transform("first")
+    rows = choices[is_first & (options.transform("nunique") > 1)]
+    rows = rows[rows.state.isin(rows.state.unique()[:MOST_STATES])]
+    rows = rows[rows.groupby("phase").state.transform("nunique") > 1]
+    if len(rows.drop_duplicates(["phase", "state"])) > MOST_STATES:
+        return rows[rows.phase == rows.phase.iloc[-1]]
+    return rows
+
+
+def _draw_choices_by_state(axes: Axes, run: Run, choices: pd.DataFrame) -> None:
+    blocks = choices.option + " in " + choices.state
+    if run.phased:
+        blocks = blocks + ", " + choices.phase
+    _draw_points(axes, run, choices.assign(value=choices.share), blocks, SHARE)
+    axes.set(title="Choices in each state", ylabel="share of choices")
+    axes.set(ylim=(-0.03, 1.25), yticks=[0, 0.5, 1])
 
 
 def _draw_bands(axes: Axes, run: Run, columns: dict[str, str], title: str, bounds: Bounds) -> None:

@@ -139,3 +139,28 @@ def test_a_recordings_last_sample_is_as_wide_as_the_others():
     result = learn("pavlovian", episodes=3, record="dopamine.error")
     samples = np.isfinite(result.recordings.time[0]).sum()
     assert result.plot_recordings().axes[0].lines[0].get_xdata()[-1] == samples
+
+
+def test_choices_are_counted_and_drawn_for_each_cue():
+    options = [
+        Option(name=name, state=cue, steps=3, pays="food" if name == right else ())
+        for cue, right in [("tone", "go"), ("light", "wait")]
+        for name in ("go", "wait")
+    ]
+    task = Task(
+        start={"tone": 0.5, "light": 0.5},
+        outcome=Outcome(name="food", reward=1),
+        option=options,
+        phase=[
+            Phase(name="both"),
+            Phase(name="tone", start="tone", option={"name": "go", "steps": 1}),
+        ],
+    )
+    result = learn(task, temperature=0.1, episodes=100, trials=True)
+    keys = ["agent", "phase", "state", "option"]
+    counted = result.choices.query("choices > 0").set_index(keys).choices
+    assert counted.to_dict() == result.trials.groupby(keys).size().to_dict()
+    going = result.choices.query("phase == 'both' and option == 'go'").groupby("state").share.mean()
+    assert going["tone"] > 0.8 > 0.2 > going["light"]
+    ticks = panel(result.plot(), "Choices in each state").get_xticklabels()
+    assert [tick.get_text().split()[2] for tick in ticks] == ["tone,", "light,"]
