@@ -138,6 +138,10 @@ def wire(circuit: Assembly, tables: Tables, conditions: Iterable[Conditions]) ->
     )
     anatomy = read_anatomy(circuit.models, vocabulary, circuit.namespace)
     add_areas(circuit, anatomy, kinds, joins, CONSTANTS)
+    if circuit.models.spiking:
+        # Between its decay and the tick's spikes a rate is too low, so synapses must learn first.
+        for name in anatomy:
+            circuit.parts[name].state_updater.order = 1
 
     add_payments(circuit, tables)
     _add_look_ahead(circuit, tables)

@@ -199,3 +199,13 @@ def test_spikes_can_be_recorded_and_a_saved_agent_goes_on_exactly():
 def test_settings_beyond_a_population_code_are_refused(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_spiking_loops_learn_at_the_rate_that_is_asked_for():
+    food = striosome.Outcome(name="food", state=1, reward=15)
+    task = striosome.Task(world="corridor:2", start=0, option_steps=[1], outcome=food)
+    result = striosome.learn(task, model="spiking", learning_rate=0.02, episodes=5, seeds=8)
+    # The mean's standard error is 0.5%, and dopamine hears the new weights, which costs α / 2.
+    # Synapses that read a rate after its decay in each tick fall 10% short.
+    learned = result.values.query("state == '1'").value.mean()
+    assert learned == pytest.approx(15 * (1 - 0.98**5), rel=0.03)
