@@ -10,7 +10,9 @@ from dataclasses import dataclass
 import brian2
 import numpy as np
 
+from striosome.engine import cached
 from striosome.errors import InputError
+from striosome.io.versions import code_digest, library_versions
 from striosome.model_files import Models
 from striosome.worlds import Floats
 
@@ -60,14 +62,24 @@ _calibrations: dict[tuple[str, int], Calibration] = {}
 
 
 def calibration(models: Models, size: int) -> Calibration:
-    """Return that of a pool of `size` cells. It is measured once in a process."""
+    """Return that of a pool of `size` cells. It is measured once, and kept in the cache."""
     key = models.only("spiking", "population").digest, size
     if key not in _calibrations:
-        bench = _Bench(models, size)
-        table = _currents(bench)
-        needs = brian2.TimedArray(brian2.Quantity(table, dim=bench.dimensions), dt=brian2.second)
-        _calibrations[key] = Calibration(needs, *_smoothing_and_lag(bench, table))
+        identity = repr((key, code_digest(), library_versions()))
+        *table, smoothing, lag = np.frombuffer(
+            cached(identity, "calibration", lambda: _measured(models, size).tobytes())
+        )
+        unit = brian2.Equations(f"current : {cell_input(models)[1]}")["current"].dim
+        needs = brian2.TimedArray(brian2.Quantity(table, dim=unit), dt=brian2.second)
+        _calibrations[key] = Calibration(needs, float(smoothing), float(lag))
     return _calibrations[key]
+
+
+def _measured(models: Models, size: int) -> Floats:
+    """Return the current for each whole rate, and after those the smoothing and the lag."""
+    bench = _Bench(models, size)
+    table = _currents(bench)
+    return np.append(table, _smoothing_and_lag(bench, table))
 
 
 class _Bench:
@@ -82,7 +94,6 @@ class _Bench:
         add_cells(parts, "cells", "probe", "current", size)
         members = np.arange(CURRENTS * size)
         parts.synapses("count", "cells", "probe", members, members // size, on_pre=COUNT)
-        self.dimensions = probe.variables["current"].dim
         self.ceiling = min(FASTEST, 0.99 / float(parts.dt))  # a cell fires at most once a step
         self.ensemble = parts.ensemble(range(COPIES), "fused", 1)
         self.fresh = {name: self.ensemble[name] for name in self.ensemble.changing_variables}

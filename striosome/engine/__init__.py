@@ -5,6 +5,7 @@ neuroscience. A network passes through `reader`, `lowering` (to loops), `passes`
 `emitter` (to LLVM) and `compiler` (to machine code).
 """
 
+from .cache import cached
 from .device import StriosomeDevice
 from .ensemble import Ensemble, Simulator, usable_cores
 from .targets import building, without_compiler
@@ -14,6 +15,7 @@ __all__ = [
     "Simulator",
     "StriosomeDevice",
     "building",
+    "cached",
     "usable_cores",
     "without_compiler",
 ]

@@ -4,19 +4,16 @@ import contextlib
 import ctypes
 import ctypes.util
 import functools
-import hashlib
 import os
 import sys
-import tempfile
 from dataclasses import dataclass
-from pathlib import Path
 
 import llvmlite
 import llvmlite.binding as llvm
-import platformdirs
+
+from .cache import cached
 
 SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)
-CHECKSUM_BYTES = 32
 # What machine code may call: the engine's choices, and LLVM's where a processor has no instruction.
 _MATHEMATICS = (
     *("pow", "log10", "log1p", "sinh", "cosh", "sin", "cos", "tan", "asin", "acos", "atan"),
@@ -62,11 +59,6 @@ class Processor:
         return target.create_target_machine(self.name, self.features, opt=2, jit=True)
 
 
-def cache_folder() -> Path:
-    """Return where kernels are kept: `STRIOSOME_CACHE`, or else the user's cache folder."""
-    return Path(os.environ.get("STRIOSOME_CACHE") or platformdirs.user_cache_path("striosome"))
-
-
 def _provide(name: str) -> None:
     """Make sure that LLVM can find a function, since it ends the process if it cannot."""
     if llvm.address_of_symbol(name):
@@ -95,21 +87,13 @@ class Machine:
 
 @functools.lru_cache(maxsize=32)
 def load(source: str, processor: Processor, vectorise_loops: bool) -> Machine:
-    """Return `source` as machine code. A missing or damaged cache entry is rebuilt."""
+    """Return `source` as machine code."""
+
+    def emit() -> bytes:
+        return bytes(processor.machine().emit_object(optimised(source, processor, vectorise_loops)))
+
     identity = f"{source}{processor}{vectorise_loops}{llvmlite.__version__}"
-    path = cache_folder() / f"{hashlib.sha256(identity.encode()).hexdigest()}.kernel"
-    with contextlib.suppress(OSError):
-        entry = path.read_bytes()
-        if hashlib.sha256(entry[CHECKSUM_BYTES:]).digest() == entry[:CHECKSUM_BYTES]:
-            return Machine(entry[CHECKSUM_BYTES:], processor)
-    code = bytes(processor.machine().emit_object(optimised(source, processor, vectorise_loops)))
-    with contextlib.suppress(OSError):  # without a cache, the next run only compiles again
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            partial = Path(folder, path.name)
-            partial.write_bytes(hashlib.sha256(code).digest() + code)
-            partial.replace(path)
-    return Machine(code, processor)
+    return Machine(cached(identity, "kernel", emit), processor)
 
 
 def optimised(source: str, processor: Processor, vectorise_loops: bool) -> llvm.ModuleRef:

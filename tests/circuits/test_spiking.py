@@ -209,3 +209,12 @@ def test_spiking_loops_learn_at_the_rate_that_is_asked_for():
     # Synapses that read a rate after its decay in each tick fall 10% short.
     learned = result.values.query("state == '1'").value.mean()
     assert learned == pytest.approx(15 * (1 - 0.98**5), rel=0.03)
+
+
+def test_a_kept_calibration_is_the_measured_one_and_serves_no_other_cell(monkeypatch):
+    measured = calibration(MODELS, 32)
+    monkeypatch.setattr("striosome.circuits.calibration._calibrations", {})
+    monkeypatch.setattr("striosome.circuits.calibration._Bench", None)
+    np.testing.assert_array_equal(calibration(MODELS, 32).needs.values, measured.needs.values)
+    with pytest.raises(TypeError, match="not callable"):
+        calibration(MODELS.changed({"spiking.sigma": 2 * MODELS["spiking.sigma"]}), 32)
