@@ -97,14 +97,15 @@ def reports():
 def memory():
     for seeds in (1000, 10_000):
         cold_and_warm(f"learn food-drug --episodes 100 --seeds {seeds}", warm=False)
-    for episodes in (2000, 20_000):
+    for episodes in (500, 5000):
         cold_and_warm(f"learn two-step --episodes {episodes} --seeds 100", warm=False)
 
 
 def labs():
     for name in striosome.list_tasks().task:
         if striosome.load_task(name).option:
-            cold_and_warm(f"learn {name} --episodes 500 --seeds 100")
+            episodes = 50 if name == "progressive-ratio" else 500  # whose episode is a session
+            cold_and_warm(f"learn {name} --episodes {episodes} --seeds 100")
 
 
 def tabular_pace(task):
