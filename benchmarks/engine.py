@@ -2,7 +2,7 @@
 
     python benchmarks/engine.py [peers|lone|device|threads|growth|cycles ...]
 
-Needs Linux, a C++ compiler and the `bench` extra. JAX is fastest from 0.12 on, so use Python 3.12+.
+Needs Linux, a C++ compiler and the `bench` extra.
 """
 
 import gc

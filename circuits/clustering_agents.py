@@ -120,7 +120,7 @@ class ClusteringAgents:
         labels[self.replays.seen] = self._winners[agent]
         return labels
 
-    def _rate_copy(self) -> "ClusteringAgents":
+    def _rate_copy(self) -> ClusteringAgents:
         """Return the rate form, with what these agents have learned and with short replays.
 
         It leaves no label to the noise of spikes, and does not wait out a long replay for one state.

@@ -60,7 +60,7 @@ def discountings(
             discounts[:, -1, choices.steps],
             -choices.cost * sums[:, -1, choices.steps],
         )
-    found = list(map(Discounting, gains, efforts[0], efforts[1], moves, exertion))
+    found = list(map(Discounting, gains, efforts[0], efforts[1], moves, exertion, strict=True))
     return [found[kind] for kind in which.ravel()]
 
 

@@ -34,7 +34,7 @@ class Chain:
     stages: int
     slow: tuple[float, ...]  # each one's time constant, as a multiple of τ
 
-    def longer(self, stages: int) -> "Chain":
+    def longer(self, stages: int) -> Chain:
         return replace(self, stages=self.stages + stages)
 
     def ticks(self, circuit: Assembly, residual: ArrayLike) -> np.ndarray:

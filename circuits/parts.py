@@ -81,7 +81,7 @@ class Parts:
         try:
             with building(), single_signals():
                 yield
-        except (InputError, MemoryError, OSError):
+        except InputError, MemoryError, OSError:
             raise
         except Exception as error:
             culprit = owner or getattr(error, "_brian_objname", "")

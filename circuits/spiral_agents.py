@@ -82,7 +82,7 @@ class SpiralAgents:
         self.learned = np.stack([half, -half], axis=1)
 
     @cached_property
-    def rate_form(self) -> "SpiralAgents":
+    def rate_form(self) -> SpiralAgents:
         """The same circuits without spikes, whose answer to the same weights has no noise."""
         simulator, threads = self.engine
         models = replace(self.models, spiking=False)

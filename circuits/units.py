@@ -20,7 +20,7 @@ class Units:
     target: Ints
 
     @classmethod
-    def of(cls, hierarchy: Hierarchy) -> "Units":
+    def of(cls, hierarchy: Hierarchy) -> Units:
         sizes = hierarchy.labels.max(axis=1) + 1
         first = np.concatenate([[0], np.cumsum(sizes)])
         parents = [parent + first[n + 1] for n, parent in enumerate(hierarchy.parents)]

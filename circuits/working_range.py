@@ -84,7 +84,7 @@ def _among_options(
     rate, chance = max(conditions.learning_rate, conditions.loss_rate), choices.link_chance
     lucky = chance + 4 * np.sqrt(chance * (1 - chance) * rate / (2 - rate))
     offered = np.array(conditions.offered)[choices.channel]
-    states = choices.state.max() + 1
+    states = int(choices.state.max()) + 1
     returns = np.zeros((len(payer), 2))  # the lowest and the highest, of each choice
     for _ in range(states + int(3 * tables.usual_steps / choices.steps.min())):
         best = np.tile([returns.min(), 0.0], (states, 1))

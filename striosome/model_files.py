@@ -91,7 +91,7 @@ class Models:
     bases: dict[str, str] = field(default_factory=dict)  # today's text, for each earlier file
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str] | None = None) -> "Models":
+    def load(cls, folder: str | os.PathLike[str] | None = None) -> Models:
         """Read the shipped files, with those in `folder` in place of their namesakes.
 
         A file from an earlier version counts for its edits alone, which are made to today's file.
@@ -158,12 +158,12 @@ class Models:
             )
         return values[parameter]
 
-    def changed(self, overrides: Mapping[str, Any]) -> "Models":
+    def changed(self, overrides: Mapping[str, Any]) -> Models:
         """Return these models with other values: numbers, quantities, or text such as "2*ms"."""
         values = {name: _quantity(name, value, self[name]) for name, value in overrides.items()}
         return replace(self, overrides=self.overrides | values)
 
-    def only(self, *areas: str) -> "Models":
+    def only(self, *areas: str) -> Models:
         """Return some of the files, and any that the user added. Their digest shows a change."""
         areas = (*areas, *sorted(self.sources.keys() - _areas(SHIPPED).keys()))
         overrides = {
@@ -172,7 +172,7 @@ class Models:
         sources = {area: self.sources[area] for area in areas}
         return replace(self, sources=sources, overrides=overrides)
 
-    def as_spiking(self) -> "Models":
+    def as_spiking(self) -> Models:
         """Return the spiking form, with the parameter values that `spiking.py` gives it."""
         own = self.changed(self.contents["spiking"].get("OVERRIDES", {}))
         return replace(own, overrides=own.overrides | self.overrides, spiking=True)

@@ -35,7 +35,7 @@ class Policy(NamedTuple):
     claims: Floats  # (controller,) likewise
 
     @classmethod
-    def of(cls, tables: Tables, conditions: Conditions) -> "Policy":
+    def of(cls, tables: Tables, conditions: Conditions) -> Policy:
         control = conditions.control
         if not isinstance(control, int):
             control = SOFT if control == "soft" else tables.levels

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Callable
-from typing import Annotated, Any, Protocol, TypeVar, cast
+from typing import Annotated, Any, Protocol, cast
 
 import numba
 import numpy as np
@@ -12,14 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from .numba_cache import CheckedCache
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Record = TypeVar("Record", covariant=True)
 Stream = NDArray[np.uint64]
 Index = Annotated[int, "never negative"]  # so that no code is spent on counting from the end
 FIELD_TYPES = {bool: "?", int: "i8", Index: "u4", float: "f8", np.uint64: "u8"}
 
 
-def compiled(function: Function, **options: Any) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     """Compile with Numba, through a cache unless no folder can hold one.
 
     Write loops: each assignment to a slice, or list or set, takes seconds to compile.
@@ -30,12 +28,12 @@ def compiled(function: Function, **options: Any) -> Function:
     return cast(Function, dispatcher)
 
 
-def compiled_in_place(function: Function) -> Function:
+def compiled_in_place[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that makes no array, and so need not count references to any."""
     return compiled(function, _nrt=False)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that makes no array into each compiled caller. Python can still call it.
 
     LLVM does the inlining, since Numba's own takes twice as long to compile. If an argument is
@@ -45,7 +43,7 @@ def inlined(function: Function) -> Function:
     return register_jitable(error_model="numpy", **options)(function)
 
 
-class Records(Protocol[Record]):
+class Records[Record](Protocol):
     """An array of records. A loop compiles and runs faster over one than over an array a field."""
 
     def __getitem__(self, index: int | tuple[int, ...]) -> Record: ...

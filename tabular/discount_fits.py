@@ -41,7 +41,7 @@ class Design:
     delay: float
 
     @classmethod
-    def of(cls, offers: Floats, person: Ints, people: int) -> "Design":
+    def of(cls, offers: Floats, person: Ints, people: int) -> Design:
         delay = float(np.exp(np.log(offers[:, 0]).mean()))
         larger = offers[:, [1, 3]].max(axis=1, keepdims=True)
         relative = offers / delay
@@ -49,7 +49,7 @@ class Design:
         distinct, which = np.unique(relative, axis=0, return_inverse=True)
         return cls(distinct, which.ravel(), person, people, delay)
 
-    def among(self, people: Ints) -> "Design":
+    def among(self, people: Ints) -> Design:
         """Return the offers put to these people, whatever the order of the rows that held them."""
         position = np.full(self.people, -1)
         position[people] = np.arange(len(people))

@@ -36,7 +36,7 @@ class Learning(NamedTuple):
     drug_bias: float
 
     @classmethod
-    def of(cls, tables: Tables, conditions: Conditions) -> "Learning":
+    def of(cls, tables: Tables, conditions: Conditions) -> Learning:
         given, outcomes = tables.choices, tables.task.outcome
         choices = records(
             Choice,
@@ -70,7 +70,7 @@ class Expectations(NamedTuple):
     leads: Floats  # (link,) the chance of each next state, times the discount on the way
 
     @classmethod
-    def of(cls, learning: Learning, known: dict[str, Floats]) -> "Expectations":
+    def of(cls, learning: Learning, known: dict[str, Floats]) -> Expectations:
         return cls(learning, *(known[field] for field in cls._fields[1:]))
 
 

@@ -43,11 +43,11 @@ class Plan(NamedTuple):
     limit: float  # of any value
 
     @classmethod
-    def of(cls, tables: Tables, conditions: Conditions) -> "Plan | None":
+    def of(cls, tables: Tables, conditions: Conditions) -> Plan | None:
         if not (conditions.plans and tables.has_options):
             return None
         choices = tables.choices
-        states = choices.state.max() + 1
+        states = int(choices.state.max()) + 1
         links = choices.link_state, choices.state[choices.link_choice]
         sources = sparse.csr_array((np.ones(len(choices.link_state)), links), (states, states))
         parts = csgraph.connected_components(sources, connection="strong", return_labels=False)

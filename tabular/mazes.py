@@ -42,7 +42,7 @@ class Maze(NamedTuple):
     chances: Floats
 
     @classmethod
-    def of(cls, tables: Tables) -> "Maze":
+    def of(cls, tables: Tables) -> Maze:
         starts = np.flatnonzero(tables.starts)
         moves = records(
             Move,

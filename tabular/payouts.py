@@ -36,7 +36,7 @@ class Terms(NamedTuple):
     by_outcome: Floats  # what has been paid, discounted and before satiety, until it is learned
 
     @classmethod
-    def of(cls, tables: Tables, conditions: Conditions) -> "Terms":
+    def of(cls, tables: Tables, conditions: Conditions) -> Terms:
         rows = tables.payments
         varies = (np.diff(rows.deck) > 1) | (rows.blocks > 1) | (rows.drift > 0)
         neutral = np.array([outcome.reward == 0 for outcome in tables.task.outcome])[rows.outcome]
@@ -86,7 +86,7 @@ class Timetable(NamedTuple):
     most: int
 
     @classmethod
-    def of(cls, tables: Tables, conditions: Conditions) -> "Timetable":
+    def of(cls, tables: Tables, conditions: Conditions) -> Timetable:
         rows, lengths = tables.payments, conditions.block_length or (0,)
         alike = ("blocks", "drift", "low", "high", "wait", "delay", "adjuster")
         schedules = records(
@@ -129,7 +129,7 @@ class Schedules(NamedTuple):
     block: Floats  # its number, and its episodes so far
 
     @classmethod
-    def of(cls, timetable: Timetable, known: dict[str, Floats]) -> "Schedules":
+    def of(cls, timetable: Timetable, known: dict[str, Floats]) -> Schedules:
         return cls(timetable, *(known[field] for field in cls._fields[1:]))
 
 

@@ -65,7 +65,7 @@ def printed_rule_weights(visited: Ints, gamma: float) -> Floats:
 
     e_i ← γ e_i + 1[c_t = i],    ΔW_ij ∝ e_j 1[c_t+1 = i] − W_ij
     """
-    return _printed_rule(visited, visited.max() + 1, gamma)
+    return _printed_rule(visited, int(visited.max()) + 1, gamma)
 
 
 @compiled

@@ -39,7 +39,7 @@ class Rule(NamedTuple):
     kept: float  # of the values of the options not taken
 
     @classmethod
-    def of(cls, tables: Tables, conditions: Conditions, learned: Floats | None) -> "Rule":
+    def of(cls, tables: Tables, conditions: Conditions, learned: Floats | None) -> Rule:
         """The gains come from the discounts that OFC has `learned`, if any."""
         gain = gains(tables, conditions, learned)
         source, share, offset = targets(tables, conditions, gain)
@@ -66,7 +66,7 @@ class Pulses(NamedTuple):
     sizes: Floats  # (pulse, level)
 
     @classmethod
-    def of(cls, tables: Tables, conditions: Conditions) -> "Pulses | None":
+    def of(cls, tables: Tables, conditions: Conditions) -> Pulses | None:
         return cls(*pulses(tables, conditions)) if conditions.timed else None
 
 
@@ -83,7 +83,7 @@ class Trace(NamedTuple):
     marks: Records[Mark]  # room to work in
 
     @classmethod
-    def of(cls, tables: Tables, conditions: Conditions) -> "Trace | None":
+    def of(cls, tables: Tables, conditions: Conditions) -> Trace | None:
         if not conditions.trace:
             return None
         carried = conditions.trace * discount(tables, conditions, tables.move_steps)

@@ -53,7 +53,7 @@ class Memory:
         names = ("random", "time", "intervened")
         return {name: self.state[name] for name in names if name in self.state}
 
-    def rows(self, which: Ints) -> "Memory":
+    def rows(self, which: Ints) -> Memory:
         state = {name: array[which] for name, array in self.state.items()}
         return Memory(self.keys, self.values[which], state, self.labels)
 
@@ -108,11 +108,11 @@ class Cohort:
     individual: tuple[str, ...] = ()  # the settings that were given for each agent
     from_money: bool = False  # whether they are people, whose choices about money gave γ
 
-    def part(self, rows: Sequence[int]) -> "Cohort":
+    def part(self, rows: Sequence[int]) -> Cohort:
         memory = self.memory and self.memory.rows(np.array(rows))
         return replace(self, agents=[self.agents[row] for row in rows], memory=memory)
 
-    def split(self, kind: Callable[[Agent], Hashable]) -> list["Cohort"]:
+    def split(self, kind: Callable[[Agent], Hashable]) -> list[Cohort]:
         """Return a cohort for each `kind` of agent."""
         rows: dict[Hashable, list[int]] = {}
         for row, agent in enumerate(self.agents):

@@ -90,7 +90,7 @@ def estimate(data: Choices, rng: np.random.Generator, progress: Progress) -> Est
     )
 
 
-def _reversed(design: "Design", later: Floats, likelihoods: dict[str, Floats]) -> Bools:
+def _reversed(design: Design, later: Floats, likelihoods: dict[str, Floats]) -> Bools:
     """Return who is clearly better fitted with later and sooner swapped. Refuse a file of them."""
     from striosome.tabular.discount_fits import best_if_reversed
 
@@ -112,8 +112,8 @@ def _reversed(design: "Design", later: Floats, likelihoods: dict[str, Floats]) -
 
 
 def _pooled(
-    design: "Design", likelihoods: dict[str, Floats], kept: Ints
-) -> "tuple[Ints, dict[str, Population]]":
+    design: Design, likelihoods: dict[str, Floats], kept: Ints
+) -> tuple[Ints, dict[str, Population]]:
     """Pool people until none is fitted worse than chance. Return who is left, and each model's fit."""
     from striosome.tabular.discount_fits import pool
 
@@ -135,7 +135,7 @@ def _pooled(
     raise InputError(LIKE_COIN_FLIPS)
 
 
-def _rates(population: "Population", design: "Design") -> pd.DataFrame:
+def _rates(population: Population, design: Design) -> pd.DataFrame:
     found = {
         "ln_k": population.mean,
         "ln_k_low": population.quantile(0.05),
@@ -162,7 +162,7 @@ def _people(data: Choices, flagged: dict[str, Ints]) -> pd.DataFrame:
 
 
 def _contrasts(
-    model: str, likelihoods: Floats, population: "Population", groups: "pd.Series[str]"
+    model: str, likelihoods: Floats, population: Population, groups: pd.Series[str]
 ) -> list[tuple[object, ...]]:
     from striosome.tabular.discount_fits import group_means
 
@@ -179,7 +179,7 @@ def _contrasts(
 
 
 def _recovery(
-    model: str, design: "Design", population: "Population", rng: np.random.Generator
+    model: str, design: Design, population: Population, rng: np.random.Generator
 ) -> pd.DataFrame:
     from striosome.tabular.discount_fits import log_likelihoods, pool, simulate
 

@@ -52,7 +52,7 @@ class TabularProbes:
         wanted = [self.probes.covers(stretch.first + 1) for stretch in conditions]
         learners.trace = any(wanted)
         experiences: list[Experience] = learners.train(conditions, progress)
-        for agent in np.flatnonzero(wanted):
+        for agent in np.flatnonzero(wanted).tolist():
             pieces, steps = self.pieces[agent], experiences[agent].steps
             assert steps is not None
             rows = np.arange(len(steps.episode))
@@ -61,7 +61,7 @@ class TabularProbes:
                 for name, field in self.FIELDS
                 if name in self.probes.names
             }
-            time = rows + float(sum(len(piece.time) for piece in pieces))
+            time = rows.astype(float) + sum(len(piece.time) for piece in pieces)
             pieces.append(Trace(time, _labels(steps, conditions[agent], rows), samples, {}))
             self.probes.check_size(sum(piece.size for piece in pieces))
         return experiences

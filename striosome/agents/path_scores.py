@@ -48,7 +48,7 @@ class Moves:
     in_fold: Floats  # (move, fold): 1 for the fold in which a move is held out
 
     @classmethod
-    def of(cls, world: World, walks: Sequence[Walk]) -> "Moves":
+    def of(cls, world: World, walks: Sequence[Walk]) -> Moves:
         neighbours = neighbour_table(world)
         is_open, way_taken, trials = [], [], []
         for walk in walks:

@@ -31,10 +31,10 @@ class Map:
     weights: Sequence[sparse.csr_array]
 
     @property
-    def flat(self) -> "Map":
+    def flat(self) -> Map:
         return Map(Hierarchy(self.hierarchy.world), self.weights[:1])
 
-    def blocked(self, doors: Sequence[tuple[int, int]]) -> "Map | None":
+    def blocked(self, doors: Sequence[tuple[int, int]]) -> Map | None:
         """Drop the weights of blocked moves, at every level. None if a cluster falls apart."""
         edited = self.hierarchy.without(doors)
         if (edited.labels != self.hierarchy.labels).any():
@@ -57,7 +57,7 @@ class TripBatch:
     lesions: Lesions = ()
     probes: Probes = field(default_factory=Probes)
 
-    def only(self, number: int) -> "TripBatch":
+    def only(self, number: int) -> TripBatch:
         """Return one of the trips, with nothing recorded."""
         one = slice(number, number + 1)
         return replace(
@@ -131,7 +131,7 @@ class TabularPlanner:
         planner = self._planner(batch)
         return planner.travel(batch.trips[0], batch.noise[0], batch.seeds[0], keep_values=True)
 
-    def _planner(self, batch: TripBatch) -> "tabular.Planner":
+    def _planner(self, batch: TripBatch) -> tabular.Planner:
         from striosome import tabular
 
         known = batch.map
@@ -141,7 +141,7 @@ class TabularPlanner:
 
     def _trace(
         self,
-        planner: "tabular.Planner",
+        planner: tabular.Planner,
         trip: Trip,
         noise: float,
         seed: int,
@@ -206,7 +206,7 @@ class CircuitPlanner:
     def travel_in_view(self, batch: TripBatch) -> Journey:
         return self._agents(batch, Monitors(Probes())).travel_in_view()
 
-    def _agents(self, batch: TripBatch, monitors: Monitors) -> "PlannerAgents":
+    def _agents(self, batch: TripBatch, monitors: Monitors) -> PlannerAgents:
         from striosome.circuits import PlannerAgents
 
         return PlannerAgents(
@@ -257,7 +257,7 @@ def learn_map(
 def checked_levels(
     world: World,
     clusters: object,
-    hierarchy: "HierarchyLike | None",
+    hierarchy: HierarchyLike | None,
     weights: object,
     backends: Sequence[Backend],
 ) -> tuple[Hierarchy | None, list[int]]:
@@ -287,7 +287,7 @@ def given_map(hierarchy: Hierarchy, weights: object, doors: Sequence[tuple[int, 
     for level, (given, graph) in enumerate(zip(weights, hierarchy.graphs, strict=True)):
         try:
             matrix = sparse.csr_array(given, dtype=float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"The weights of level {level} are not a matrix of numbers.") from None
         if matrix.shape != graph.shape or not np.isfinite(matrix.data).all():
             raise InputError(

@@ -43,7 +43,7 @@ class Probes:
     @classmethod
     def checked(
         cls, names: str | Sequence[str], counted: str, span: object, step: float | None
-    ) -> "Probes":
+    ) -> Probes:
         """Return the probes that a user's `record`, `record_step` and span ask for."""
         wanted = listed(names)
         if not all(isinstance(name, str) for name in wanted):
@@ -101,7 +101,7 @@ class Monitors:
         self.values_kept = 0  # of the agent that has the most
         self.symbols: dict[str, str] = {}  # the SI unit of each variable that has one
 
-    def attach(self, circuit: "Assembly") -> None:
+    def attach(self, circuit: Assembly) -> None:
         self.circuit = circuit
         known = circuit.variables()
         known += [f"{name}.spikes" for name in circuit.parts if name.endswith("_cells")]
@@ -134,10 +134,10 @@ class Monitors:
         """Refuse to record for that much longer, if it would pass the limit on size."""
         self.probes.check_size(self.values_kept + seconds * self.values_per_second)
 
-    def switch(self, ensemble: "Ensemble", *, on: bool) -> None:
+    def switch(self, ensemble: Ensemble, *, on: bool) -> None:
         ensemble.mute([] if on else [name.replace(".", "_") for name in self.probes.names])
 
-    def limited(self, ensemble: "Ensemble", now: str, progress: Progress) -> Progress:
+    def limited(self, ensemble: Ensemble, now: str, progress: Progress) -> Progress:
         """Return a `progress` that ends the next run once its recording passes the limit.
 
         How long agents wander is not known before. `now` is a variable that follows their time.
@@ -152,7 +152,7 @@ class Monitors:
 
         return check_and_report
 
-    def traces(self, ensemble: "Ensemble", labels_at: LabelsAt) -> list[Trace]:
+    def traces(self, ensemble: Ensemble, labels_at: LabelsAt) -> list[Trace]:
         """Return what the monitors hold of each agent. A spike gets the first of the labels."""
         held = {name: ensemble.recording(name.replace(".", "_")) for name in self.probes.names}
         traces = []

@@ -65,7 +65,7 @@ def joined(pieces: Sequence[Trace]) -> Trace:
     )
 
 
-def as_dataset(recordings: Sequence[Recording], agents: "pd.DataFrame") -> "xarray.Dataset":
+def as_dataset(recordings: Sequence[Recording], agents: pd.DataFrame) -> xarray.Dataset:
     """Join recordings. `agents` has a row for each trace, with its `agent` and any other labels.
 
     Where circuits differ, units with the same labels are lined up. What an agent lacks is NaN.
@@ -118,7 +118,7 @@ def _sample_coordinates(recordings: Sequence[Recording]) -> dict[str, Any]:
     return {label: (SAMPLES, array) for label, array in arrays.items()}
 
 
-def _lined_up(recordings: Sequence[Recording], part: str) -> "tuple[pd.DataFrame, list[Ints]]":
+def _lined_up(recordings: Sequence[Recording], part: str) -> tuple[pd.DataFrame, list[Ints]]:
     """Return the labels of all circuits' units, and for each trace where its units lie in those."""
     import pandas as pd
 
@@ -167,14 +167,14 @@ def _spikes(traces: list[Trace], name: str, places: list[Ints]) -> Floats:
     return spikes
 
 
-def as_netcdf(dataset: "xarray.Dataset") -> bytes:
+def as_netcdf(dataset: xarray.Dataset) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "recordings.nc")
         dataset.assign_coords(_as_characters(dataset)).to_netcdf(path, engine="h5netcdf")
         return path.read_bytes()
 
 
-def _as_characters(dataset: "xarray.Dataset") -> Mapping[str, Any]:
+def _as_characters(dataset: xarray.Dataset) -> Mapping[str, Any]:
     """Return the samples' names at a fixed width, which xarray reads back as text.
 
     To write each as a string of its own would take longer than the simulation.

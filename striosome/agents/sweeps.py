@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -27,8 +27,8 @@ from striosome.io.versions import code_digest, library_versions
 from .backends import Backend
 from .collection import seldom_collecting
 
-Done = TypeVar("Done")  # anything that can be `flattened`
-Work = Callable[[Any, Progress], Done]  # of a frozen dataclass that has a `backend`
+# Takes a frozen dataclass that has a `backend`, and returns anything that can be `flattened`.
+type Work[Done] = Callable[[Any, Progress], Done]
 CHUNK_SUFFIX = ".chunk.npz"
 CONNECT_SECONDS = 10
 PATIENCE_SECONDS = 60  # for a silent scheduler to answer, or for lost workers to be replaced
@@ -74,7 +74,7 @@ class Sweep:
     checkpoint: PathLike | None = None
     threads: int | None = None
 
-    def run(
+    def run[Done](
         self, work: Work[Done], chunks: Sequence[Any], progress: Progress = silent
     ) -> Iterator[tuple[int, Done]]:
         """Yield each chunk's number and result, in any order."""
@@ -127,7 +127,7 @@ class Sweep:
             partial.write_bytes(archives.pack(flattened(result)))
             partial.replace(path)
 
-    def _compute(
+    def _compute[Done](
         self, work: Work[Done], chunks: list[Any], progress: Progress
     ) -> Iterator[tuple[int, Done]]:
         cores = self.threads or (
@@ -165,7 +165,7 @@ def discarding_used_chunks(checkpoint: Path) -> Iterator[None]:
         checkpoint.rmdir()
 
 
-def _elsewhere(
+def _elsewhere[Done](
     work: Work[Done],
     number: int,
     chunk: Any,
@@ -193,7 +193,9 @@ def _elsewhere(
         return number, work(dataclasses.replace(chunk, backend=backend), silent)
 
 
-def _jobs(work: Work[Done], chunks: list[Any], threads: int | None) -> Iterator[Callable[[], Any]]:
+def _jobs[Done](
+    work: Work[Done], chunks: list[Any], threads: int | None
+) -> Iterator[Callable[[], Any]]:
     """Yield a call for each chunk. A partial hides it from Dask, which would search it for tasks."""
     for number, chunk in enumerate(chunks):
         yield functools.partial(
@@ -201,7 +203,7 @@ def _jobs(work: Work[Done], chunks: list[Any], threads: int | None) -> Iterator[
         )
 
 
-def _on_cores(cores: int, work: Work[Done], chunks: list[Any]) -> Iterator[tuple[int, Done]]:
+def _on_cores[Done](cores: int, work: Work[Done], chunks: list[Any]) -> Iterator[tuple[int, Done]]:
     import joblib
 
     pool = joblib.Parallel(cores, return_as="generator_unordered", batch_size=1, max_nbytes=None)
@@ -213,7 +215,9 @@ def _on_cores(cores: int, work: Work[Done], chunks: list[Any]) -> Iterator[tuple
         ) from None
 
 
-def _on_cluster(address: str, work: Work[Done], chunks: list[Any]) -> Iterator[tuple[int, Done]]:
+def _on_cluster[Done](
+    address: str, work: Work[Done], chunks: list[Any]
+) -> Iterator[tuple[int, Done]]:
     try:
         import distributed
     except ImportError:
@@ -222,7 +226,7 @@ def _on_cluster(address: str, work: Work[Done], chunks: list[Any]) -> Iterator[t
         ) from None
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise InputError(
             f"No Dask scheduler answers at {address}. Start one with `dask scheduler`."
         ) from None

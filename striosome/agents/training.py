@@ -56,7 +56,7 @@ class Tally:
     counts: Ints
 
     @classmethod
-    def empty(cls, protocol: Sequence[Conditions], task: Task) -> "Tally":
+    def empty(cls, protocol: Sequence[Conditions], task: Task) -> Tally:
         edges = np.union1d(phase_edges(protocol), curve_edges(protocol, task))
         columns = 2 + len(task.outcome) + (len(task.options) if task.option else 0)
         return cls(edges, np.zeros((len(edges) - 1, columns), int))
@@ -95,7 +95,7 @@ def curve_edges(protocol: Sequence[Conditions], task: Task) -> Ints:
 @functools.lru_cache(maxsize=64)
 def _subdivided(*edges: int) -> Ints:
     points = np.maximum(CURVE_POINTS * np.diff(edges) // edges[-1], FEWEST_POINTS)
-    parts = map(np.linspace, edges[:-1], edges[1:], points + 1)
+    parts = map(np.linspace, edges[:-1], edges[1:], points + 1, strict=True)
     return np.unique(np.concatenate(list(parts)).astype(int))
 
 

@@ -55,7 +55,7 @@ def discover(
     probe: Sequence[Sequence[object]] = (),
     noise: float = 0.01,
     rewards: Sequence[object] = (),
-    cues: "TableLike | ArrayLike | None" = None,
+    cues: TableLike | ArrayLike | None = None,
     replay_length: int | None = None,
     replay_count: int | None = None,
     unequal: bool = False,
@@ -241,7 +241,7 @@ class _Run:
         return self.clusters().assign(**levels)
 
 
-def _recordings(runs: list[_Run], model: str) -> "xarray.Dataset":
+def _recordings(runs: list[_Run], model: str) -> xarray.Dataset:
     """Return the recordings, in which each level of each run is an agent."""
     recordings, rows = [], list[dict[str, Any]]()
     for run in runs:
@@ -302,14 +302,14 @@ def _first_moves(
     ]
 
 
-def _cues(cues: "TableLike | ArrayLike | None", world: World) -> Floats | None:
+def _cues(cues: TableLike | ArrayLike | None, world: World) -> Floats | None:
     if cues is None:
         return None
     if is_table(cues):
         return read_cues(cues, world)
     try:
         array = np.asarray(cues, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("cues needs a table, or an array of numbers.") from None
     if array.ndim != 2 or len(array) != len(world) or not np.isfinite(array).all():
         raise InputError(

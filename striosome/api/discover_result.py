@@ -90,7 +90,7 @@ class Discovery(ResultWithRecordings):
     def _too_little_data(self) -> list[str]:
         return [str(row.subject) for row in self.coverage.itertuples() if not row.enough]
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         from striosome.figures.planning import draw_hierarchies
 
         return draw_hierarchies(self.hierarchies)

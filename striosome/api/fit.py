@@ -72,7 +72,7 @@ class Fit(Result):
             notes.append(f"{len(self.blanks)} choices are blank, and blanks.csv lists their lines.")
         return [*notes, LIMIT]
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         from striosome.figures.behaviour import draw_fit
 
         return draw_fit(self.subjects, self.recovery, LIMIT)

@@ -142,7 +142,7 @@ class Learning(ResultWithRecordings):
     def failures(self) -> list[str]:
         return fault_lines(self.agents.fault, "agents")
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         from striosome.figures.learning import draw_learning, draw_predictions
         from striosome.figures.option_learning import draw_option_learning
 

@@ -56,7 +56,7 @@ def plan(
     weights: Sequence[Any] | None = None,
     planner: Swept[PlannerName] = ("flat", "hierarchical"),
     noise: Swept[float] = 0.01,
-    pairs: "TableLike | Sequence[Sequence[object]] | None" = None,
+    pairs: TableLike | Sequence[Sequence[object]] | None = None,
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, str] | None = None,
     trips: int | None = None,
@@ -304,7 +304,7 @@ def _trip_table(world: World, chunks: list[_Chunk], travels: list[Travels]) -> p
 
 def _recordings(
     table: pd.DataFrame, travels: list[Travels], probes: Probes, swept: tuple[str, ...]
-) -> "xarray.Dataset | None":
+) -> xarray.Dataset | None:
     if not probes.names:
         return None
     labels = dict.fromkeys(["agent", "trip", "planner", "start", "goal", "model", *swept])

@@ -73,12 +73,12 @@ class Plans(ResultWithRecordings):
     def failures(self) -> list[str]:
         return fault_lines(self.trips.fault, "trips")
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         from striosome.figures.planning import draw_plans
 
         return draw_plans(self.hierarchy, self.trips, self.routes, self.swept)
 
-    def _usual_agent(self, recordings: "xarray.Dataset") -> int:
+    def _usual_agent(self, recordings: xarray.Dataset) -> int:
         return int(recordings.agent[np.argmax(recordings.planner.values == "hierarchical")])
 
     @classmethod

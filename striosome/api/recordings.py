@@ -18,11 +18,11 @@ if TYPE_CHECKING:
 class ResultWithRecordings(Result):
     """`recordings` has what `record` asked for, or is None. `docs/recording.md` has its labels."""
 
-    recordings: "xarray.Dataset | None"
+    recordings: xarray.Dataset | None
 
     def plot_recordings(
         self, agent: int | None = None, *, start: float = 0, stop: float | None = None
-    ) -> "Figure":
+    ) -> Figure:
         """Draw one agent's traces and rasters, each recorded variable in a panel of its own.
 
         Parameters
@@ -54,7 +54,7 @@ class ResultWithRecordings(Result):
             raise InputError("stop must come after start.")
         return draw_recordings(self.recordings.sel(agent=agent), start, stop)
 
-    def _usual_agent(self, recordings: "xarray.Dataset") -> int:
+    def _usual_agent(self, recordings: xarray.Dataset) -> int:
         return int(recordings.agent[0])
 
     @classmethod

@@ -34,15 +34,15 @@ class Result(ABC):
         self.settings.update({name: described(value) for name, value in self.settings.items()})
 
     @property
-    def tables(self) -> "dict[str, pd.DataFrame]":
+    def tables(self) -> dict[str, pd.DataFrame]:
         return {name: getattr(self, name) for name in self.TABLES}
 
     @abstractmethod
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """Return the result's figure."""
 
     @abstractmethod
-    def summary(self) -> "pd.DataFrame":
+    def summary(self) -> pd.DataFrame:
         """Return the few rows that the command prints."""
 
     def notes(self) -> list[str]:
@@ -93,14 +93,14 @@ class Result(ABC):
         return table + "".join(f"<p>{html.escape(line)}</p>" for line in lines)
 
 
-def fault_lines(faults: "pd.Series[str]", what: str) -> list[str]:
+def fault_lines(faults: pd.Series[str], what: str) -> list[str]:
     counts = faults[faults != ""].value_counts()
     return [
         f"{count} {what} are left out of the results: {fault}." for fault, count in counts.items()
     ]
 
 
-def problem_lines(problems: "pd.DataFrame") -> list[str]:
+def problem_lines(problems: pd.DataFrame) -> list[str]:
     if problems.empty:
         return []
     first = problems.iloc[0]

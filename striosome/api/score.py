@@ -76,7 +76,7 @@ class Scores(Result):
             )
         return notes
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         from striosome.figures.behaviour import draw_scores
 
         return draw_scores(self.scores)
@@ -236,7 +236,7 @@ def _verdicts(scores: pd.DataFrame) -> pd.DataFrame:
 
 def _walks(
     world: World, recorded: RecordedPaths, layouts: dict[str, Bools], shared_goal: int | None
-) -> "tuple[dict[str, list[Walk]], list[tuple[int, str]]]":
+) -> tuple[dict[str, list[Walk]], list[tuple[int, str]]]:
     """Cut each trial at its goal and wherever it enters a wall. Return the walks and the dirty rows."""
     from striosome.tabular.navigators import Walk
 

@@ -43,7 +43,7 @@ def list_tasks() -> pd.DataFrame:
     return pd.DataFrame({"task": list(BUILT_IN_TASKS), "description": descriptions})
 
 
-def draw_task(task: TaskLike) -> "Figure":
+def draw_task(task: TaskLike) -> Figure:
     """Draw a task: its world and outcomes, or its decision states, options and phases.
 
     Parameters

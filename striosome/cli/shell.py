@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from contextvars import ContextVar
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,7 +13,6 @@ from striosome.errors import InputError
 if TYPE_CHECKING:
     from striosome.api.results import Result
 
-Produced = TypeVar("Produced", bound="Result")
 MOST_PRINTED_ROWS = 40
 MODELS = "tabular, rate or spiking."
 CHUNKS = ".chunks"  # in the folder of results, until a sweep has finished
@@ -119,7 +118,7 @@ def circuit_options(
     }
 
 
-def run(
+def run[Produced: Result](
     kind: type[Produced], out: Path, work: Callable[[Callable[[float], None]], Produced]
 ) -> None:
     """Claim the folder, do the `work` under a progress bar, save the result and print it."""

@@ -33,7 +33,7 @@ def _first_decisions(trials: pd.DataFrame) -> pd.DataFrame:
     return trials[~trials.duplicated(["agent", "episode"])]
 
 
-def _free(trials: pd.DataFrame) -> "pd.Series[bool]":
+def _free(trials: pd.DataFrame) -> pd.Series[bool]:
     return ~trials.forced if "forced" in trials else pd.Series(True, trials.index)
 
 
@@ -67,7 +67,7 @@ def reversal_samples(trials: pd.DataFrame) -> pd.DataFrame:
     since, until = trials.episode - last_swap + 1, next_swap - trials.episode
     judged = trials.right.notna()
 
-    def within(distance: "pd.Series[float]", first: int, last: int) -> pd.DataFrame:
+    def within(distance: pd.Series[float], first: int, last: int) -> pd.DataFrame:
         return trials.assign(distance=distance)[judged & distance.between(first, last)]
 
     before, after = within(until, 1, BEFORE_A_SWAP), within(since, 1, AFTER_A_SWAP)

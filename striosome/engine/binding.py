@@ -103,7 +103,7 @@ class Binding:
                 try:
                     with building():
                         generator.before_run(namespace)
-                except (ValueError, NotImplementedError):
+                except ValueError, NotImplementedError:
                     return False  # Brian2 will find it again, and report it in its own way
         for (group, name), value in fingerprint.numbers.items():
             if (group, name) in self.program.parameters:

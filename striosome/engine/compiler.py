@@ -34,7 +34,7 @@ class Processor:
     features: str
 
     @classmethod
-    def current(cls) -> "Processor":
+    def current(cls) -> Processor:
         """Return this processor, or the one that Numba's two settings describe."""
         name = os.environ.get("NUMBA_CPU_NAME")
         features = "" if name else llvm.get_host_cpu_features().flatten()

@@ -1,7 +1,7 @@
 """A Brian2 network as plain data. `reader.py` fills it in, and the lowering reads it."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,7 @@ class Access:
     """How code reaches a variable: at its own element, at 0, or through an index variable."""
 
     variable: Variable
-    index: "Access | Literal['element', 'first']"
+    index: Access | Literal["element", "first"]
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Binomial:
     sd: float = 0.0
 
 
-Meaning: TypeAlias = Access | Number | ClockReading | BuiltIn | Lookup | Binomial
+type Meaning = Access | Number | ClockReading | BuiltIn | Lookup | Binomial
 
 
 @dataclass(frozen=True)

@@ -161,7 +161,7 @@ class StriosomeDevice(RuntimeDevice):  # type: ignore[misc]
         self,
         network: brian2.Network,
         binding: Binding,
-        progress: "_Progress",
+        progress: _Progress,
         namespace: brian.Namespace,
     ) -> None:
         network._stopped = brian2.Network._globally_stopped = False
@@ -216,7 +216,7 @@ class StriosomeDevice(RuntimeDevice):  # type: ignore[misc]
             stretch *= 2
         return False
 
-    def run_kernel(self, network: brian2.Network, binding: Binding, progress: "_Progress") -> None:
+    def run_kernel(self, network: brian2.Network, binding: Binding, progress: _Progress) -> None:
         while left := binding.ticks_until(progress.end):
             if _is_stopped(network):
                 if not binding.within_tick:

@@ -38,7 +38,7 @@ class EventRing:
     count: Array
 
     @classmethod
-    def empty(cls, name: str, size: int, scripted: bool, slots: int = 1) -> "EventRing":
+    def empty(cls, name: str, size: int, scripted: bool, slots: int = 1) -> EventRing:
         role = Role.BLOCK_STATE if scripted else Role.CONTROL
         return cls(
             size,
@@ -79,7 +79,7 @@ class EventRing:
     def clear(self, slot: Expr | int = 0) -> Loop:
         return self.each(assign((self.fired(slot), False)), slot=slot)
 
-    def push(self, source: "EventRing", slot: Expr) -> list[Statement]:
+    def push(self, source: EventRing, slot: Expr) -> list[Statement]:
         """Replace the oldest events by `source`'s."""
         base = slot * self.size
         keep = assign(

@@ -10,15 +10,14 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any, ClassVar, TypeAlias, TypeVar
+from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 BOOL, I32, I64, F32, F64 = map(np.dtype, ("bool", "int32", "int64", "float32", "float64"))
-Type: TypeAlias = "np.dtype[Any]"
-Result = TypeVar("Result")
+type Type = np.dtype[Any]
 
 
 class Role(Enum):
@@ -138,7 +137,7 @@ class Expr:
         return binary("lshr", self, other)
 
 
-Operand: TypeAlias = "Expr | float"
+type Operand = Expr | float
 
 
 def walk(roots: Iterable[Expr]) -> Iterator[Expr]:
@@ -153,7 +152,7 @@ def walk(roots: Iterable[Expr]) -> Iterator[Expr]:
         pending += fresh
 
 
-def evaluate(
+def evaluate[Result](
     root: Expr,
     known: dict[Expr, Result],
     needs: Callable[[Expr], Sequence[Expr]],

@@ -28,7 +28,7 @@ class Fingerprint:
     numbers: dict[tuple[str, str], float]
 
     @classmethod
-    def of(cls, network: brian2.Network, namespace: brian.Namespace) -> "Fingerprint":
+    def of(cls, network: brian2.Network, namespace: brian.Namespace) -> Fingerprint:
         """Take the fingerprint of a network that has been prepared at some time."""
         objects = network.sorted_objects
         structure: list[Any] = [network.id, brian2.prefs.legacy.refractory_timing]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from .events import EventRing
     from .queues import Queue
 
-Store: TypeAlias = tuple[Expr, Expr]  # a place, and the value for it
+type Store = tuple[Expr, Expr]  # a place, and the value for it
 
 COUNTED = "_counted"  # the column of a monitor that only counts, with the element of each event
 
@@ -45,7 +45,7 @@ def compiling() -> Iterator[None]:
     """Treat any failure of the engine's own as a feature that it lacks, so that Brian2 steps in."""
     try:
         yield
-    except (UnsupportedFeature, IndexOutOfRange, MemoryError):
+    except UnsupportedFeature, IndexOutOfRange, MemoryError:
         raise
     except Exception as error:
         reason = str(error).strip().partition("\n")[0]
@@ -75,7 +75,7 @@ class When:
     body: tuple[Statement, ...]
 
 
-Statement: TypeAlias = Assign | Loop | When
+type Statement = Assign | Loop | When
 
 
 def assign(*stores: tuple[Expr, Expr | float]) -> Assign:

@@ -43,7 +43,7 @@ class Queue:
             return [[]]
         slots = self.ring.slots
         oldest_first = np.arange(slots - 1, 0, -1)
-        fired = [self.ring.read(contents, (step - age) % slots) for age in oldest_first]
+        fired = [self.ring.read(contents, (step - age) % slots) for age in oldest_first.tolist()]
         sources = np.concatenate(fired)
         ages = np.repeat(oldest_first, [len(elements) for elements in fired])
 

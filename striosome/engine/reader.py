@@ -322,7 +322,7 @@ def _delays_in_steps(pathway: Any, seconds: NDArray[Any]) -> NDArray[np.int64]:
         raise UnsupportedFeature(f"a negative delay (in '{pathway.name}')")
     if len(delays) == count:
         return delays
-    # One delay stands for all. Brian2 2.9 restores no delays, so there may also be none.
+    # One delay stands for all, or there is none.
     if len(np.unique(delays)) > 1:
         raise UnsupportedFeature(f"delays that do not match the synapses (in '{pathway.name}')")
     return np.full(count, delays.max(initial=0))

@@ -69,7 +69,7 @@ def _changing(description: Description) -> set[Variable]:
 
 def _synapse_positions(description: Description) -> dict[str, Indices]:
     """Store synapses in the order of their busiest loop: by target, or else by source."""
-    positions = {}
+    positions: dict[str, Indices] = {}
     for name, ends in description.synapses.items():
         runners = [r for r in description.runners if r.group == name]
         pathways = [r.details for r in runners if r.template == "synapses"]

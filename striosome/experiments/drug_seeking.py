@@ -84,7 +84,7 @@ def rise_with_discounting(found: DrugSweep, model: str, level: int) -> Check:
     return at_least(claim, model, LEAST_RISE, rise, Control(NO_LEARNING, unlearned))
 
 
-def in_words(shares: "pd.Series[float]", digits: int = 2) -> str:
+def in_words(shares: pd.Series[float], digits: int = 2) -> str:
     """Return the shares as in "0.41, 0.48 and 0.93"."""
     *first, last = (f"{share:.{digits}f}" for share in shares)
     return f"{', '.join(first)} and {last}"

@@ -90,7 +90,7 @@ class Estimate:
     mean: float
     error: float
 
-    def __sub__(self, other: "Estimate") -> "Estimate":
+    def __sub__(self, other: Estimate) -> Estimate:
         return Estimate(self.mean - other.mean, math.hypot(self.error, other.error))
 
     @property

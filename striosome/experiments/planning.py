@@ -32,7 +32,7 @@ COLOUR = PLANNER_COLOURS | {"random partition": COLOURS[2]}
 
 def far_means(
     trips: pd.DataFrame, model: str, planner: str, noise: float = NOISE
-) -> "pd.Series[float]":
+) -> pd.Series[float]:
     """Return the share of far trips that are `reached`, and the mean `stretch` of those."""
     chosen = (trips.model == model) & (trips.planner == planner) & (trips.noise == noise)
     return trips[chosen & (trips.shortest >= FAR[0])][["reached", "stretch"]].mean()

@@ -66,7 +66,7 @@ def bar_checks(panel: str, x: int, shares: pd.DataFrame, control: Control) -> li
     return checks
 
 
-def smallest_rise(means: "pd.Series[float]") -> float:
+def smallest_rise(means: pd.Series[float]) -> float:
     """Return the least by which a level's share exceeds that of the level above."""
     return -np.diff(means.sort_index()).max()
 

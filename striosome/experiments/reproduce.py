@@ -77,7 +77,7 @@ class Reproduction(Result):
         counts = verdicts.reindex(index=list(self.sections), columns=columns, fill_value=0)
         return counts.rename_axis(index="experiment", columns=None).reset_index()
 
-    def plot(self, experiment: str | None = None) -> "Figure":
+    def plot(self, experiment: str | None = None) -> Figure:
         """Return an experiment's figure; by default the first one's."""
         name = experiment or next(iter(self.sections))
         return _draw(name, self.sections[name].finding)
@@ -112,7 +112,7 @@ def experiment(name: str) -> ModuleType:
     return importlib.import_module(f"striosome.experiments.{name.replace('-', '_')}")
 
 
-def _draw(name: str, finding: Finding) -> "Figure":
+def _draw(name: str, finding: Finding) -> Figure:
     from striosome.figures.style import styled
 
     return styled(experiment(name).draw)(finding.tables)

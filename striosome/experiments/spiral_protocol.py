@@ -169,7 +169,7 @@ def replay_checks(setup: Setup, task: Task, circuit: Learning, unscripted: Learn
     ]
 
 
-def value_gaps(first: Learning, second: Learning) -> "pd.Series[float]":
+def value_gaps(first: Learning, second: Learning) -> pd.Series[float]:
     """Return each agent's largest gap between the two results, in any value."""
     gaps = (first.values.value - second.values.value).abs()
     return gaps.groupby(first.values.agent).max()

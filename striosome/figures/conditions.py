@@ -23,7 +23,7 @@ MOST_TICKS = 12
 GREY = "#999999"
 
 
-def in_order(column: "pd.Series[str] | pd.Series[float]") -> list[object]:
+def in_order(column: pd.Series[str] | pd.Series[float]) -> list[object]:
     """Return the distinct values: numbers from the least, and anything else as it first comes."""
     values = list(column.unique())
     return sorted(values) if pd.api.types.is_numeric_dtype(column) else values
@@ -54,7 +54,7 @@ class SweepStyle:
     variants: list[str]
 
     @classmethod
-    def of(cls, table: pd.DataFrame, main: str, others: Sequence[str]) -> "SweepStyle":
+    def of(cls, table: pd.DataFrame, main: str, others: Sequence[str]) -> SweepStyle:
         values = in_order(table[main])
         if len(values) <= len(COLOURS):
             colours = COLOURS[: len(values)]
@@ -145,8 +145,8 @@ class SweepStyle:
 
 
 def side_by_side(
-    axes: Axes, blocks: "pd.Series[str]", places: "pd.Series[int]", ticks: Sequence[str]
-) -> "pd.Series[int]":
+    axes: Axes, blocks: pd.Series[str], places: pd.Series[int], ticks: Sequence[str]
+) -> pd.Series[int]:
     """Divide the x axis into a titled block for each of `blocks`, and return each row's x.
 
     `places` indexes the `ticks`, which every block repeats.

@@ -249,7 +249,7 @@ def _over_episodes(
     return placed.assign(x=placed[episode] + placed["shift"])
 
 
-def _name_phases(axes: Axes, middles: "pd.Series[float]") -> int:
+def _name_phases(axes: Axes, middles: pd.Series[float]) -> int:
     """Write each name above its middle, on the lowest line that has room. Return the lines used."""
     free_from = [0.0, 0.0, 0.0]
     for name, middle in middles.items():
@@ -285,7 +285,7 @@ def _draw_curves(axes: Axes, run: Run, table: pd.DataFrame, y: str, bounds: Boun
 
 
 def _draw_points(
-    axes: Axes, run: Run, table: pd.DataFrame, blocks: "pd.Series[str]", bounds: Bounds
+    axes: Axes, run: Run, table: pd.DataFrame, blocks: pd.Series[str], bounds: Bounds
 ) -> None:
     """Draw each condition's mean `value`, in a block of the x axis for each of `blocks`."""
     places = side_by_side(axes, blocks, table.hue, run.style.values)

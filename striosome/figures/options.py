@@ -89,7 +89,7 @@ class Row:
     leads: list[tuple[str | None, str]]
 
     @classmethod
-    def of(cls, task: Task, option: Option) -> "Row":
+    def of(cls, task: Task, option: Option) -> Row:
         payments = _abridged([_payment(task, payment) for payment in option.pays], MOST_ITEMS)
         chances = sorted(option.next.items(), key=lambda item: -item[1])
         rest = 1 - sum(option.next.values())

@@ -24,7 +24,7 @@ NUMBERED = ("level", "slot", "cue", "winner")  # labels that mean nothing withou
 
 
 @styled
-def draw_recordings(agent: "xarray.Dataset", start: float, stop: float | None) -> Figure:
+def draw_recordings(agent: xarray.Dataset, start: float, stop: float | None) -> Figure:
     """Draw a panel for each variable of one agent: lines for a few units, an image for many."""
     names = [str(name) for name in agent.data_vars]
     letters = [chr(ord("A") + number) for number in range(len(names))]
@@ -52,7 +52,7 @@ def draw_recordings(agent: "xarray.Dataset", start: float, stop: float | None) -
     return figure
 
 
-def _stop_and_end(agent: "xarray.Dataset", start: float) -> tuple[float, float]:
+def _stop_and_end(agent: xarray.Dataset, start: float) -> tuple[float, float]:
     """Return the time at which a figure becomes too crowded, and that of the last record."""
     series = [
         (agent[name].values[:, 0], MOST_SPIKES)
@@ -70,7 +70,7 @@ def _stop_and_end(agent: "xarray.Dataset", start: float) -> tuple[float, float]:
     return stop, end
 
 
-def _unit_labels(agent: "xarray.Dataset", part: str) -> pd.DataFrame:
+def _unit_labels(agent: xarray.Dataset, part: str) -> pd.DataFrame:
     return pd.DataFrame(
         {
             str(name).removeprefix(f"{part}_"): coordinate.values
@@ -112,7 +112,7 @@ def _label_rows(axes: Axes, labels: pd.DataFrame) -> None:
         return
 
 
-def _draw_samples(figure: Figure, axes: Axes, agent: "xarray.Dataset", name: str) -> None:
+def _draw_samples(figure: Figure, axes: Axes, agent: xarray.Dataset, name: str) -> None:
     time, samples = agent.time.values, agent[name].values
     present = ~np.isnan(samples).all(axis=0)  # other agents may have other units
     if not present.any():
@@ -141,7 +141,7 @@ def _averaged(samples: Floats) -> Floats:
     return np.add.reduceat(samples, bounds[:-1]) / np.diff(bounds)[:, None]
 
 
-def _draw_raster(axes: Axes, agent: "xarray.Dataset", name: str, start: float, stop: float) -> None:
+def _draw_raster(axes: Axes, agent: xarray.Dataset, name: str, start: float, stop: float) -> None:
     time, cell = agent[name].values.T
     shown = (time >= start) & (time <= stop)
     axes.plot(time[shown], cell[shown], "k.", markersize=1.5, markeredgewidth=0, rasterized=True)
@@ -150,7 +150,7 @@ def _draw_raster(axes: Axes, agent: "xarray.Dataset", name: str, start: float, s
     _label_rows(axes, labels)
 
 
-def _mark_counter(all_axes: list[Axes], agent: "xarray.Dataset") -> None:
+def _mark_counter(all_axes: list[Axes], agent: xarray.Dataset) -> None:
     """Mark where each episode, step or replay begins, if they are few."""
     for counter in COUNTERS:
         if counter not in agent.coords or not agent.sizes["sample"]:

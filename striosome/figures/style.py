@@ -3,7 +3,7 @@
 import functools
 import io
 from collections.abc import Callable, Sequence
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -38,11 +38,10 @@ STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
 }
 
-Arguments = ParamSpec("Arguments")
-Returned = TypeVar("Returned")
 
-
-def styled(draw: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
+def styled[**Arguments, Returned](
+    draw: Callable[Arguments, Returned],
+) -> Callable[Arguments, Returned]:
     """Draw in our style, and leave the user's Matplotlib settings as they were.
 
     A figure that is returned can show itself in a notebook. Matplotlib's own figures can only
@@ -105,7 +104,7 @@ def intervals(
     return groups.assign(low=low.clip(*bounds), high=high.clip(*bounds))
 
 
-def error_bars(stats: pd.DataFrame) -> list["pd.Series[float]"]:
+def error_bars(stats: pd.DataFrame) -> list[pd.Series[float]]:
     """Return how far `intervals` reach below and above their means, as Matplotlib's `yerr`."""
     return [(stats["mean"] - stats.low).abs(), (stats.high - stats["mean"]).abs()]
 

@@ -11,8 +11,9 @@ import numbers
 import os
 import reprlib
 import types
+from annotationlib import Format
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeAliasType, Union, cast, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -20,9 +21,6 @@ from striosome.errors import InputError, choices
 
 from .table_sources import HoldsTables, is_frame
 
-Checked = TypeVar("Checked", bound=Callable[..., Any])
-
-UNIONS = (Union, types.UnionType)
 LISTS = (Sequence, Iterable, Collection, list, tuple)
 WORDS: dict[Any, str] = {
     bool: "True or False",
@@ -39,12 +37,12 @@ WORDS: dict[Any, str] = {
 }
 
 
-def checked(function: Checked) -> Checked:
+def checked[Checked: Callable[..., Any]](function: Checked) -> Checked:
     """Return a function or class that raises an InputError, at once, if it is called wrongly."""
     if isinstance(function, type):
         function.__init__ = checked(function.__init__)  # type: ignore[misc]
         return cast(Checked, function)
-    signature = inspect.signature(function)
+    signature = inspect.signature(function, annotation_format=Format.STRING)
     title = function.__qualname__.removesuffix(".__init__")
 
     @functools.wraps(function)
@@ -75,21 +73,32 @@ def _kinds(function: Callable[..., Any]) -> dict[str, Any]:
     """Return each parameter's annotation, except those with names that only type checkers import."""
     namespace = inspect.unwrap(function).__globals__
     kinds: dict[str, Any] = {}
-    for name, parameter in inspect.signature(function).parameters.items():
+    signature = inspect.signature(function, annotation_format=Format.STRING)
+    for name, parameter in signature.parameters.items():
         gathers = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
         if gathers or parameter.annotation is parameter.empty:
             continue
         alone = types.SimpleNamespace(__annotations__={name: parameter.annotation})
         try:
-            kinds |= get_type_hints(alone, namespace)
+            kind = get_type_hints(alone, namespace)[name]
+            _in_words(kind)  # which looks up the names within each alias
         except NameError:
             continue
+        kinds[name] = kind
     return kinds
 
 
-def _is_of_kind(value: Any, kind: Any) -> bool:
+def _parsed(kind: Any) -> tuple[Any, tuple[Any, ...]]:
+    """Return a type's origin and arguments, or those of the type that an alias stands for."""
     origin, parts = get_origin(kind) or kind, get_args(kind)
-    if origin in UNIONS:
+    if isinstance(origin, TypeAliasType):
+        return _parsed(origin.__value__[parts] if parts else origin.__value__)
+    return origin, parts
+
+
+def _is_of_kind(value: Any, kind: Any) -> bool:
+    origin, parts = _parsed(kind)
+    if origin is Union:
         return any(_is_of_kind(value, part) for part in parts)
     if origin is Literal:
         return isinstance(value, str | numbers.Integral | None) and value in parts
@@ -128,15 +137,15 @@ def _has_items(items: Any, origin: Any, parts: tuple[Any, ...]) -> bool:
     if not parts:
         return True
     if origin is tuple and parts[-1] is not ...:
-        return len(items) == len(parts) and all(map(_is_of_kind, items, parts))
+        return len(items) == len(parts) and all(map(_is_of_kind, items, parts, strict=True))
     if parts[0] is str:  # a world may have a million names
         return all(isinstance(item, str) for item in items)
     return all(_is_of_kind(item, parts[0]) for item in items)
 
 
 def _in_words(kind: Any) -> str:
-    origin, parts = get_origin(kind) or kind, get_args(kind)
-    if origin in UNIONS:
+    origin, parts = _parsed(kind)
+    if origin is Union:
         *others, last = dict.fromkeys(map(_in_words, parts))
         return f"{', '.join(others)} or {last}" if others else last
     if origin is Literal:

@@ -4,14 +4,13 @@ import itertools
 import numbers
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeAlias, TypeVar, get_args
+from typing import Any, get_args
 
 from striosome.errors import InputError
 
-Value = TypeVar("Value")
-Swept: TypeAlias = Value | Sequence[Value]
-PathLike: TypeAlias = str | os.PathLike[str]
-Progress: TypeAlias = Callable[[float], None]  # hears the share of the work that is done
+type Swept[Value] = Value | Sequence[Value]
+type PathLike = str | os.PathLike[str]
+type Progress = Callable[[float], None]  # hears the share of the work that is done
 
 
 def silent(done: float) -> None:

@@ -29,7 +29,7 @@ EARLIER = "earlier"  # holds a numbered folder for each run that was moved aside
 FORMULA = re.compile(r"[=+\-@\t\r](?![\d.]+$)")  # what a spreadsheet would evaluate
 
 
-def as_csv(table: "pd.DataFrame") -> bytes:
+def as_csv(table: pd.DataFrame) -> bytes:
     """Return a table as CSV. A cell that a spreadsheet would run gets a leading apostrophe."""
     safe = table.copy(deep=False)
     for name in table.select_dtypes(exclude=["number", "bool"]):
@@ -78,7 +78,7 @@ def _line(name: str, content: bytes) -> str:
 
 
 @contextlib.contextmanager
-def claimed(path: str | os.PathLike[str]) -> Iterator["Folder"]:
+def claimed(path: str | os.PathLike[str]) -> Iterator[Folder]:
     """Hold a folder for one run, or refuse it if it is unwritable or another run holds it.
 
     The lock is the system's, so it ends with the process. If nothing is written, nothing is left.

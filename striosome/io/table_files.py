@@ -97,7 +97,7 @@ def unescaped(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and FORMULA.match(cell[1:]) else cell
 
 
-def _reader(lines: Iterable[str], separator: str) -> "Reader":
+def _reader(lines: Iterable[str], separator: str) -> Reader:
     csv.field_size_limit(LARGEST_FILE)  # a whole session's path may stand in one cell
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
@@ -165,7 +165,7 @@ class Table:
             f"{self.source} has no column '{name}'. It has {choices(name, self.columns)}."
         )
 
-    def matching(self, wanted: Mapping[str, object]) -> "Table":
+    def matching(self, wanted: Mapping[str, object]) -> Table:
         """Return the rows in which each column of `wanted` has its value, in any spelling."""
         if not wanted:
             return self
@@ -181,7 +181,7 @@ class Table:
                 )
         return self.with_rows(rows)
 
-    def with_rows(self, rows: Sequence[int]) -> "Table":
+    def with_rows(self, rows: Sequence[int]) -> Table:
         columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
         return replace(self, columns=columns, lines=[self.lines[row] for row in rows])
 
@@ -344,7 +344,7 @@ def _whole_table(source: TableLike, header: Header, saved_as: str | None) -> Tab
     )
 
 
-def _frame_table(source: str, frame: "pd.DataFrame", header: Header) -> Table:
+def _frame_table(source: str, frame: pd.DataFrame, header: Header) -> Table:
     headings, columns, numbers = frame_cells(frame)
     if header.missing(headings):
         raise header.error(source, headings)

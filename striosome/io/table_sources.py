@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeGuard, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, TypeGuard, runtime_checkable
 
 import numpy as np
 
@@ -18,7 +18,7 @@ class HoldsTables(Protocol):
     """A result, as the readers of tables know it."""
 
     @property
-    def tables(self) -> "Mapping[str, pd.DataFrame]":
+    def tables(self) -> Mapping[str, pd.DataFrame]:
         """Each table, under the name of the CSV file in which it is saved."""
 
 
@@ -36,10 +36,10 @@ class DataFrame(Protocol):
     def columns(self) -> Any: ...
 
 
-TableLike: TypeAlias = str | os.PathLike[str] | DataFrame | HoldsTables
+type TableLike = str | os.PathLike[str] | DataFrame | HoldsTables
 
 
-def is_frame(value: object) -> "TypeGuard[pd.DataFrame]":
+def is_frame(value: object) -> TypeGuard[pd.DataFrame]:
     """Return whether `value` is a DataFrame. Most values are told without importing pandas."""
     if not hasattr(value, "columns"):
         return False
@@ -80,7 +80,7 @@ def described(value: Any) -> Any:
     return described(table) | {"type": type(value).__name__}
 
 
-def frame_cells(frame: "pd.DataFrame") -> tuple[list[str], list[list[str]], list[int]]:
+def frame_cells(frame: pd.DataFrame) -> tuple[list[str], list[list[str]], list[int]]:
     """Return a DataFrame's header, its columns as text, and the number of each row.
 
     An index that has a name is a column too. A row's number is its label, as `loc` takes it,

@@ -39,19 +39,19 @@ class Steps:
             received[came] |= np.uint64(1) << payments.outcome[first[came] + slot].astype(np.uint64)
         return received
 
-    def counted_from(self, first: int) -> "Steps":
+    def counted_from(self, first: int) -> Steps:
         """Return these steps with their episodes numbered from `first`."""
         return replace(self, episode=self.episode - self.episode[:1] + first)
 
-    def between(self, first: int, episodes: int) -> "Steps":
+    def between(self, first: int, episodes: int) -> Steps:
         """Return the steps of so many episodes, from `first` on."""
         return self.where(slice(*np.searchsorted(self.episode, [first, first + episodes])))
 
-    def where(self, rows: Bools | slice) -> "Steps":
+    def where(self, rows: Bools | slice) -> Steps:
         return Steps(**{name: column[rows] for name, column in self._columns().items()})
 
     @staticmethod
-    def joined(parts: Sequence["Steps"]) -> "Steps":
+    def joined(parts: Sequence[Steps]) -> Steps:
         columns = [part._columns() for part in parts]
         return Steps(**{name: np.concatenate([c[name] for c in columns]) for name in columns[0]})
 
@@ -83,7 +83,7 @@ class Experience:
     @classmethod
     def of(
         cls, tables: Tables, steps: Steps, episodes: int, fault: str, saturated: str
-    ) -> "Experience":
+    ) -> Experience:
         """Return what `steps` add up to. Their first `episodes` episodes are complete."""
         episode = steps.episode - steps.episode[:1]
         whole = episode < episodes
@@ -98,5 +98,5 @@ class Experience:
         level, step = np.nonzero(tables.teaches[:, steps.state, steps.channel])
         entry = tables.unit[level, steps.state[step]] * tables.channels + steps.channel[step]
         updates = np.bincount(entry, minlength=tables.entries.size).reshape(tables.entries.shape)
-        choices = choices.reshape(episodes, tables.channels)
-        return cls(received, capped, choices, updates, fault, steps, saturated)
+        by_episode = choices.reshape(episodes, tables.channels)
+        return cls(received, capped, by_episode, updates, fault, steps, saturated)

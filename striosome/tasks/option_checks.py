@@ -25,7 +25,7 @@ ONLY_FOR_WORLDS = (
 )
 
 
-def check_options(task: "Task") -> None:
+def check_options(task: Task) -> None:
     """Raise a ValueError for the first thing that is wrong."""
     _check_keys(task)
     _check_changes(task)
@@ -43,7 +43,7 @@ def check_options(task: "Task") -> None:
             )
 
 
-def _check_keys(task: "Task") -> None:
+def _check_keys(task: Task) -> None:
     for outcome in task.outcome:
         if outcome.state is not None or outcome.punishment:
             raise ValueError(
@@ -66,7 +66,7 @@ def _check_keys(task: "Task") -> None:
             seen.add((state, option.name))
 
 
-def _check_changes(task: "Task") -> None:
+def _check_changes(task: Task) -> None:
     for change in (change for phase in task.phase for change in phase.option):
         changed = [option for option in task.option if change.applies_to(option)]
         states = {state for option in changed for state in option.state}
@@ -82,7 +82,7 @@ def _check_changes(task: "Task") -> None:
             )
 
 
-def _check_phase(task: "Task", phase: Phase) -> set[str]:
+def _check_phase(task: Task, phase: Phase) -> set[str]:
     """Check the task as it is during `phase`, and return the states that can be reached."""
     for name in ONLY_FOR_WORLDS:
         if getattr(task, name) != SETTINGS[name].default:
@@ -123,7 +123,7 @@ def _check_states(where: str, names: Iterable[str], known: set[str], terminal: s
             )
 
 
-def _check_option(task: "Task", option: Option, states: set[str], terminal: set[str]) -> None:
+def _check_option(task: Task, option: Option, states: set[str], terminal: set[str]) -> None:
     if (total := sum(option.next.values())) > 1 + ROUNDING:
         raise ValueError(f"the chances in next of {option} add up to {total:g}, which is over 1")
     _check_states(f"next of {option}", option.next, states, terminal)
@@ -148,7 +148,7 @@ def _may_end(option: Option, states: set[str]) -> bool:
     return sum(option.next[state] for state in _possible(option.next, states)) < 1 - ROUNDING
 
 
-def offered_options(task: "Task", phase: Phase) -> dict[str, list[Option]]:
+def offered_options(task: Task, phase: Phase) -> dict[str, list[Option]]:
     """Return the options of each state that can be reached. `task` is as it is during `phase`."""
     offered: dict[str, list[Option]] = {state: [] for state in task.states}
     for option in task.option:

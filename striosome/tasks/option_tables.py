@@ -27,7 +27,7 @@ class Outline:
     payments: list[tuple[str, int]]  # each outcome, and how often the option had paid it before
 
     @classmethod
-    def of(cls, forms: Sequence[Option]) -> "Outline":
+    def of(cls, forms: Sequence[Option]) -> Outline:
         branches = dict.fromkeys(state for form in forms for state in _leads(form))
         payments = dict.fromkeys(label for form in forms for label in _pays(form))
         if len(payments) > MOST_PAYMENTS:

@@ -109,7 +109,7 @@ class Intervention(Section, frozen=True):
         return [self.levels is None or level in self.levels for level in range(count)]
 
     @classmethod
-    def lesion(cls, text: str) -> "Intervention":
+    def lesion(cls, text: str) -> Intervention:
         """Read "target", "target:level", or either followed by "=scale"."""
         name, _, scale = text.partition("=")
         target, _, level = name.partition(":")

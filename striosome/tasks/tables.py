@@ -39,7 +39,7 @@ class Choices(NamedTuple):
     link_chance: Floats
 
     @classmethod
-    def none(cls, shape: tuple[int, ...]) -> "Choices":
+    def none(cls, shape: tuple[int, ...]) -> Choices:
         nothing = np.zeros(0, int)
         first = np.zeros(1, int)
         return cls(

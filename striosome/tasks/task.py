@@ -4,7 +4,7 @@ import os
 import tomllib
 from itertools import pairwise, product
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -104,7 +104,7 @@ class Task(Section, Settings, frozen=True):
     def phase_name(self, phase: Phase) -> str:
         return phase.name or str(next(n for n, each in enumerate(self.phases, 1) if each is phase))
 
-    def during(self, phase: Phase) -> "Task":
+    def during(self, phase: Phase) -> Task:
         """Return this task with the settings, the start and the options of one of its phases."""
         options = list(self.option)
         for change in phase.option:
@@ -272,7 +272,7 @@ class Task(Section, Settings, frozen=True):
             return "the task has a hyperbolic_k"
         return None
 
-    def changed(self, **settings: Any) -> "Task":
+    def changed(self, **settings: Any) -> Task:
         """Return this task with other settings, or other keys of its file. They are checked."""
         for name in settings:
             if reason := self.why_unused(name, settings):
@@ -287,7 +287,7 @@ def checked_setting(name: str, value: Any) -> Any:
     return getattr(SomeSettings.checked({name: value}, "The settings"), name)
 
 
-TaskLike: TypeAlias = Task | str | os.PathLike[str]
+type TaskLike = Task | str | os.PathLike[str]
 
 
 def load_task(task: TaskLike) -> Task:

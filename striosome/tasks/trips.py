@@ -116,7 +116,7 @@ def with_first_goal(
 
 def chosen_pairs(
     world: World,
-    pairs: "TableLike | Sequence[Sequence[object]] | None",
+    pairs: TableLike | Sequence[Sequence[object]] | None,
     count: int | None,
     seed: int,
     columns: Mapping[str, str] | None,

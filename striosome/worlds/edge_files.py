@@ -44,7 +44,7 @@ def edge_world(path: Path, lines: list[str]) -> World:
     return world
 
 
-def frame_world(frame: "pd.DataFrame") -> World:
+def frame_world(frame: pd.DataFrame) -> World:
     """Return the world of a DataFrame with a move in each row."""
     source = source_name(frame)
     header, columns, numbers = frame_cells(frame)

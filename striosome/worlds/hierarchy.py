@@ -123,7 +123,7 @@ class Hierarchy:
                     f"parents[{level}] needs a cluster's number for each of {nodes} nodes. "
                     "load_hierarchy makes a hierarchy from the clusters of the states."
                 )
-            nodes = parent.max() + 1
+            nodes = int(parent.max()) + 1
         counts = [parent.max() + 1 for parent in self.parents]
         if self.names and list(map(len, self.names)) != counts:
             raise InputError("names needs a name for each cluster of each level.")
@@ -132,7 +132,7 @@ class Hierarchy:
         counts = (self.labels[1:].max(axis=1) + 1).tolist()
         return f"Hierarchy({self.world.name!r}, {len(self.world)} states, clusters {counts})"
 
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> pd.DataFrame:
         """Return a row for each `state`, with its cluster in `level_1`, `level_2` and so on."""
         import pandas as pd
 
@@ -145,7 +145,7 @@ class Hierarchy:
         return table
 
     @property
-    def tables(self) -> "dict[str, pd.DataFrame]":
+    def tables(self) -> dict[str, pd.DataFrame]:
         return {"clusters": self.table()}
 
     @checked
@@ -178,7 +178,7 @@ class Hierarchy:
         """For each level, how many of the world's moves lead from each node to each other."""
         return [between(self.world.moves, labels) for labels in self.labels]
 
-    def connected(self) -> "Hierarchy":
+    def connected(self) -> Hierarchy:
         """Return this hierarchy with each disconnected cluster split into its parts.
 
         The clusters keep their names only if none is split.
@@ -190,6 +190,6 @@ class Hierarchy:
             result = Hierarchy(self.world, (*result.parents, split(result.graphs[-1], wanted)))
         return self if np.array_equal(result.labels, self.labels) else result
 
-    def without(self, doors: Iterable[tuple[int, int]]) -> "Hierarchy":
+    def without(self, doors: Iterable[tuple[int, int]]) -> Hierarchy:
         """Block moves, and with them every higher move and cluster that relied on them."""
         return Hierarchy(self.world.without(doors), self.parents).connected()

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from .hierarchy import Hierarchy
 from .world import Ints, World, number_name, state_name
 from .world_files import WorldLike, load_world
 
-HierarchyLike: TypeAlias = Hierarchy | TableLike | Mapping[Any, Any]
+type HierarchyLike = Hierarchy | TableLike | Mapping[Any, Any]
 
 LEVEL = re.compile(r"level_?(\d{1,3})")
 CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f]")

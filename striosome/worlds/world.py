@@ -120,12 +120,12 @@ class World:
         *,
         directed: bool = False,
         states: Iterable[object] = (),
-    ) -> "World":
+    ) -> World:
         """Return the world with these moves, its states in natural order."""
         try:
             pairs = [(state_name(a), state_name(b)) for a, b in edges]
             names = {name for pair in pairs for name in pair} | set(map(state_name, states))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(
                 "edges must be a list of pairs of states, and states a list."
             ) from None
@@ -138,7 +138,7 @@ class World:
         return cls(name, tuple(ordered), _moves(name, len(ordered), ends, directed))
 
     @classmethod
-    def from_grid(cls, name: str, free: Bools) -> "World":
+    def from_grid(cls, name: str, free: Bools) -> World:
         """Return the world of the cells where `free[y, x]` holds, with four moves."""
         free = np.asarray(free)
         if free.ndim != 2 or not np.isin(free, (0, 1)).all():
@@ -202,7 +202,7 @@ class World:
         """Return the fewest steps from each state to each goal; inf where there is no route."""
         return csgraph.dijkstra(self.moves.T, indices=goals, unweighted=True)
 
-    def without(self, doors: Iterable[tuple[int, int]]) -> "World":
+    def without(self, doors: Iterable[tuple[int, int]]) -> World:
         """Return this world with the moves between each pair of states blocked, both ways."""
         moves = self.moves.tolil()
         for a, b in doors:

@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class Environment(Protocol):
     def unwrapped(self) -> Any: ...
 
 
-WorldLike: TypeAlias = World | str | os.PathLike[str] | DataFrame | Graph | Environment
+type WorldLike = World | str | os.PathLike[str] | DataFrame | Graph | Environment
 
 LARGEST_WORLD_FILE = 20 * 2**20  # bytes
 FREE, WALLS = ".GS", "@OTW#"

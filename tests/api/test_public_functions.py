@@ -3,6 +3,7 @@
 import inspect
 import pickle
 import re
+from annotationlib import Format
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +38,10 @@ BRIEF = {
 NEVER_RIGHT = [object(), float("nan"), pd.DataFrame(), [object()], {1.5: None}, -1, b"x"]
 
 
+def parameters_of(call):
+    return inspect.signature(call, annotation_format=Format.STRING).parameters
+
+
 def bad_values(name, parameter):
     values = list(NEVER_RIGHT)
     if parameter.default is not None:
@@ -56,7 +61,7 @@ def test_a_bad_value_of_any_parameter_is_an_input_error(function, tmp_path, monk
     call = getattr(striosome, function)
     parameters = {
         name: parameter
-        for name, parameter in inspect.signature(call).parameters.items()
+        for name, parameter in parameters_of(call).items()
         if parameter.kind is not parameter.VAR_KEYWORD
     }
     good = {name: REQUIRED[name] for name, p in parameters.items() if p.default is p.empty}
@@ -126,5 +131,5 @@ def test_a_docstring_has_each_parameter_and_an_example(function):
     section = re.search(r"^Parameters\n-+\n(.*?)^Returns\n-+\n", text, re.S | re.M)[1]
     headings = re.findall(r"^[*\w][*\w, ]*", section, re.M)
     documented = set(re.findall(r"\w+", " ".join(headings)))
-    assert set(inspect.signature(getattr(striosome, function)).parameters) <= documented
+    assert set(parameters_of(getattr(striosome, function))) <= documented
     assert re.search(r"^Examples\n-+\n.*^>>> ", text, re.S | re.M)

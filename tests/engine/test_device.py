@@ -19,8 +19,6 @@ from hypothesis import strategies as st
 
 from striosome.engine import Ensemble, compiler, device, kernel
 
-VERSION = tuple(map(int, b.__version__.split(".")[:2]))
-
 
 @contextlib.contextmanager
 def on_device():
@@ -306,7 +304,6 @@ def test_an_operation_that_fails_or_resizes_leaves_a_usable_network(striosome):
     assert not b.Network._globally_running
 
 
-@pytest.mark.skipif(VERSION < (2, 10), reason="run_at came with Brian2 2.10")
 def test_code_at_given_times(calls):
     def script():
         cells = b.NeuronGroup(1, "dv/dt = -v / ms : 1", "euler", name="cells")

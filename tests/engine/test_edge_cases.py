@@ -7,8 +7,6 @@ from brian2 import ms
 
 from striosome.engine import Ensemble
 
-VERSION = tuple(map(int, b.__version__.split(".")[:2]))
-
 
 def relay(times, **options):
     source = b.SpikeGeneratorGroup(1, np.zeros(len(times), int), times * ms)
@@ -174,7 +172,7 @@ def test_integers_stay_integers():
 
 def test_monitors_keep_their_declared_types(same_as_stock):
     cells = b.NeuronGroup(2, "k : integer\nx = 2 * k : 1\ny : 1", threshold="True")
-    options = {"dtype": {"y": np.float32, "k": np.int64}} if VERSION >= (2, 11) else {}
+    options = {"dtype": {"y": np.float32, "k": np.int64}}
     states = b.StateMonitor(cells, ["k", "x", "y"], True, **options)
     same_as_stock(cells, states, b.PopulationRateMonitor(cells, dtype=np.float32), duration=1 * ms)
 
@@ -189,7 +187,6 @@ def test_a_monitor_that_counts_still_records_its_variables(same_as_stock, variab
     assert not ensemble.recording("counter")[0]["count"].any()
 
 
-@pytest.mark.skipif(VERSION < (2, 10), reason="run_at came with Brian2 2.10")
 @pytest.mark.parametrize(
     ("time", "asked", "used"),
     [(0.5, "fused", "fused"), (0.5, "brian2", "brian2"), (0.55, "fused", "brian2")],
