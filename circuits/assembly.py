@@ -209,7 +209,11 @@ class Assembly(Parts):
             equations = f"{result} = {equations.strip()} : 1"
         equations += "".join(f"\n{name} : 1" for name in inputs)
         with self.explained(result):
-            group = self.group(result, max(int(np.prod(shape)), 1), equations)
+            namespace = self.parameters(result)
+            for name in inputs:
+                namespace.pop(name, None)
+            size = max(int(np.prod(shape)), 1)
+            group = self.group(result, size, equations, namespace=namespace)
             self.set(result, **{name: array.ravel() for name, array in arrays.items()})
             del self.parts[result]
             group.equations.check_units(group, run_namespace={})

@@ -29,6 +29,7 @@ def responses(circuit: Assembly, anatomy: Anatomy, ensemble: Ensemble, tables: T
     never = float(circuit.models["world.never"])
     at_rest = {
         "world.action": -1,
+        "world.done": False,
         "world.go_at": never,
         "world.teach_at": never,
         "world.close_at": never,
@@ -49,7 +50,7 @@ def responses(circuit: Assembly, anatomy: Anatomy, ensemble: Ensemble, tables: T
         for node in range(nodes.max()):
             shown = first_unit + node % nodes
             ensemble["levels.shown"] = shown[None]
-            ensemble.run(settling)
+            ensemble.run(settling, until="world.done")  # as in training, whose kernel then serves
             rates = ensemble["d1.r"] + ensemble["gpe.r"] - float(circuit.baselines["gpe"])
             heard[:, shown] = rates.reshape(ensemble.agents, tables.levels, tables.channels)
     return heard.round(DIGITS) * tables.entries + 0.0  # adding zero turns −0 into 0

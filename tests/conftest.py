@@ -1,5 +1,6 @@
 import gc
 import logging
+import os
 
 import brian2
 import pytest
@@ -21,6 +22,9 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def private_kernel_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("STRIOSOME_CACHE", str(tmp_path_factory.mktemp("kernels")))
+        folder = tmp_path_factory.getbasetemp()
+        if "PYTEST_XDIST_WORKER" in os.environ:
+            folder = folder.parent  # which all workers of this run share
+        patch.setenv("STRIOSOME_CACHE", str(folder / "kernels"))
         gc.freeze()  # stock Brian2 collects garbage before every run; spare it the imports
         yield
