@@ -68,8 +68,10 @@ def enrolled(
     return groups
 
 
-def from_seeds(seeds: Seeds, first: int) -> Roll:
+def from_seeds(seeds: Seeds, first: int, cells: int) -> Roll:
+    """Return an agent for each seed, unless the sweep's `cells` would make them too many."""
     numbers = _seed_numbers(USUAL_SEEDS if seeds is None else seeds, first)
+    check_count(len(numbers) * cells)
     return Roll([Agent(number, seed) for number, seed in enumerate(numbers)])
 
 

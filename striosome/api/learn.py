@@ -142,7 +142,7 @@ def learn(
             discounts = read_discounts(subjects, str(step_duration), columns, where)
             roll = enrolment.from_discounts(task.changed(**cells[0]), discounts, seeds, seed)
         else:
-            roll = enrolment.from_seeds(seeds, seed)
+            roll = enrolment.from_seeds(seeds, seed, len(cells))
         groups = enrolment.enrolled(roll, runner, cells, added, labels)
 
     waiting = crossed([cohort for cohort, _ in groups], cells)
