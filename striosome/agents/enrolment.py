@@ -10,7 +10,8 @@ import numpy as np
 
 from striosome.errors import InputError
 from striosome.io.arguments import combinations, listed, whole
-from striosome.io.table_files import BLANKS, Table, as_number, read_table
+from striosome.io.table import BLANKS, Table, as_number
+from striosome.io.table_files import read_table
 from striosome.io.table_sources import TableLike
 from striosome.tasks import SETTINGS, Intervention, Task, checked_setting, tabulate_flat
 from striosome.worlds import Ints

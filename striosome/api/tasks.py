@@ -11,7 +11,8 @@ from striosome.agents.threads import TURN
 from striosome.errors import InputError
 from striosome.io.arguments import PathLike
 from striosome.io.output import write_new_file
-from striosome.io.table_files import plain, read_text
+from striosome.io.table import plain
+from striosome.io.text_files import read_text
 from striosome.tasks import BUILT_IN_TASKS, TaskLike, load_task
 from striosome.tasks.task import LARGEST_TASK_FILE
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from striosome.errors import InputError
-from striosome.io.table_files import BLANKS, Table, as_number, plain, read_table, value_of
+from striosome.io.table import BLANKS, Table, as_number, plain, value_of
+from striosome.io.table_files import read_table
 from striosome.io.table_sources import TableLike
 from striosome.worlds import Floats, Ints
 

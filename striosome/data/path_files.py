@@ -9,7 +9,8 @@ from itertools import pairwise
 import numpy as np
 
 from striosome.errors import InputError
-from striosome.io.table_files import Table, as_number, is_blank, read_table
+from striosome.io.table import Table, as_number, is_blank
+from striosome.io.table_files import read_table
 from striosome.io.table_sources import TableLike
 from striosome.worlds import Ints, World
 from striosome.worlds.world import number_name

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from striosome.errors import InputError
-from striosome.io.table_files import read_table, unescaped
+from striosome.io.table import unescaped
+from striosome.io.table_files import read_table
 from striosome.io.table_sources import TableLike
 
 DAYS = {

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from striosome.errors import InputError
-from striosome.io.table_files import plain, read_table
+from striosome.io.table import plain
+from striosome.io.table_files import read_table
 from striosome.io.table_sources import TableLike
 from striosome.worlds import Bools, World
 from striosome.worlds.world import number_name

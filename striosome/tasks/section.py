@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from striosome.errors import InputError, choices
-from striosome.io.table_files import plain
+from striosome.io.table import plain
 from striosome.worlds.world import state_name
 
 

@@ -9,7 +9,7 @@ from pydantic import (
     model_validator,
 )
 
-from striosome.io.table_files import plain
+from striosome.io.table import plain
 
 from .options import Chances, OptionChange
 from .section import Name, OneOrMore, Section, State

@@ -17,7 +17,8 @@ from pydantic import (
 from scipy import sparse
 
 from striosome.errors import InputError, choices
-from striosome.io.table_files import exists, plain, read_text
+from striosome.io.table import plain
+from striosome.io.text_files import exists, read_text
 from striosome.worlds import World, default_counts, load_world
 from striosome.worlds.world import state_name
 

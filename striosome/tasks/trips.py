@@ -10,8 +10,10 @@ from scipy.sparse import csgraph
 
 from striosome.errors import InputError
 from striosome.io.arguments import listed, whole
-from striosome.io.table_files import Table, read_lines, read_table
+from striosome.io.table import Table
+from striosome.io.table_files import read_table
 from striosome.io.table_sources import TableLike, is_table
+from striosome.io.text_files import read_lines
 from striosome.worlds import Floats, World
 
 MOST_TRIPS = 100_000

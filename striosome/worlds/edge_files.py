@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from striosome.errors import InputError
-from striosome.io.table_files import SEPARATORS, as_number, cells_of, is_blank, plain, rows_of
+from striosome.io.table import as_number, is_blank, plain
 from striosome.io.table_sources import frame_cells, source_name
+from striosome.io.text_files import SEPARATORS, cells_of, rows_of
 
 from .world import World
 

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from striosome.errors import InputError, choices
-from striosome.io.table_files import Table, exists, is_blank, read_table, unescaped
+from striosome.io.table import Table, is_blank, unescaped
+from striosome.io.table_files import read_table
 from striosome.io.table_sources import TableLike
+from striosome.io.text_files import exists
 
 from .hierarchy import Hierarchy
 from .world import Ints, World, number_name, state_name

@@ -9,8 +9,8 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from striosome.errors import InputError
-from striosome.io.table_files import exists, read_lines, read_text
 from striosome.io.table_sources import DataFrame, is_frame
+from striosome.io.text_files import exists, read_lines, read_text
 
 from .built_in_worlds import BUILT_IN, built_in_world
 from .edge_files import ONE_STEP, edge_world, frame_world, is_weight
