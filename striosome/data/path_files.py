@@ -1,6 +1,5 @@
 """Reads recorded paths through a world."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,11 +15,6 @@ from striosome.worlds import Ints, World
 from striosome.worlds.world import number_name
 
 from .wall_files import layout_name
-
-NAMES_SOMEONE = re.compile(
-    r"(sub|subj|subject|participant|person|animal|rat|mouse|agent|pp)_?(id|no|nr|num|number|name)?"
-    r"|id|pid|sid|who"
-)
 
 
 @dataclass(frozen=True)
@@ -77,8 +71,8 @@ def read_paths(
     if "subject" in table:
         subjects = table.names("subject")
     else:
-        if subjects_named or (subjects_apart and _columns_of_subjects(table)):
-            likely = [*_columns_of_subjects(table), "THEIRS"][0]
+        if subjects_named or (subjects_apart and table.columns_of_subjects()):
+            likely = [*table.columns_of_subjects(), "THEIRS"][0]
             raise InputError(
                 f"{table.source} has no column subject, so everyone would be pooled. It has "
                 f"{', '.join(table.columns)}. Name it, as in --columns subject={likely}."
@@ -121,15 +115,6 @@ def read_paths(
         )
         raise InputError(f"{table.source} does not describe moves in {world.name}.{example}")
     return RecordedPaths(_in_order(trials), problems)
-
-
-def _columns_of_subjects(table: Table) -> list[str]:
-    """Return the columns that are named like a subject's, and hold more than one."""
-    return [
-        name
-        for name, cells in table.columns.items()
-        if NAMES_SOMEONE.fullmatch(name) and len(set(cells)) > 1
-    ]
 
 
 def _in_order(trials: list[Trial]) -> list[Trial]:

@@ -15,6 +15,10 @@ from striosome.errors import InputError, choices
 from .output import FORMULA
 
 BLANKS = {"", "na", "n/a", "nan", "null", "none", "#n/a", ".", "-"}
+NAMES_SOMEONE = re.compile(
+    r"(sub|subj|subject|participant|person|animal|rat|mouse|agent|pp|record)"
+    r"_?(id|no|nr|num|number|name)?|id|pid|sid|who"
+)
 GROUPED_BY_COMMAS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")
 GROUPED_BY_DOTS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})+")
 
@@ -53,25 +57,35 @@ def unescaped(cell: str) -> str:
 
 @dataclass(frozen=True)
 class Table:
-    """Columns of text, and the number of each row: its line in a file, or a DataFrame's row."""
+    """Columns of text, and the number of each row: its line in a file, or a DataFrame's row.
+
+    If the rows come from several files, `files` has each row's. Of columns that share a name
+    and differ, the name is in `repeated`, and asking for it is an error.
+    """
 
     source: Path | str  # as messages name it
     columns: dict[str, list[str]]
     lines: list[int]
     separator: str = ","
     row_word: str = "line"
+    files: Sequence[str] = ()
+    repeated: frozenset[str] = frozenset()
 
     def __contains__(self, column: str) -> bool:
         return column in self.columns
 
     def place(self, row: int) -> str:
-        return f"{self.row_word} {self.lines[row]}"
+        line = f"{self.row_word} {self.lines[row]}"
+        return f"{self.files[row]}, {line}" if self.files else line
 
     def error(self, row: int, problem: str) -> InputError:
-        return InputError(f"{self.source}, {self.place(row)}: {problem}")
+        source = "" if self.files else f"{self.source}, "
+        return InputError(f"{source}{self.place(row)}: {problem}")
 
     def column(self, name: str) -> list[str]:
         """Return the column that a user named, or several joined, as in "species+id"."""
+        if plain(name) in self.repeated:
+            raise InputError(f"{self.source} has two columns named '{plain(name)}'. Rename one.")
         if plain(name) in self.columns:
             return self.columns[plain(name)]
         if "+" in name:
@@ -97,9 +111,18 @@ class Table:
                 )
         return self.with_rows(rows)
 
+    def columns_of_subjects(self) -> list[str]:
+        """Return the columns that are named like a subject's, and hold more than one."""
+        return [
+            name
+            for name, cells in self.columns.items()
+            if NAMES_SOMEONE.fullmatch(name) and len(set(cells) - {""}) > 1
+        ]
+
     def with_rows(self, rows: Sequence[int]) -> Table:
         columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
-        return replace(self, columns=columns, lines=[self.lines[row] for row in rows])
+        files = [self.files[row] for row in rows] if self.files else ()
+        return replace(self, columns=columns, lines=[self.lines[row] for row in rows], files=files)
 
     def text(self, column: str) -> list[str]:
         """Return a column in which no cell may be empty."""
@@ -126,7 +149,7 @@ class Table:
 
     def numbers(self, column: str, *, blanks: bool = False) -> NDArray[np.float64]:
         """Return a column as finite numbers. With `blanks`, a blank cell becomes NaN."""
-        cells = self.columns[column]
+        cells = self.column(column)
         parsed = {cell: as_number(cell) for cell in dict.fromkeys(cells)}
         if doubtful := self._perhaps_thousands([c for c in parsed if c.lower() not in BLANKS]):
             mark = "comma" if "," in doubtful else "dot"

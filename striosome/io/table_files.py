@@ -5,21 +5,31 @@ above the header. What is ambiguous is an error that names the line.
 """
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from striosome.errors import InputError, choices
 
 from .table import Table, plain
+from .table_parts import (
+    Part,
+    check_total,
+    files_named,
+    names_several,
+    read_parts,
+    split_sheet,
+    which_sheet,
+)
 from .table_sources import HoldsTables, TableLike, frame_cells, is_frame, source_name
-from .text_files import SEPARATORS, cells_of, exists, read_lines, rows_of
+from .text_files import SEPARATORS, cells_of, exists, rows_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
 HEADER_WITHIN = 50  # lines
+MOST_NAMED = 8  # columns, in a message
 
 
 def read_table(
@@ -29,21 +39,28 @@ def read_table(
     mapping: Mapping[str, str] | None = None,
     where: Mapping[str, object] | None = None,
     saved_as: str | None = None,
+    alias: Callable[[str], str] = str,
 ) -> Table:
     """Read a file, a DataFrame or a result whose header has all the columns of one of `layouts`.
 
+    A folder or a pattern gives the rows of all its files. If `subject` is a column that the
+    caller knows, each file's name is then the column `file`, and the subject unless it has one.
     `mapping` gives the file's name for a column of a layout or an `optional` one, or several
     names joined, as in "species+id". It is None if the caller offers no mapping.
     Only the rows that match `where` are kept.
     `saved_as` names the table to take from a result, or from the folder in which one was saved.
     Without it, a result gives the first of its tables that has the columns.
+    `alias` gives the column of a layout for which a heading may stand. The heading is kept.
     """
     known = dict.fromkeys([*(name for layout in layouts for name in layout), *optional])
     for name in mapping or {}:
         if plain(name) not in known:
             raise InputError(f"'{name}' cannot be mapped. Use {choices(name, known)}.")
     mapped = {plain(ours): str(theirs) for ours, theirs in (mapping or {}).items()}
-    table = _whole_table(source, Header(layouts, None if mapping is None else mapped), saved_as)
+    header = Header(layouts, None if mapping is None else mapped, alias, "subject" in known)
+    table = _whole_table(source, header, saved_as)
+    for name in table.repeated & known.keys() - mapped.keys():
+        table.column(name)  # which refuses it
     # Rows are chosen by the file's own columns first, so that those left out need not be whole.
     unmapped = {
         name: value
@@ -52,7 +69,7 @@ def read_table(
     }
     table = table.matching(unmapped)
     renamed = {ours: table.column(theirs) for ours, theirs in mapped.items()}
-    table = replace(table, columns=table.columns | renamed)
+    table = replace(table, columns=table.columns | renamed, repeated=table.repeated - set(renamed))
     others = {name: value for name, value in (where or {}).items() if name not in unmapped}
     return table.matching(others)
 
@@ -63,17 +80,20 @@ class Header:
 
     layouts: Sequence[Sequence[str]]
     mapping: Mapping[str, str] | None
+    alias: Callable[[str], str]
+    has_subjects: bool
+    implied: frozenset[str] = frozenset()  # by a file's name
 
     def compare(self, cells: Sequence[str]) -> tuple[int, list[str]]:
         """Return how many columns of the nearest layout are among `cells`, and those missing."""
         mapped = self.mapping or {}
-        names = set(map(plain, cells))
+        names = set(map(plain, cells)) | self.implied
         absent = {
             ours: theirs
             for ours, theirs in mapped.items()
             if plain(theirs) not in names and not set(map(plain, theirs.split("+"))) <= names
         }
-        present = (names | set(mapped)) - set(absent)
+        present = (names | set(map(self.alias, names)) | set(mapped)) - set(absent)
         results = []
         for layout in self.layouts:
             missing = [name for name in layout if name not in present and name not in absent]
@@ -86,24 +106,28 @@ class Header:
 
     def error(self, source: Path | str, cells: Sequence[str]) -> InputError:
         missing = self.missing(cells)
-        wanted = "; or ".join(dict.fromkeys(", ".join(layout) for layout in self.layouts))
+        wanted = "; or ".join(dict.fromkeys(map(_listed, self.layouts)))
         way_out = "Rename the columns"
         if self.mapping is not None:
             way_out += f", or map them as in --columns {missing[0].split()[-1]}=THEIRS"
+        if self.implied:
+            way_out += ". To leave this file out, give a pattern, as in 'folder/p*.csv'"
         return InputError(
-            f"{source} has no column {', '.join(missing)}. It has: {', '.join(cells)[:200]}. "
+            f"{source} has no column {_listed(missing)}. It has: {', '.join(cells)[:200]}. "
             f"It needs a header with {wanted}. {way_out}."
         )
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names if len(names) <= MOST_NAMED else [*names[:2], "...", names[-1]])
 
 
 def _whole_table(source: TableLike, header: Header, saved_as: str | None) -> Table:
     if isinstance(source, str | os.PathLike):
         path = Path(source)
-        if saved_as and exists(path) and path.is_dir():
+        if saved_as and (exists(path / f"{saved_as}.csv") or exists(path / "run.json")):
             path /= f"{saved_as}.csv"
-        lines = read_lines(path)
-        start, separator = _find_header(path, lines, header)
-        return _body(path, lines, start, separator)
+        return _path_table(path, header)
     if is_frame(source):
         return _frame_table(source_name(source), source, header)
     if not isinstance(source, HoldsTables):
@@ -126,51 +150,163 @@ def _frame_table(source: str, frame: pd.DataFrame, header: Header) -> Table:
     filled = [row for row, cells in enumerate(zip(*columns, strict=True)) if any(cells)]
     if not filled:
         raise InputError(f"{source} has no rows.")
-    names = _column_names(source, headings)
-    table = Table(source, dict(zip(names, columns, strict=True)), numbers, row_word="row")
-    return table.with_rows(filled)
+    return _table(source, headings, columns, numbers, ",", "row").with_rows(filled)
 
 
-def _find_header(path: Path, lines: list[str], header: Header) -> tuple[int, str]:
-    """Return the index of the header's line and its separator, or say which columns are missing."""
-    best_match, best_cells = (-1, 0), []
-    for start, line in enumerate(lines[:HEADER_WITHIN]):
-        for separator in SEPARATORS:
-            cells = cells_of(line, separator)
-            found, missing = header.compare(cells)
-            if not missing:
-                return start, separator
-            match = (found, len(cells) if start == 0 else 0)
-            if cells and match > best_match:
-                best_match, best_cells = match, cells
-    if not best_cells:
-        raise InputError(f"{path} has no header in its first {HEADER_WITHIN} lines.")
-    raise header.error(path, best_cells)
+def _path_table(given: Path, header: Header) -> Table:
+    """Read one file or sheet, or else all those that a folder or a pattern names."""
+    path, sheet = split_sheet(given)
+    several_files = names_several(path)
+    several_sheets = sheet is not None and "*" in sheet
+    if not (several_files or several_sheets):
+        return _part_table(_only_sheet(path, read_parts(path, sheet), header), header)
+    if header.has_subjects:
+        header = replace(header, implied=frozenset({"file", "subject"}))
+    tables, size = {}, 0
+    for name, file in (files_named(path) if several_files else {"": path}).items():
+        parts = read_parts(file, sheet)
+        size += sum(len(line) for part in parts for line in part.lines)
+        check_total(given, size)
+        if several_sheets:
+            for part in parts:
+                tables[f"{name} {part.name}".strip()] = _part_table(part, header)
+        else:
+            tables[name] = _part_table(_only_sheet(file, parts, header), header)
+    if header.has_subjects:
+        tables = {name: _with_its_name(table, name, header) for name, table in tables.items()}
+    return _stacked(given, list(tables.values()))
 
 
-def _column_names(source: Path | str, headings: Sequence[str]) -> list[str]:
-    names = [plain(heading) for heading in headings]
-    if repeated := {name for name in names if name and names.count(name) > 1}:
-        raise InputError(f"{source} has two columns named '{repeated.pop()}'. Rename one.")
-    return names
+def _only_sheet(path: Path, parts: list[Part], header: Header) -> Part:
+    """Return the one sheet that has the columns or, if none has, the one that comes nearest."""
+    if len(parts) == 1:
+        return parts[0]
+    matches = [_likeliest_header(part.lines, header).match for part in parts]
+    whole = [part for part, (is_whole, *_) in zip(parts, matches, strict=True) if is_whole]
+    if len(whole) > 1:
+        raise which_sheet(path, whole)
+    return parts[matches.index(max(matches))]
 
 
-def _body(path: Path, lines: list[str], start: int, separator: str) -> Table:
-    rows = rows_of(path, [""] * start + lines[start:], separator)
-    _, header = next(rows)
-    names = _column_names(path, header)
-    kept, numbers = [], []
-    for number, cells in rows:
-        if cells == header or (len(cells) == 1 and cells[0].startswith("#")):
-            continue
-        if len(cells) > len(names):
+def _with_its_name(table: Table, name: str, header: Header) -> Table:
+    """Add the file's name as the column `file`, and as `subject` if it has no subjects' names."""
+    names = [name] * len(table.lines)
+    added = {"file": names}
+    if not {"subject", "subjid"} & {*table.columns, *(header.mapping or {})}:
+        if likely := table.columns_of_subjects():
             raise InputError(
-                f"{path}, line {number}: {len(cells)} cells, but the header has {len(names)}. "
-                f"Put quotes around any cell that contains {separator!r}."
+                f"{table.source} may hold several subjects. If so, give --columns "
+                f"subject={likely[0]}. If each file is one subject's, give --columns subject=file."
             )
-        kept.append(cells + [""] * (len(names) - len(cells)))
+        added["subject"] = names
+    return replace(table, columns=added | table.columns)
+
+
+def _stacked(source: Path, tables: list[Table]) -> Table:
+    """Return the rows of all the tables. A column that one lacks is empty there."""
+    columns: dict[str, list[str]] = {name: [] for table in tables for name in table.columns}
+    for table in tables:
+        for name, cells in columns.items():
+            cells += table.columns.get(name) or [""] * len(table.lines)
+    separators = {table.separator for table in tables}
+    return Table(
+        source,
+        columns,
+        lines=[line for table in tables for line in table.lines],
+        separator=separators.pop() if len(separators) == 1 else ";",
+        row_word=tables[0].row_word,
+        files=[file for table in tables for file in [str(table.source)] * len(table.lines)],
+        repeated=frozenset().union(*(table.repeated for table in tables)),
+    )
+
+
+class Headings(NamedTuple):
+    """A line that may be the header. `match` says whether it is whole, and else how near it comes."""
+
+    match: tuple[bool, int, int]
+    cells: list[str]
+    last_line: int  # counted from 0
+    separator: str
+
+
+def _likeliest_header(lines: list[str], header: Header) -> Headings:
+    best = Headings((False, -1, 0), [], 0, ",")
+    for start in range(min(len(lines), HEADER_WITHIN)):
+        for separator in SEPARATORS:
+            cells, last_line = _headings_at(lines, start, separator)
+            found, missing = header.compare(cells)
+            match = (not missing, found, len(cells) if start == 0 else 0)
+            if cells and match > best.match:
+                best = Headings(match, cells, last_line, separator)
+                if not missing:
+                    return best
+    return best
+
+
+def _headings_at(lines: list[str], start: int, separator: str) -> tuple[list[str], int]:
+    """Return the headings that begin on a line, and the line on which they end.
+
+    DeepLabCut's take several: its network, perhaps the animal, the point, and x, y or likelihood.
+    """
+    cells = cells_of(lines[start], separator)
+    if not cells or plain(cells[0]) != "scorer":
+        return cells, start
+    levels = []
+    for number, line in enumerate(lines[start + 1 : start + 4], start + 1):
+        first, *names = cells_of(line, separator) or [""]
+        levels.append(names)
+        if plain(first) == "coords":
+            return ["frame", *map("_".join, zip(*levels, strict=False))], number
+    return cells, start
+
+
+def _part_table(part: Part, header: Header) -> Table:
+    (is_whole, *_), headings, last_line, separator = _likeliest_header(part.lines, header)
+    if not headings:
+        raise InputError(f"{part.source} has no header in its first {HEADER_WITHIN} lines.")
+    if not is_whole:
+        raise header.error(part.source, headings)
+    below = [""] * (last_line + 1) + part.lines[last_line + 1 :]
+    rows = list(rows_of(part.source, below, separator))
+    kept, numbers = [], []
+    for number, cells in rows[_rows_of_qualtrics(headings, rows[:2]) :]:
+        if cells == headings or (len(cells) == 1 and cells[0].startswith("#")):
+            continue
+        if len(cells) > len(headings):
+            raise InputError(
+                f"{part.source}, {part.row_word} {number}: {len(cells)} cells, but the header has "
+                f"{len(headings)}. Give each column a heading, and put quotes around any cell that "
+                f"contains {separator!r}."
+            )
+        kept.append(cells + [""] * (len(headings) - len(cells)))
         numbers.append(number)
     if not kept:
-        raise InputError(f"{path} has a header but no rows.")
-    columns = dict(zip(names, map(list, zip(*kept, strict=True)), strict=True))
-    return Table(path, columns, numbers, separator)
+        raise InputError(f"{part.source} has a header but no rows.")
+    columns = list(map(list, zip(*kept, strict=True)))
+    return _table(part.source, headings, columns, numbers, separator, part.row_word)
+
+
+def _rows_of_qualtrics(headings: list[str], rows: list[tuple[int, list[str]]]) -> int:
+    """Return how many rows below the header hold the questions' texts and their import codes."""
+    for count, (_, cells) in enumerate(rows, 1):
+        if any(cell.lower().startswith('{"importid"') for cell in cells):
+            return count
+    # Its spreadsheets have the texts alone.
+    pairs = zip(map(plain, headings), map(plain, rows[0][1] if rows else []), strict=False)
+    return int(not {("responseid", "response_id"), ("startdate", "start_date")}.isdisjoint(pairs))
+
+
+def _table(
+    source: str,
+    headings: list[str],
+    cells: list[list[str]],
+    numbers: list[int],
+    separator: str,
+    row_word: str,
+) -> Table:
+    columns: dict[str, list[str]] = {}
+    repeated = set()
+    for name, column in zip(map(plain, headings), cells, strict=True):
+        if columns.setdefault(name, column) != column and name:
+            repeated.add(name)
+    return Table(source, columns, numbers, separator, row_word, repeated=frozenset(repeated))

@@ -91,12 +91,19 @@ def frame_cells(frame: pd.DataFrame) -> tuple[list[str], list[list[str]], list[i
     numbers = frame.index.tolist() if has_numbers else list(range(len(frame)))
     if named:
         frame = frame.reset_index(named)
+    if frame.columns.names[0] == "scorer":  # DeepLabCut's network, above each point's name
+        frame = frame.droplevel(0, axis="columns")
     header, columns = [], []
     for name, column in frame.items():
         cells = zip(column.to_numpy(), column.isna().tolist(), strict=True)
-        header.append(str(name))
+        header.append(_heading(name))
         columns.append(["" if is_missing else _as_text(cell) for cell, is_missing in cells])
     return header, columns, numbers
+
+
+def _heading(name: object) -> str:
+    """Join a heading of several levels: ("nose", "x") is "nose_x"."""
+    return "_".join(map(str, name)).strip("_") if isinstance(name, tuple) else str(name)
 
 
 def _as_text(cell: object) -> str:

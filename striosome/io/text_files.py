@@ -1,11 +1,17 @@
 """Reads a file's text, and splits its lines into cells."""
 
+import bz2
 import csv
+import gzip
 import io
+import lzma
 import os
-from collections.abc import Iterable, Iterator, Sequence
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from compression import zstd
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any
 
 from striosome.errors import InputError
 
@@ -14,25 +20,68 @@ if TYPE_CHECKING:
 
 LARGEST_FILE = 200 * 2**20  # bytes
 SEPARATORS = ",;\t| "
-SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
-ARCHIVES = (".gz", ".bz2", ".xz", ".zst", ".zip")
+SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+DAMAGE = (
+    OSError,
+    EOFError,
+    RuntimeError,
+    zlib.error,
+    lzma.LZMAError,
+    zstd.ZstdError,
+    zipfile.BadZipFile,
+)
+
+
+def _open_zip(path: Path) -> IO[bytes]:
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not name.endswith("/")]
+        names = [name for name in names if not Path(name).name.startswith(".")]
+        if len(names) != 1:
+            raise InputError(f"{path} holds {len(names)} files. Unpack it, and give the folder.")
+        return archive.open(names[0])
+
+
+UNPACKERS: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": zstd.open,
+    ".zip": _open_zip,
+}
+
+
+def unpacked(path: Path) -> Path:
+    """Return the name that a file has once it is unpacked: a.csv for a.csv.gz."""
+    return path.with_suffix("") if path.suffix.lower() in UNPACKERS else path
+
+
+def too_large(path: Path, largest: int) -> InputError:
+    return InputError(f"{path} holds more than the limit of {largest // 2**20} MB.")
+
+
+def read_bytes(path: Path, largest: int = LARGEST_FILE) -> bytes:
+    """Return what a file holds, unpacked if its suffix says so. That must fit in `largest` bytes."""
+    unpack = UNPACKERS.get(path.suffix.lower())
+    try:
+        if path.stat().st_size > largest:
+            raise too_large(path, largest)
+        with unpack(path) if unpack else path.open("rb") as file:
+            content = file.read(largest + 1)
+    except DAMAGE as error:
+        reason = getattr(error, "strerror", None) or f"it is damaged, or no {path.suffix} ({error})"
+        raise InputError(f"{path} cannot be read: {reason}.") from None
+    if len(content) > largest:
+        raise too_large(path, largest)
+    return content
 
 
 def read_text(path: Path, largest: int = LARGEST_FILE) -> str:
     try:
-        if path.stat().st_size > largest:
-            raise InputError(f"{path} is larger than the limit of {largest // 2**20} MB.")
-        return path.read_text(encoding="utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(read_bytes(path, largest)), encoding="utf-8-sig").read()
     except UnicodeDecodeError:
-        if path.suffix.lower() in SPREADSHEETS:
-            problem = "is a spreadsheet. Save its sheet as CSV, in UTF-8"
-        elif path.suffix.lower() in ARCHIVES:
-            problem = "is compressed. Unpack it first"
-        else:
-            problem = "is not UTF-8 text. Save or export it as plain text, in UTF-8"
-        raise InputError(f"{path} {problem}.") from None
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+        raise InputError(
+            f"{path} is not UTF-8 text. Save or export it as plain text, in UTF-8."
+        ) from None
 
 
 def exists(path: str | os.PathLike[str]) -> bool:
@@ -62,7 +111,9 @@ def cells_of(line: str, separator: str) -> list[str]:
     return _trimmed(next(_reader([line], separator), []))
 
 
-def rows_of(path: Path, lines: Sequence[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+def rows_of(
+    path: Path | str, lines: Sequence[str], separator: str
+) -> Iterator[tuple[int, list[str]]]:
     """Yield (line number, cells) for each row that holds anything, less its empty last cells.
 
     A quoted cell may go on over several lines, unless it holds enough separators to be a row.

@@ -1,7 +1,5 @@
 """A file that could be misread gives its right result, or a message that names the cause."""
 
-import gzip
-
 import networkx as nx
 import numpy as np
 import pytest
@@ -83,15 +81,6 @@ def test_a_dot_that_may_mark_thousands_is_refused(file, lines):
 )
 def test_a_dot_that_the_file_explains_marks_decimals(file, lines):
     assert read_table(file(*lines), ["a"]).numbers("a")[0] == 1.125
-
-
-@pytest.mark.parametrize(
-    ("name", "message"), [("a.xlsx", "is a spreadsheet"), ("a.csv.gz", "is compressed")]
-)
-def test_a_binary_file_is_called_what_it_is(tmp_path, name, message):
-    (tmp_path / name).write_bytes(gzip.compress(CHOICES.encode()))
-    with pytest.raises(InputError, match=message):
-        read_choices(tmp_path / name)
 
 
 @pytest.mark.parametrize(
