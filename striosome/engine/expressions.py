@@ -288,6 +288,16 @@ def any_lane(mask: Expr) -> Expr:
     return Expr.make("any", BOOL, mask)
 
 
+def in_lane(value: Expr, lane: Expr) -> Expr:
+    """Return what `value` is for one agent of the block."""
+    return Expr.make("lane", value.dtype, value, lane)
+
+
+def ones(word: Expr) -> Expr:
+    """Return how many bits are set in a 64-bit `word` that is the same for the whole block."""
+    return Expr.make("ones", I64, word)
+
+
 def total(name: str, start: Expr, stop: Expr, term: Expr) -> Expr:
     """Return the sum of `term`, in order, as counter `name` runs from `start` to `stop`."""
     return Expr.make("sum", term.dtype, start, stop, term, detail=name)

@@ -92,6 +92,11 @@ class Writer:
                 return operands[0]
             bits = self.emit(f"bitcast {self.typed(operands[0])} to i{self.lanes}")
             return Value(self.emit(f"icmp ne i{self.lanes} {bits}, 0"), BOOL)
+        if node.op == "lane":
+            if not operands[0].wide:
+                return operands[0]
+            picked = self.emit(f"extractelement {', '.join(map(self.typed, operands))}")
+            return Value(picked, node.dtype)
         if node.op == "call" and node.detail not in INTRINSICS and wide:
             by_lane = ([self.lane(x, lane) for x in operands] for lane in range(self.lanes))
             return self.join([self.operate(node, scalars) for scalars in by_lane])
@@ -122,6 +127,9 @@ class Writer:
                 return f"select {everything}"
             case "bitcast":
                 return f"bitcast {first} to {result}"
+            case "ones":
+                self.declarations["ctpop"] = "declare i64 @llvm.ctpop.i64(i64)"
+                return f"call i64 @llvm.ctpop.i64({first})"
             case "cast":
                 return f"{_conversion(operands[0].dtype, node.dtype)} {first} to {result}"
             case "compare":
