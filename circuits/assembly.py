@@ -66,6 +66,9 @@ class Assembly(Parts):
             dynamics = pool_equations(self, name, pool_share)
         else:
             dynamics = self.text(name, "population.RATE")
+            if np.size(levels) >= self.models["population.many_units"]:
+                hastened = self.text(name, "population.HASTENED").strip()
+                dynamics = _rewrite(dynamics, "dr/dt", hastened.replace("CHANGE", r"(\g<right>)"))
         for rate in rates:
             equations += renamed(dynamics, rate)
             values[rate] = baseline

@@ -43,7 +43,7 @@ ON_DECISION = "jitter_post = randn()"
 
 # While the animal explores, a unit fires as it is entered or left.
 LEARNING_NEURON = """
-deligibility/dt = -(1 - gamma) * eligibility / dt : 1
+deligibility/dt = -(1 - gamma) * was_active * eligibility / dt : 1
 active = int(shown == unit) : 1 (constant over dt)
 was_active : 1
 walked_in : 1
