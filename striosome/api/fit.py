@@ -85,6 +85,7 @@ def fit(
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, object] | None = None,
     later: object = None,
+    left: object = None,
     by: str | None = None,
     seed: int = 0,
     progress: Progress = silent,
@@ -94,8 +95,10 @@ def fit(
     Parameters
     ----------
     choices
-        A file or DataFrame in hBayesDM's format: `subjID` or `subject`, `delay_later`,
+        A table, or a folder of them, in hBayesDM's format: `subjID` or `subject`, `delay_later`,
         `amount_later`, `amount_sooner` and `choice`, and perhaps `group` and `delay_sooner`.
+        The offers may instead be `left_amount`, `left_delay`, `right_amount` and `right_delay`.
+        Answers to Kirby's questionnaire are a row a person, in `mcq1` to `mcq27`.
     delay_unit
         The unit of the delays, from "seconds" to "years". k is per that unit.
     columns
@@ -103,7 +106,9 @@ def fit(
     where
         Read only the rows with these values, as in `{"stage": "test"}`.
     later
-        The value of `choice` that means the later amount, if that is not 1.
+        The value of `choice` that means the later amount, if that is neither 1 nor a word for it.
+    left
+        For offers by side, the value of `choice` that means the left one, if that is no word for it.
     by
         A column, such as "amount_later" or "session". Each of its values gets a separate fit.
     seed
@@ -129,9 +134,9 @@ def fit(
     unit = time_unit(delay_unit)
     seed = whole("seed", seed)
     if by is None:
-        conditions = {"all": read_choices(choices, columns, where, later)}
+        conditions = {"all": read_choices(choices, columns, where, later, left, unit)}
     else:
-        conditions = read_conditions(choices, by, columns, where, later)
+        conditions = read_conditions(choices, by, columns, where, later, left, unit)
 
     estimates = {}
     rng = np.random.default_rng(seed)
@@ -159,6 +164,7 @@ def fit(
             "columns": columns,
             "where": where,
             "later": later,
+            "left": left,
             "by": by,
             "seed": seed,
             "limit": LIMIT,

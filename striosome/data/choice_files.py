@@ -1,9 +1,9 @@
-"""Reads choices between a sooner and a later amount, in hBayesDM's format."""
+"""Reads choices between a sooner and a later amount: as hBayesDM has them, by side, or Kirby's."""
 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,8 +14,23 @@ from striosome.io.table_files import read_table
 from striosome.io.table_sources import TableLike
 from striosome.worlds import Floats, Ints
 
+from . import kirby_files
+
 OFFER = ("delay_later", "amount_later", "delay_sooner", "amount_sooner")
 NEEDED = ("delay_later", "amount_later", "amount_sooner", "choice")
+BY_SIDE = ("left_delay", "left_amount", "right_delay", "right_amount")
+# Each word for a choice, and whether it means later; or whether it means left.
+TIMES = dict.fromkeys(["later", "delayed", "ll", "larger_later", "ldr"], True) | dict.fromkeys(
+    ["sooner", "immediate", "ss", "smaller_sooner", "sir", "now", "today"], False
+)
+SIDES = {
+    "left": True,
+    "l": True,
+    "arrowleft": True,
+    "right": False,
+    "r": False,
+    "arrowright": False,
+}
 MOST_PEOPLE = 20_000
 MOST_CONDITIONS = 20
 
@@ -38,9 +53,14 @@ def read_choices(
     mapping: Mapping[str, str] | None = None,
     where: Mapping[str, object] | None = None,
     later: object = None,
+    left: object = None,
+    unit: str = "days",
 ) -> Choices:
-    """Read a choice a row. `later` is the value of `choice` that means later; by default 1, of 0 and 1."""
-    return _choices(_table(source, mapping, where), later)
+    """Read the choices. `later` or `left` is the value of `choice` that means that offer.
+
+    `unit` is that in which the caller takes the delays to be.
+    """
+    return _choices(_table(source, mapping, where, unit), later, left)
 
 
 def read_conditions(
@@ -49,9 +69,11 @@ def read_conditions(
     mapping: Mapping[str, str] | None = None,
     where: Mapping[str, object] | None = None,
     later: object = None,
+    left: object = None,
+    unit: str = "days",
 ) -> dict[str, Choices]:
     """Return the choices for each value of the column `by`, such as the later amount."""
-    table = _table(source, mapping, where)
+    table = _table(source, mapping, where, unit)
     conditions = _one_spelling(table.text(by))
     names = list(dict.fromkeys(conditions))
     if len(names) > MOST_CONDITIONS:
@@ -61,7 +83,7 @@ def read_conditions(
         )
     if np.isfinite([as_number(name) for name in names]).all():
         names.sort(key=as_number)
-    whole = _choices(table, later)
+    whole = _choices(table, later, left)
     found = {}
     for name in names:
         rows = np.array(conditions) == name
@@ -76,22 +98,43 @@ def read_conditions(
 
 
 def _table(
-    source: TableLike, mapping: Mapping[str, str] | None, where: Mapping[str, object] | None
+    source: TableLike,
+    mapping: Mapping[str, str] | None,
+    where: Mapping[str, object] | None,
+    unit: str,
 ) -> Table:
+    """Return a row for each choice, with the columns of either OFFER or BY_SIDE."""
+    mapped = {plain(ours): theirs for ours, theirs in (mapping or {}).items()}
+    item_of = kirby_files.item_names(mapped.pop("mcq", None))
     table = read_table(
         source,
         ["subject", *NEEDED],
-        ["subjid", *NEEDED],
-        optional=["group", "delay_sooner"],
-        mapping=mapping or {},
+        ["subject", *BY_SIDE, "choice"],
+        kirby_files.ITEMS,
+        optional=["subjid", "group", "delay_sooner"],
+        mapping=mapped,
         where=where,
+        alias=lambda heading: item_of(_usual_name(heading)),
     )
-    if "subjid" in table and "subject" not in map(plain, mapping or {}):
-        table.columns["subject"] = table.columns["subjid"]
-    if "delay_sooner" not in table:
+    for name in list(table.columns):
+        if _usual_name(name) not in {name, *mapped}:
+            table.columns[_usual_name(name)] = table.column(name)
+    if "subject" not in table or not (_has(table, NEEDED) or _has(table, [*BY_SIDE, "choice"])):
+        return kirby_files.choice_rows(table, item_of, unit)
+    if _has(table, NEEDED) and "delay_sooner" not in table:
         _check_no_sooner_delay(table)
         table.columns["delay_sooner"] = ["0"] * len(table.lines)
     return table
+
+
+def _usual_name(heading: str) -> str:
+    if heading == "subjid":
+        return "subject"
+    return re.sub(r"^(amount|delay)_?(left|right)$", r"\2_\1", heading)
+
+
+def _has(table: Table, columns: Sequence[str]) -> bool:
+    return all(name in table for name in columns)
 
 
 def _check_no_sooner_delay(table: Table) -> None:
@@ -108,12 +151,31 @@ def _check_no_sooner_delay(table: Table) -> None:
                 )
 
 
-def _choices(table: Table, later_value: object) -> Choices:
+def _choices(table: Table, later_value: object, left_value: object) -> Choices:
     people, person = _people(table)
-    later = _later(table, later_value)
-    offers = np.column_stack([table.numbers(name, blanks=True) for name in OFFER])
+    if later_value is not None and left_value is not None:
+        raise InputError("choice holds either a time or a side. Give later or left, not both.")
+    if left_value is not None and not _has(table, BY_SIDE):
+        raise InputError(f"left is for offers in {', '.join(BY_SIDE)}, which {table.source} lacks.")
+    if left_value is None and _has(table, NEEDED):
+        offers = np.column_stack([table.numbers(name, blanks=True) for name in OFFER])
+        later = _chosen(table, later_value, TIMES, "later")
+    else:
+        offers, later = _from_sides(table, later_value, left_value)
     _check_offers(table, offers, later)
     return Choices(people, person, offers, later, np.array(table.lines))
+
+
+def _from_sides(table: Table, later_value: object, left_value: object) -> tuple[Floats, Floats]:
+    """Return the offers in the order of OFFER, and whether the later one was chosen."""
+    sides = np.column_stack([table.numbers(name, blanks=True) for name in BY_SIDE])
+    left_is_later = sides[:, 0] > sides[:, 2]
+    offers = np.where(left_is_later[:, None], sides, sides[:, [2, 3, 0, 1]])
+    names_times = any(plain(cell) in TIMES for cell in set(table.columns["choice"]))
+    if later_value is not None or (names_times and left_value is None):
+        return offers, _chosen(table, later_value, TIMES, "later")
+    left = _chosen(table, left_value, SIDES, "left")
+    return offers, np.where(left_is_later, left, 1 - left)
 
 
 def _one_spelling(cells: list[str]) -> list[str]:
@@ -146,10 +208,16 @@ def _people(table: Table) -> tuple[list[tuple[str, str]], Ints]:
     return list(group_of.items()), np.array([numbers[subject] for subject in subjects])
 
 
-def _later(table: Table, later_value: object) -> Floats:
-    """Return 1 where the later amount was chosen, 0 for the sooner, and NaN for a blank."""
+def _chosen(table: Table, named: object, words: Mapping[str, bool], offer: str) -> Floats:
+    """Return 1 where `offer`, later or left, was chosen, 0 for the other, and NaN for a blank.
+
+    `named` is the value that means it. Without one, `words` will do, and so will 1 for later.
+    """
     cells = table.columns["choice"]
     values = {cell: value_of(cell) for cell in dict.fromkeys(cells) if cell.lower() not in BLANKS}
+    if named is None and all(plain(cell) in words for cell in values):
+        meanings = {cell: float(words[plain(cell)]) for cell in values}
+        return np.array([meanings.get(cell, np.nan) for cell in cells])
     found = ", ".join(list(values)[:6])
     kinds = Counter(values[cell] for cell in cells if cell in values)
     if len(kinds) > 2:
@@ -157,20 +225,25 @@ def _later(table: Table, later_value: object) -> Floats:
         stranger = next(cell for cell, value in values.items() if value not in commonest)
         raise table.error(
             cells.index(stranger),
-            f"choice needs one value for later and one for sooner, but the column has {found}. "
+            f"choice needs one value for each of the two offers, but the column has {found}. "
             "Leave a missed choice blank, and delete rows that hold no choice.",
         )
-    if later_value is not None and value_of(later_value) not in kinds:
-        raise InputError(f"{table.source} has no choice '{later_value}'. It has {found}.")
-    if later_value is None and not set(kinds) <= {0, 1}:
+    if named is not None and value_of(named) not in kinds:
+        raise InputError(f"{table.source} has no choice '{named}'. It has {found}.")
+    if named is None and offer == "left":
+        raise InputError(
+            f"{table.source} has offers by side, and the choices {found}. Name the value that means "
+            "left, with --left VALUE, or the one that means later, with --later VALUE."
+        )
+    if named is None and not set(kinds) <= {0, 1}:
         stranger = next(cell for cell, value in values.items() if value not in (0, 1))
         raise table.error(
             cells.index(stranger),
             f"choice must be 1 for later or 0 for sooner, but the column has {found}. "
             "If it is coded otherwise, name the value that means later: --later VALUE.",
         )
-    later = value_of(1 if later_value is None else later_value)
-    return np.array([float(values[cell] == later) if cell in values else np.nan for cell in cells])
+    meant = value_of(1 if named is None else named)
+    return np.array([float(values[cell] == meant) if cell in values else np.nan for cell in cells])
 
 
 def _check_offers(table: Table, offers: Floats, later: Floats) -> None:
@@ -183,8 +256,10 @@ def _check_offers(table: Table, offers: Floats, later: Floats) -> None:
             offers < 0
         ).any(axis=1),
         "delay_later must be above delay_sooner. Are the columns swapped?": (
-            delay_later <= delay_sooner
+            delay_later < delay_sooner
         ),
+        "both offers have the same delay, so neither is later. Leave such rows out with "
+        "--where COLUMN=VALUE.": delay_later == delay_sooner,
     }
     for problem, wrong in problems.items():
         if (wrong & answered).any():
@@ -197,8 +272,8 @@ def _check_offers(table: Table, offers: Floats, later: Floats) -> None:
         row = int(np.argmax(smaller))
         raise table.error(
             row,
-            f"amount_later ({table.columns['amount_later'][row]}) is below amount_sooner "
-            f"({table.columns['amount_sooner'][row]}), as in {smaller.sum():,} of "
+            f"amount_later ({amount_later[row]:g}) is below amount_sooner "
+            f"({amount_sooner[row]:g}), as in {smaller.sum():,} of "
             f"{answered.sum():,} choices. Are the columns swapped, or in different units, "
             "or does a dot mark thousands?",
         )

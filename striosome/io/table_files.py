@@ -93,7 +93,8 @@ class Header:
             for ours, theirs in mapped.items()
             if plain(theirs) not in names and not set(map(plain, theirs.split("+"))) <= names
         }
-        present = (names | set(map(self.alias, names)) | set(mapped)) - set(absent)
+        present = (names | set(mapped)) - set(absent)
+        present |= set(map(self.alias, present))
         results = []
         for layout in self.layouts:
             missing = [name for name in layout if name not in present and name not in absent]

@@ -123,6 +123,7 @@ def test_missing_columns_are_named_and_the_sooner_delay_is_0_by_default(file):
         read_choices(path, columns | {"delay_later": "wiat"})
     columns["delay_later"] = "wait"
     assert read_choices(path, columns).offers.tolist() == [[7, 20, 0, 5]]
+    assert read_choices(file(CHOICES.replace("subjID", "who"), "a,7,20,0,5,1"), {"subjID": "who"})
     with pytest.raises(InputError, match="--columns delay_sooner=ss_delay"):
         read_choices(file("who,now,later,wait,choice,SS delay", "a,5,20,7,1,2"), columns)
 
