@@ -16,6 +16,7 @@ from striosome.agents.probes import Probes
 from striosome.agents.recording import as_dataset
 from striosome.data.cue_files import read_cues
 from striosome.data.path_files import RecordedPaths, read_paths
+from striosome.data.track_files import Binning
 from striosome.errors import InputError
 from striosome.io.arguments import (
     PathLike,
@@ -51,6 +52,9 @@ def discover(
     paths: TableLike | None = None,
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, str] | None = None,
+    cell_size: float | Sequence[float] | None = None,
+    origin: Sequence[float] | None = None,
+    min_likelihood: float | None = None,
     by_subject: bool = False,
     probe: Sequence[Sequence[object]] = (),
     noise: float = 0.01,
@@ -83,6 +87,9 @@ def discover(
         A table of recorded paths to replay, in place of random walks.
     columns, where
         That table's names for our columns, and the values of the rows to read.
+    cell_size, origin, min_likelihood
+        To bin tracks of x and y: a cell's side, or its width and height; the x and y of the
+        map's top left corner, by default (0, 0); and the least confidence to trust, by default 0.6.
     by_subject
         Find a hierarchy from each subject's paths.
     probe
@@ -131,9 +138,10 @@ def discover(
         raise InputError("clusters needs at least one level.")
     if paths is not None and len(rewards):
         raise InputError("Replays come either from paths or from walks toward rewards. Give one.")
-    if (columns or where or by_subject) and paths is None:
+    binning = Binning.checked(cell_size, origin, min_likelihood)
+    if (columns or where or binning or by_subject) and paths is None:
         raise InputError(
-            "columns, where and by_subject are about a file of paths. Give that file too."
+            "columns, where, cell_size and by_subject are about a file of paths. Give that file too."
         )
     seeds = list(dict.fromkeys(whole("seed", number) for number in listed(seed)))
     if not seeds or (by_subject and len(seeds) > 1):
@@ -146,7 +154,9 @@ def discover(
         positive("replay_count", replay_count, MOST_REPLAYS)
     recorded = None
     if paths is not None:
-        recorded = read_paths(paths, world, columns, where, subjects_named=by_subject)
+        recorded = read_paths(
+            paths, world, columns, where, subjects_named=by_subject, binning=binning
+        )
     goals = [world.index(state, "reward") for state in rewards]
     replays = Replays(
         graph=toward(world, goals) if goals else world.moves,
@@ -194,6 +204,9 @@ def discover(
             "paths": paths,
             "columns": columns,
             "where": where,
+            "cell_size": cell_size,
+            "origin": origin,
+            "min_likelihood": min_likelihood,
             "by_subject": by_subject,
             "probe": probe,
             "noise": noise,

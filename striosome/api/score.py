@@ -1,7 +1,7 @@
 """`score`: how well each kind of agent predicts the moves in recorded paths."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from striosome.agents.backends import Backend
 from striosome.agents.clusterers import checked_counts, find_hierarchy
 from striosome.agents.sweeps import Sweep
 from striosome.data.path_files import RecordedPaths, Trial, read_paths
+from striosome.data.track_files import Binning
 from striosome.data.wall_files import read_walls
 from striosome.errors import InputError
 from striosome.io.arguments import Progress, silent, whole
@@ -90,6 +91,9 @@ def score(
     walls: TableLike | None = None,
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, object] | None = None,
+    cell_size: float | Sequence[float] | None = None,
+    origin: Sequence[float] | None = None,
+    min_likelihood: float | None = None,
     clusters: int | None = None,
     hierarchy: HierarchyLike | None = None,
     seed: int = 0,
@@ -116,6 +120,9 @@ def score(
         The table's names for our columns, as in `{"subject": "rat"}`.
     where
         Read only the rows with these values, as in `{"stage": "test"}`.
+    cell_size, origin, min_likelihood
+        To bin tracks of x and y: a cell's side, or its width and height; the x and y of the
+        map's top left corner, by default (0, 0); and the least confidence to trust, by default 0.6.
     clusters
         How many clusters the hierarchical agent finds in random walks. By default, one for
         every 25 states.
@@ -155,7 +162,8 @@ def score(
         given = _given_hierarchy(hierarchy, world, clusters)
         counts = [int(given.labels[1].max()) + 1]
 
-    recorded = read_paths(paths, world, columns, where, subjects_apart=True)
+    binning = Binning.checked(cell_size, origin, min_likelihood)
+    recorded = read_paths(paths, world, columns, where, subjects_apart=True, binning=binning)
     layouts = {} if walls is None else read_walls(walls, world, columns)
     goal_is_guessed = goal is None and not any(trial.goal for trial in recorded.trials)
     if goal_is_guessed:
@@ -176,6 +184,9 @@ def score(
             "walls": walls,
             "columns": columns,
             "where": where,
+            "cell_size": cell_size,
+            "origin": origin,
+            "min_likelihood": min_likelihood,
             "clusters": counts[0],
             "hierarchy": given if isinstance(hierarchy, Mapping) else hierarchy,
             "seed": seed,
@@ -254,14 +265,16 @@ def _walks(
         line = int(trial.lines[0][0])
         goal = world.find(trial.goal) if shared_goal is None else shared_goal
         if goal is None:
-            problems.append((line, f"the goal '{trial.goal}' is not a state"))
+            problems.append((line, trial.located(f"the goal '{trial.goal}' is not a state")))
         elif layouts and trial.layout not in layouts:
-            problems.append((line, f"the layout '{trial.layout}' has no walls listed"))
+            problems.append(
+                (line, trial.located(f"the layout '{trial.layout}' has no walls listed"))
+            )
         else:
             walls = layouts.get(trial.layout, no_walls)
             layout = layout_numbers.get(trial.layout, 0)
             parts, dirty = _parts_to_score(world, trial, goal, walls)
-            problems += dirty
+            problems += [(at, trial.located(problem)) for at, problem in dirty]
             for part in parts:
                 walks[trial.subject].append(Walk(part, number, goal, layout, walls))
     return dict(walks), problems

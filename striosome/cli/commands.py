@@ -15,10 +15,13 @@ from striosome.errors import InputError
 from .learn import learn
 from .shell import (
     CHUNKS,
+    CellSizeOption,
     ClustersOption,
     ColumnsOption,
+    LikelihoodOption,
     ModelOption,
     ModelsOption,
+    OriginOption,
     OutOption,
     PoolOption,
     SchedulerOption,
@@ -59,7 +62,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with seldom_collecting():
-            app(arguments, prog_name="striosome")
+            # A pattern of files is one argument, which the reader of tables expands.
+            app(arguments, prog_name="striosome", windows_expand_args=False)
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
@@ -115,6 +119,9 @@ def discover(
     paths: Annotated[Path | None, option("Replay these recorded paths.", "FILE")] = None,
     columns: ColumnsOption = None,
     where: WhereOption = None,
+    cell_size: CellSizeOption = None,
+    origin: OriginOption = None,
+    min_likelihood: LikelihoodOption = None,
     by_subject: Annotated[
         bool, option("A hierarchy for each subject.", None, "--by-subject")
     ] = False,
@@ -150,6 +157,9 @@ def discover(
         "paths": paths,
         "columns": mapping("columns", columns),
         "where": mapping("where", where),
+        "cell_size": values("cell-size", cell_size),
+        "origin": values("origin", origin),
+        "min_likelihood": min_likelihood,
         "by_subject": by_subject,
         "probe": [trip.split(":") for trip in probe or ()],
         "noise": noise,
@@ -239,12 +249,17 @@ def plan(
 
 @app.command()
 def fit(
-    choices: Annotated[Path, typer.Argument(help="Choices in hBayesDM's format.")],
+    choices: Annotated[
+        Path, typer.Argument(help="A table of choices, a folder of them, or a pattern in quotes.")
+    ],
     delay_unit: Annotated[str, option("The unit of the file's delays.", "UNIT")] = "days",
     columns: ColumnsOption = None,
     where: WhereOption = None,
     later: Annotated[
         str | None, option("The value of choice that means later; by default 1.", "VALUE")
+    ] = None,
+    left: Annotated[
+        str | None, option("For offers by side, the value of choice that means left.", "VALUE")
     ] = None,
     by: Annotated[
         str | None, option("A fit for each value of this, such as amount_later.", "COLUMN")
@@ -258,6 +273,7 @@ def fit(
         "columns": mapping("columns", columns),
         "where": mapping("where", where),
         "later": later,
+        "left": left,
         "by": by,
         "seed": seed,
     }
@@ -274,6 +290,9 @@ def score(
     walls: Annotated[Path | None, option("The blocked states of each layout.", "FILE")] = None,
     columns: ColumnsOption = None,
     where: WhereOption = None,
+    cell_size: CellSizeOption = None,
+    origin: OriginOption = None,
+    min_likelihood: LikelihoodOption = None,
     clusters: Annotated[int | None, option("Of the hierarchical agent.", "N")] = None,
     hierarchy: Annotated[
         Path | None, option("Its clusters: discovered, or written by hand.", "FILE")
@@ -288,6 +307,9 @@ def score(
         "walls": walls,
         "columns": mapping("columns", columns),
         "where": mapping("where", where),
+        "cell_size": values("cell-size", cell_size),
+        "origin": values("origin", origin),
+        "min_likelihood": min_likelihood,
         "clusters": clusters,
         "hierarchy": hierarchy,
         "seed": seed,

@@ -44,7 +44,7 @@ SetOption = Annotated[
 ]
 ModelsOption = Annotated[Path | None, option("A folder of edited model files.", "DIR")]
 WorldArgument = Annotated[
-    str, typer.Argument(help="A .map or edge list, or a built-in like rooms:4x4.")
+    str, typer.Argument(help="A map, image, graph or edge list, or a built-in like rooms:4x4.")
 ]
 ClustersOption = Annotated[str | None, option("How many at each level, from level 1 up.", "N,...")]
 ColumnsOption = Annotated[
@@ -53,6 +53,15 @@ ColumnsOption = Annotated[
 SchedulerOption = Annotated[str | None, option("Run on this Dask scheduler.", "ADDRESS")]
 PoolOption = Annotated[str | None, option("Spiking cells for each unit; by default 32.", "N")]
 WhereOption = Annotated[list[str] | None, option("Read only these rows.", "COLUMN=VALUE,...")]
+CellSizeOption = Annotated[
+    str | None, option("Bin tracks of x and y into cells of this size.", "SIDE or WIDTH,HEIGHT")
+]
+OriginOption = Annotated[
+    str | None, option("The map's top left corner in the tracks; by default 0,0.", "X,Y")
+]
+LikelihoodOption = Annotated[
+    float | None, option("Leave out tracked points below this; by default 0.6.", "P")
+]
 OutOption = Annotated[
     Path,
     typer.Option(

@@ -50,6 +50,12 @@ def plain(heading: str) -> str:
     return re.sub(r"[\s_-]+", "_", heading.strip().lstrip("#").strip().lower())
 
 
+def natural_order(name: str) -> list[object]:
+    """Return a key that sorts day2 before day10."""
+    parts = re.split(r"(\d{1,18})", name)  # text and numbers, by turns
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
 def unescaped(cell: str) -> str:
     """Drop the apostrophe with which our own files keep a name from being a formula."""
     return cell[1:] if cell.startswith("'") and FORMULA.match(cell[1:]) else cell

@@ -8,6 +8,7 @@ from pathlib import Path
 from striosome.errors import InputError
 
 from .spreadsheets import read_sheets
+from .table import natural_order
 from .text_files import LARGEST_FILE, SPREADSHEETS, exists, read_lines, too_large, unpacked
 
 TABLES = (".csv", ".tsv", ".txt", ".dat", *SPREADSHEETS)
@@ -46,9 +47,8 @@ def files_named(path: Path) -> dict[str, Path]:
     else:
         found = list(map(Path, glob.iglob(str(path), recursive=True)))  # noqa: PTH207, as it may be absolute
     # Office and macOS leave hidden companions beside a file.
-    files = sorted(
-        file for file in found if file.is_file() and not file.name.startswith((".", "~$"))
-    )
+    files = [file for file in found if file.is_file() and not file.name.startswith((".", "~$"))]
+    files.sort(key=lambda file: natural_order(str(file)))
     if not files:
         raise InputError(f"{path} holds or matches no table ({', '.join(TABLES)}).")
     if len(files) > MOST_FILES:

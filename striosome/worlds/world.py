@@ -15,6 +15,7 @@ from scipy.sparse import csgraph
 
 from striosome.errors import InputError, choices
 from striosome.io.annotations import checked
+from striosome.io.table import natural_order
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -53,11 +54,6 @@ def _zeros_count(names: set[str]) -> bool:
     if any(re.match(r"0\d", name) for name in alike):
         return True
     return bool(alike) and any(re.fullmatch(r"\d+\.\d+", name) for name in merged)
-
-
-def _natural_order(name: str) -> list[object]:
-    parts = re.split(r"(\d{1,18})", name)  # text and numbers, by turns
-    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
 
 
 class Transition(NamedTuple):
@@ -132,7 +128,7 @@ class World:
         if any(map(ZEROS_MAY_COUNT.fullmatch, names)) and not _zeros_count(names):
             pairs = [(number_name(a), number_name(b)) for a, b in pairs]
             names = set(map(number_name, names))
-        ordered = sorted(sorted(names), key=_natural_order)
+        ordered = sorted(sorted(names), key=natural_order)
         index = {state: n for n, state in enumerate(ordered)}
         ends = np.array([(index[a], index[b]) for a, b in pairs], int).reshape(-1, 2).T
         return cls(name, tuple(ordered), _moves(name, len(ordered), ends, directed))
