@@ -13,6 +13,7 @@ from .api.planner import PlannerCircuit as PlannerCircuit
 from .api.planner import planner as planner
 from .api.score import Scores as Scores
 from .api.score import score as score
+from .api.signals import Signals as Signals
 from .api.tasks import copy_task as copy_task
 from .api.tasks import draw_task as draw_task
 from .api.tasks import list_tasks as list_tasks

@@ -1,6 +1,7 @@
 """Records learners during chosen episodes, and keeps nothing else."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from striosome.io.arguments import Progress
 from striosome.tasks import Conditions, Experience, Steps, Tables, task_labels
 from striosome.worlds import Floats, Ints
 
+from . import photometry
+from .events import Moments, WorldClock, events_of
 from .probes import Monitors, Probes
 from .recording import Recording, Trace, joined
 
@@ -62,7 +65,10 @@ class TabularProbes:
                 if name in self.probes.names
             }
             time = rows.astype(float) + sum(len(piece.time) for piece in pieces)
-            pieces.append(Trace(time, _labels(steps, conditions[agent], rows), samples, {}))
+            labels = _labels(steps, conditions[agent], rows)
+            tables = learners.learners[agent].tables
+            events = events_of(tables, conditions[agent], steps, Moments.at_once(time))
+            pieces.append(Trace(time, labels, samples, {}, events=events))
             self.probes.check_size(sum(piece.size for piece in pieces))
         return experiences
 
@@ -75,20 +81,31 @@ class CircuitProbes:
     """Switches the monitors of learning circuits on and off."""
 
     def __init__(self, probes: Probes, agents: int, expected_steps: float) -> None:
-        self.monitors, self.expected_steps = Monitors(probes), expected_steps
+        sensors = [name for name in probes.names if name.startswith(f"{photometry.PART}.")]
+        variables = tuple(name for name in probes.names if name not in sensors)
+        self.probes, self.expected_steps = probes, expected_steps
+        self.monitors = Monitors(replace(probes, names=variables))
+        self.photometer = photometry.Photometer(sensors, probes.step) if sensors else None
+        self.clock = WorldClock()
         self.pieces: list[list[Trace]] = [[] for _ in range(agents)]
 
     def attach(self, circuit: Any) -> None:
         self.monitors.attach(circuit)
+        if self.probes.names:
+            self.clock.attach(circuit)
+        if self.photometer:
+            self.photometer.attach(circuit)
+            self.monitors.values_per_second += self.photometer.values_per_second
         seconds = self.expected_steps * STEP_SECONDS
-        self.monitors.probes.check_size(seconds * self.monitors.values_per_second)
+        self.probes.check_size(seconds * self.monitors.values_per_second)
 
     def train(
         self, learners: Any, conditions: Sequence[Conditions], progress: Progress
     ) -> list[Experience]:
         monitors, ensemble = self.monitors, learners.ensemble
-        wanted = [monitors.probes.covers(stretch.first + 1) for stretch in conditions]
-        monitors.switch(ensemble, on=any(wanted))
+        wanted = [self.probes.covers(stretch.first + 1) for stretch in conditions]
+        others = [photometry.MONITOR] if self.photometer else []
+        monitors.switch(ensemble, on=any(wanted), others=others)
         if not any(wanted):
             return learners.train(conditions, progress)
         progress = monitors.limited(ensemble, "world.look_until", progress)
@@ -100,13 +117,21 @@ class CircuitProbes:
             rows = np.searchsorted(np.asarray(steps.time), times)
             return _labels(steps, conditions[agent], rows)
 
-        for agent, trace in enumerate(monitors.traces(ensemble, labels_at)):
-            if wanted[agent]:
-                self.pieces[agent].append(trace)
+        signals = self.photometer.signals(ensemble) if self.photometer else []
+        traces = monitors.traces(ensemble, labels_at, signals)
+        moments = self.clock.moments(ensemble)
+        for agent in np.flatnonzero(wanted).tolist():
+            steps = experiences[agent].steps
+            assert steps is not None
+            events = events_of(learners.tables, conditions[agent], steps, moments[agent])
+            self.pieces[agent].append(replace(traces[agent], events=events))
         return experiences
 
     def recording(self, tables: Tables) -> Recording:
-        return _recording(self.pieces, self.monitors.units(task_labels(tables)), tables)
+        units = self.monitors.units(task_labels(tables))
+        if self.photometer:
+            units[photometry.PART] = photometry.site_labels(tables.levels)
+        return _recording(self.pieces, {part: units[part] for part in self.probes.parts}, tables)
 
 
 LearnerProbes = TabularProbes | CircuitProbes

@@ -11,6 +11,8 @@ from striosome.io.arguments import Progress, listed, positive, whole
 from striosome.tasks import Labels
 from striosome.worlds import Floats
 
+from .photometry import PART as PHOTOMETRY
+from .photometry import SENSORS
 from .recording import Trace
 
 if TYPE_CHECKING:
@@ -23,6 +25,11 @@ SPIKE_RATE = 40  # Hz: a generous guess at a cell's mean, until its spikes can b
 VALUES_PER_SPIKE = 3
 
 LabelsAt = Callable[[int, Floats], dict[str, Floats]]  # of one agent, at some times
+
+
+def full_name(name: str) -> str:
+    """Return the "part.variable" that a name stands for. Photometry has a default sensor."""
+    return next(iter(SENSORS)) if name == PHOTOMETRY else name
 
 
 @dataclass(frozen=True)
@@ -56,6 +63,7 @@ class Probes:
         first = whole(f"The first of record_{counted}", ends[0], 1)
         last = whole(f"The last of record_{counted}", ends[1], first)
         step = None if step is None else positive("record_step", step)
+        wanted = [full_name(name) for name in wanted]
         return cls(tuple(dict.fromkeys(wanted)), counted, first, last, step)
 
     @property
@@ -134,15 +142,17 @@ class Monitors:
         """Refuse to record for that much longer, if it would pass the limit on size."""
         self.probes.check_size(self.values_kept + seconds * self.values_per_second)
 
-    def switch(self, ensemble: Ensemble, *, on: bool) -> None:
-        ensemble.mute([] if on else [name.replace(".", "_") for name in self.probes.names])
+    def switch(self, ensemble: Ensemble, *, on: bool, others: Sequence[str] = ()) -> None:
+        """Switch these monitors on or off, and with them the `others` of those names."""
+        own = [name.replace(".", "_") for name in self.probes.names]
+        ensemble.mute([] if on else [*own, *others])
 
     def limited(self, ensemble: Ensemble, now: str, progress: Progress) -> Progress:
         """Return a `progress` that ends the next run once its recording passes the limit.
 
         How long agents wander is not known before. `now` is a variable that follows their time.
         """
-        if not self.probes.names:
+        if not self.values_per_second:
             return progress
         began = ensemble.time
 
@@ -152,13 +162,18 @@ class Monitors:
 
         return check_and_report
 
-    def traces(self, ensemble: Ensemble, labels_at: LabelsAt) -> list[Trace]:
-        """Return what the monitors hold of each agent. A spike gets the first of the labels."""
+    def traces(
+        self, ensemble: Ensemble, labels_at: LabelsAt, beside: Sequence[Trace] = ()
+    ) -> list[Trace]:
+        """Return what the monitors hold of each agent. A spike gets the first of the labels.
+
+        `beside` has each agent's samples from another instrument, taken at the same times.
+        """
         held = {name: ensemble.recording(name.replace(".", "_")) for name in self.probes.names}
         traces = []
         for agent in range(ensemble.agents):
-            time = np.zeros(0)
-            samples, spikes = {}, {}
+            other = beside[agent] if beside else Trace(np.zeros(0), {}, {}, {})
+            time, samples, spikes = other.time, dict(other.samples), {}
             for name, records in held.items():
                 record, variable = records[agent], name.split(".")[1]
                 if variable == "spikes":
@@ -166,7 +181,8 @@ class Monitors:
                     spikes[name] = np.column_stack([record["t"], record["i"], label])
                 else:
                     time, samples[name] = record["t"], record[variable]
-            traces.append(Trace(time, labels_at(agent, time), samples, spikes, self.symbols))
+            symbols = self.symbols | other.symbols
+            traces.append(Trace(time, labels_at(agent, time), samples, spikes, symbols))
         self.values_kept += max(trace.size for trace in traces)
         self.check_duration(0)
         return traces

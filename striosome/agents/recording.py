@@ -11,6 +11,8 @@ import numpy as np
 from striosome.tasks import Labels
 from striosome.worlds import Floats, Ints
 
+from .events import COLUMNS, Events
+
 if TYPE_CHECKING:
     import pandas as pd  # which the workers of a sweep need not wait for
     import xarray
@@ -28,6 +30,7 @@ class Trace:
     samples: dict[str, Floats]  # (sample, unit), by "part.variable"
     spikes: dict[str, Floats]  # (spike, 3): the time, the cell, and the first label
     symbols: dict[str, str] = field(default_factory=dict)  # the SI unit of samples that have one
+    events: Events = field(default_factory=dict)  # of a learner
 
     @property
     def size(self) -> int:
@@ -54,6 +57,7 @@ def joined(pieces: Sequence[Trace]) -> Trace:
         return Trace(np.zeros(0), {}, {}, {})
 
     def end_to_end(parts: list[dict[str, Floats]]) -> dict[str, Floats]:
+        parts = [part for part in parts if part] or [{}]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     return Trace(
@@ -62,7 +66,20 @@ def joined(pieces: Sequence[Trace]) -> Trace:
         end_to_end([piece.samples for piece in pieces]),
         end_to_end([piece.spikes for piece in pieces]),
         pieces[0].symbols,
+        end_to_end([piece.events for piece in pieces]),
     )
+
+
+def event_table(recordings: Sequence[Recording], agents: pd.DataFrame) -> pd.DataFrame:
+    """Return the events of all traces. `agents` is as for `as_dataset`."""
+    import pandas as pd
+
+    events = [trace.events for recording in recordings for trace in recording.traces]
+    counts = [len(own.get("time", ())) for own in events]
+    table = {"agent": np.repeat(agents.agent.to_numpy(), counts)}
+    for name in COLUMNS:
+        table[name] = np.concatenate([own[name] for own in events if own] or [np.zeros(0)])
+    return pd.DataFrame(table).sort_values("agent", kind="stable", ignore_index=True)
 
 
 def as_dataset(recordings: Sequence[Recording], agents: pd.DataFrame) -> xarray.Dataset:

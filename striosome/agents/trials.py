@@ -7,6 +7,8 @@ import pandas as pd
 
 from striosome.tasks import Conditions, Steps, Tables
 
+from .events import outcome_names
+
 
 def trial_table(
     phases: Sequence[Tables], protocol: Sequence[Conditions], steps: Steps, agent: int
@@ -22,11 +24,6 @@ def trial_table(
         part = steps.where(rows)
         received[rows] = part.received(phases[number])
         cost[rows] = phases[number].cost[part.state, part.channel]
-    kinds, kind = np.unique(np.bitwise_or.reduceat(received, first), return_inverse=True)
-    outcomes = [
-        "+".join(outcome.name for bit, outcome in enumerate(task.outcome) if int(mask) >> bit & 1)
-        for mask in kinds
-    ]
     above_top = [
         "planner" if each.control in ("planner", "soft") else "weights" for each in protocol
     ]
@@ -40,7 +37,7 @@ def trial_table(
         "state": np.array(tables.state_names, object)[steps.state[first]],
         "option": np.array(task.options, object)[steps.channel[first]],
         "level": controllers,
-        "outcome": np.array(outcomes, object)[kind],
+        "outcome": outcome_names(np.bitwise_or.reduceat(received, first), task),
         "reward": np.add.reduceat(steps.reward, first),
         "steps": np.diff(first, append=len(steps.state)),
         "reaction_time": np.nan if steps.reaction_time is None else steps.reaction_time[first],

@@ -238,19 +238,22 @@ def _result(
     task = scheduling.task
     task = task.model_copy(update={"intervention": (*task.intervention, *applied)})
     steps = [steps for _, _, trained in runs for steps in trained.steps]
-    recordings = None
+    swept = _swept(tables["agents"], cohorts)
+    recordings, events = None, None
     if scheduling.probes.names:
         about = [(agent.number, cohort.model) for cohort in cohorts for agent in cohort.agents]
-        recordings = recording.as_dataset(
-            [trained.recording for _, _, trained in runs],
-            pd.DataFrame(about, columns=["agent", "model"]),
-        )
+        recorded = [trained.recording for _, _, trained in runs]
+        labels = pd.DataFrame(about, columns=["agent", "model"])
+        recordings = recording.as_dataset(recorded, labels)
+        events = recording.event_table(recorded, labels)
+        events = events.merge(tables["agents"][["agent", *swept]], on="agent")
     return Learning(
         settings=_what_ran(task, cohorts, runs[0][1]) | given,
         equations=equations,
         task=task,
-        swept=_swept(tables["agents"], cohorts),
+        swept=swept,
         recordings=recordings,
+        events=events,
         cohorts=cohorts,
         steps=dict(zip((agent.number for agent in agents), steps, strict=False)),
         **tables,

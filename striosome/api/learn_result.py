@@ -10,7 +10,7 @@ from striosome.agents.cohorts import Cohort
 from striosome.data.measures import COLUMNS, MEASURES
 from striosome.tasks import Steps, Task
 
-from .recordings import ResultWithRecordings
+from .recordings import ResultWithSignals
 from .results import fault_lines
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ MOST_SUMMARISED = 4  # options, and outcomes, that get a column of the summary
 
 
 @dataclass(frozen=True, repr=False)
-class Learning(ResultWithRecordings):
+class Learning(ResultWithSignals):
     """`agents` has a row for each agent, `values` for each of its values, `phases` for each of
     its phases and `curves` for each block of its episodes. One with a `fault` has no results.
 

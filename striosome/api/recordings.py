@@ -8,8 +8,10 @@ from striosome.errors import InputError
 from striosome.io.arguments import positive, whole
 
 from .results import Result
+from .signals import Signals
 
 if TYPE_CHECKING:
+    import pandas as pd
     import xarray
     from matplotlib.figure import Figure
 
@@ -70,3 +72,25 @@ class ResultWithRecordings(Result):
             for name, image in images(self.plot_recordings()).items():
                 files[name.replace("figure", "recordings")] = image
         return files
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class ResultWithSignals(ResultWithRecordings):
+    """`events` has a row for each event in the episodes that were recorded, or is None."""
+
+    events: pd.DataFrame | None = None
+
+    @property
+    def signals(self) -> Signals:
+        """The recordings with their events, to align, draw and export."""
+        if self.recordings is None or self.events is None:
+            raise InputError(f'Nothing was recorded. Give {self.COMMAND} a record="part.variable".')
+        return Signals(self.recordings, self.events)
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return super().tables | ({} if self.events is None else {"events": self.events})
+
+    @classmethod
+    def file_patterns(cls) -> list[str]:
+        return [*super().file_patterns(), "events.csv"]
