@@ -11,7 +11,7 @@ import numpy as np
 from striosome.errors import InputError
 from striosome.io.table import as_number, is_blank, plain
 from striosome.io.table_sources import frame_cells, source_name
-from striosome.io.text_files import SEPARATORS, cells_of, rows_of
+from striosome.io.text_files import SEPARATORS, cells_of, rows_of, unpacked
 
 from .world import World
 
@@ -35,11 +35,16 @@ def edge_world(path: Path, lines: list[str]) -> World:
     """
     separator = _separator(lines)
     comments = _comments(path, lines, separator)
+    if any(re.match(r"%\s*bip\b", lines[n]) for n in comments):
+        raise InputError(
+            f"{path} is bipartite: its two columns count different things, each from 1. "
+            "Give the second kind names of their own, and delete the line '% bip'."
+        )
     all_one_way = any(re.match(r"\W+(asym|directed)\b", lines[n], re.I) for n in comments)
     kept = ["" if n in comments else line for n, line in enumerate(lines)]
     rows = [(f"{path}, line {number}", cells) for number, cells in rows_of(path, kept, separator)]
     header, rows = _split_header(rows)
-    world = _world(path.stem, str(path), header, rows, all_one_way=all_one_way)
+    world = _world(unpacked(path).stem, str(path), header, rows, all_one_way=all_one_way)
     if not header and separator != " ":
         _check_first_move(rows)
     return world

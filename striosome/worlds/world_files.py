@@ -2,20 +2,22 @@
 
 import os
 import re
-from collections import defaultdict
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from striosome.errors import InputError
+from striosome.io.table_parts import read_parts, split_sheet, which_sheet
 from striosome.io.table_sources import DataFrame, is_frame
-from striosome.io.text_files import exists, read_lines, read_text
+from striosome.io.text_files import exists, read_text, unpacked
 
 from .built_in_worlds import BUILT_IN, built_in_world
-from .edge_files import ONE_STEP, edge_world, frame_world, is_weight
+from .edge_files import edge_world, frame_world
+from .graph_files import GRAPH_FORMATS, OTHER_FORMATS, graph_world, read_graph
 from .gym_worlds import environment_world, named_environment
-from .world import World, state_name
+from .image_files import IMAGES, read_image, split_cells
+from .world import World
 
 
 @runtime_checkable
@@ -40,7 +42,6 @@ type WorldLike = World | str | os.PathLike[str] | DataFrame | Graph | Environmen
 
 LARGEST_WORLD_FILE = 20 * 2**20  # bytes
 FREE, WALLS = ".GS", "@OTW#"
-GRAPH_FORMATS = (".graphml", ".gml", ".gexf", ".dot", ".gv", ".json", ".xml", ".mtx", ".adjlist")
 
 
 def load_world(world: WorldLike, folder: str | os.PathLike[str] = Path()) -> World:
@@ -49,9 +50,10 @@ def load_world(world: WorldLike, folder: str | os.PathLike[str] = Path()) -> Wor
     Parameters
     ----------
     world
-        A built-in's name, such as "rooms:4x4"; a `.map` file; a list of moves, as a file or as a
-        DataFrame with the columns `source` and `target`; a NetworkX graph; or a Gymnasium
-        toy-text environment, or its name after "gym:". A World is returned as it is.
+        A built-in's name, such as "rooms:4x4"; a `.map` file; a picture of a maze; a list of moves,
+        as a file or as a DataFrame with the columns `source` and `target`; a NetworkX graph, or
+        a file of one such as GraphML; or a Gymnasium toy-text environment, or its name after
+        "gym:". A World is returned as it is.
     folder
         Where a file's relative path starts.
 
@@ -74,7 +76,7 @@ def load_world(world: WorldLike, folder: str | os.PathLike[str] = Path()) -> Wor
     if isinstance(world, Environment):
         return environment_world(world)
     if isinstance(world, Graph):
-        return _graph_world(world)
+        return graph_world(world)
     if not isinstance(world, str | os.PathLike):
         raise InputError(
             f"A world is a name, a file, a DataFrame, a graph or an environment, not {world!r:.80}."
@@ -83,18 +85,22 @@ def load_world(world: WorldLike, folder: str | os.PathLike[str] = Path()) -> Wor
         return named_environment(world.removeprefix("gym:"))
     if isinstance(world, str) and (built_in := built_in_world(world)):
         return built_in
-    path = Path(folder, world)
+    path, sheet = split_sheet(Path(folder, world))
+    path, cells = split_cells(path)
     if not exists(path):
         examples = ", ".join(example for _, example, _ in BUILT_IN.values())
         raise InputError(f"The world '{world}' is neither a file nor a built-in ({examples}).")
-    if path.suffix.lower() == ".map":
+    suffix = unpacked(path).suffix.lower()
+    if suffix == ".map":
         return read_map(path)
-    if path.suffix.lower() in GRAPH_FORMATS:
-        raise InputError(
-            f"{path} is neither an edge list nor a .map. Read it with NetworkX, and pass the graph "
-            "or save it with networkx.write_edgelist."
-        )
-    return edge_world(path, read_lines(path, LARGEST_WORLD_FILE))
+    if suffix in IMAGES:
+        return read_image(path, cells)
+    if suffix in (*GRAPH_FORMATS, *OTHER_FORMATS):
+        return read_graph(path, LARGEST_WORLD_FILE)
+    parts = read_parts(path, sheet, LARGEST_WORLD_FILE)
+    if len(parts) > 1:
+        raise which_sheet(path, parts)
+    return edge_world(path, parts[0].lines)
 
 
 def read_map(path: Path) -> World:
@@ -119,23 +125,5 @@ def read_map(path: Path) -> World:
     if stated.get("HEIGHT", len(rows)) != len(rows):
         raise InputError(f"{path} has {len(rows)} rows, but states a height of {stated['HEIGHT']}.")
     cells = np.frombuffer("".join(line for _, line in rows).encode(), np.uint8)
-    return World.from_grid(path.stem, np.isin(cells, list(FREE.encode())).reshape(-1, width))
-
-
-def _graph_world(graph: Any) -> World:
-    if len(set(map(state_name, graph.nodes))) < len(graph):
-        raise InputError("Two nodes of the graph have the same name as text. Relabel them.")
-    attributes = defaultdict(list)
-    for _, _, data in graph.edges(data=True):
-        for name, value in data.items():
-            attributes[str(name)].append(str(value))
-    for name, entries in attributes.items():
-        if is_weight(name, entries):
-            kind = "DiGraph" if graph.is_directed() else "Graph"
-            raise InputError(
-                f"The graph has weights in the attribute '{name}', {ONE_STEP}. "
-                f"To ignore them, pass networkx.{kind}(graph.edges())."
-            )
-    return World.from_edges(
-        str(graph.name or "the graph"), graph.edges(), directed=graph.is_directed(), states=graph
-    )
+    free = np.isin(cells, list(FREE.encode())).reshape(-1, width)
+    return World.from_grid(unpacked(path).stem, free)
