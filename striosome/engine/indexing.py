@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from .expressions import I32, I64, Array, Expr, Role, cast, counter, literal
 
 Indices = NDArray[np.integer[Any]]
+Counters = dict[str, Indices]  # the value of each loop counter in each iteration
 
 OUTER, INNER = "i", "k"
 SHORT_FAN_IN = 8  # up to this many synapses a target are written out, not looped over
@@ -101,3 +102,42 @@ def by_target(tables: Tables, targets: Indices) -> Fan:
     ends = np.cumsum(fan_in)
     span = tables.at(ends - fan_in, counter(OUTER)), tables.at(ends, counter(OUTER))
     return Fan(first, len(fan_in), [Nested(tables, members, owners)], span)
+
+
+class ComputedIndex(Exception):
+    """An index is known only during the run."""
+
+
+def enter(name: str, start: Expr, stop: Expr, counters: Counters) -> Counters:
+    """Return every counter's value in each iteration of an inner loop."""
+    shape = counters[OUTER].shape if counters else (1,)
+    first, last = (np.broadcast_to(_evaluate(bound, counters), shape) for bound in (start, stop))
+    lengths = last - first
+    inside = {known: np.repeat(values, lengths) for known, values in counters.items()}
+    inside[name] = np.arange(lengths.sum()) + np.repeat(last - np.cumsum(lengths), lengths)
+    return inside
+
+
+def rows_of(load: Expr, counters: Counters) -> Indices:
+    """Return the row that `load` reaches in each iteration."""
+    return np.broadcast_to(_evaluate(load.args[0], counters), counters[OUTER].shape)
+
+
+def _evaluate(index: Expr, counters: Counters) -> Indices:
+    if not all(array.role is Role.TABLE for array in index.reads):
+        raise ComputedIndex
+    operands = [_evaluate(arg, counters) for arg in index.args]
+    match index.op:
+        case "const":
+            return np.array(index.detail)
+        case "counter":
+            return counters[index.detail]
+        case "add":
+            return operands[0] + operands[1]
+        case "mul":
+            return operands[0] * operands[1]
+        case "cast":
+            return operands[0]
+        case "load":
+            return np.take(index.detail.values, operands[0]).astype(np.int64)
+    raise ComputedIndex

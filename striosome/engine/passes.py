@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from .expressions import Array, Expr, Role, counter, rewriter, zeros
-from .indexing import OUTER, Indices
+from .indexing import OUTER, ComputedIndex, Counters, Indices, enter, rows_of
 from .program import (
     Assign,
     Loop,
@@ -25,8 +25,6 @@ from .program import (
 SHORT_LOOP = 32  # elements
 LONG_CHAIN = 30  # operations, each of which waits for the one before
 ABREAST = 4  # elements whose long chains run side by side
-
-Counters = dict[str, Indices]
 
 
 def optimise(program: Program, per_agent: set[Array], lanes: int) -> Program:
@@ -225,10 +223,6 @@ def _contested(a: Statement, b: Statement) -> set[Array]:
     return (written([a]) & touched(b)) | (written([b]) & touched(a))
 
 
-class _ComputedIndex(Exception):
-    """An index is known only during the run."""
-
-
 def _keeps_order(earlier: Statement, later: Statement) -> bool:
     """Return whether, once merged, `earlier` still reaches each contested row first."""
     for array in _contested(earlier, later):
@@ -240,7 +234,7 @@ def _keeps_order(earlier: Statement, later: Statement) -> bool:
                 too_early = last_write[rows] > iteration
                 if too_early.any() or (writes and (last_read[rows] > iteration).any()):
                     return False
-        except _ComputedIndex:
+        except ComputedIndex:
             return False
     return True
 
@@ -250,55 +244,22 @@ def _accesses(
 ) -> Iterator[tuple[bool, Indices, Indices]]:
     """Yield (is a write, rows, outer iteration of each row) for each use of `array`."""
 
-    def rows(place: Expr) -> Indices:
-        return np.broadcast_to(_evaluate(place.args[0], counters), counters[OUTER].shape)
-
     if isinstance(item, Loop):
         if array in touched(item):
-            inside = _enter(item.counter, item.start, item.stop, counters)
+            inside = enter(item.counter, item.start, item.stop, counters)
             for statement in item.body:
                 yield from _accesses(statement, array, inside)
     elif isinstance(item, Assign):
         for place, value in item.stores:
             yield from _accesses(value, array, counters)
             if place.detail is array:
-                yield True, rows(place), counters[OUTER]
+                yield True, rows_of(place, counters), counters[OUTER]
     elif not isinstance(item, Expr):
-        raise _ComputedIndex
+        raise ComputedIndex
     elif array in item.reads:
         for node in item.walk():
             if node.op == "sum" and array in node.reads:
-                inside = _enter(node.detail, node.args[0], node.args[1], counters)
+                inside = enter(node.detail, node.args[0], node.args[1], counters)
                 yield from _accesses(node.args[2], array, inside)
             elif node.op == "load" and node.detail is array and node.counters <= counters.keys():
-                yield False, rows(node), counters[OUTER]
-
-
-def _enter(name: str, start: Expr, stop: Expr, counters: Counters) -> Counters:
-    """Return every counter's value in each iteration of an inner loop."""
-    shape = counters[OUTER].shape if counters else (1,)
-    first, last = (np.broadcast_to(_evaluate(bound, counters), shape) for bound in (start, stop))
-    lengths = last - first
-    inside = {known: np.repeat(values, lengths) for known, values in counters.items()}
-    inside[name] = np.arange(lengths.sum()) + np.repeat(last - np.cumsum(lengths), lengths)
-    return inside
-
-
-def _evaluate(index: Expr, counters: Counters) -> Indices:
-    if not all(array.role is Role.TABLE for array in index.reads):
-        raise _ComputedIndex
-    operands = [_evaluate(arg, counters) for arg in index.args]
-    match index.op:
-        case "const":
-            return np.array(index.detail)
-        case "counter":
-            return counters[index.detail]
-        case "add":
-            return operands[0] + operands[1]
-        case "mul":
-            return operands[0] * operands[1]
-        case "cast":
-            return operands[0]
-        case "load":
-            return np.take(index.detail.values, operands[0]).astype(np.int64)
-    raise _ComputedIndex
+                yield False, rows_of(node, counters), counters[OUTER]
