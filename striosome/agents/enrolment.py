@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from striosome.data.subject_files import Discount
 from striosome.errors import InputError
 from striosome.io.arguments import combinations, listed, whole
 from striosome.io.table import BLANKS, Table, as_number
@@ -76,19 +77,20 @@ def from_seeds(seeds: Seeds, first: int, cells: int) -> Roll:
     return Roll([Agent(number, seed) for number, seed in enumerate(numbers)])
 
 
-def from_discounts(
-    task: Task, discounts: Sequence[tuple[str, str, float]], seeds: Seeds, first: int
-) -> Roll:
-    """Give each person a γ, from their discount rate for one step. All get the same seeds."""
+def from_discounts(task: Task, discounts: Sequence[Discount], seeds: Seeds, first: int) -> Roll:
+    """Give each person a γ or a hyperbolic k, from their rate for one step. All get the same seeds."""
     numbers = _seed_numbers(USUAL_SEEDS if seeds is None else seeds, first)
     check_count(len(discounts) * len(numbers))
     gamma_steps = tabulate_flat(task).gamma_steps
     agents: list[Agent] = []
-    for (subject, group, rate), seed in itertools.product(discounts, numbers):
-        settings = {"gamma": max(float(np.exp(-rate * gamma_steps)), 1e-12)}
+    for (subject, group, rate, model), seed in itertools.product(discounts, numbers):
+        if model == "hyperbolic":
+            settings = {"hyperbolic_k": float(np.clip(rate, 1e-12, 1e6))}
+        else:
+            settings = {"gamma": max(float(np.exp(-rate * gamma_steps)), 1e-12)}
         labels = {"subject": subject, "group": group}
         agents.append(Agent(len(agents), seed, settings, columns=labels))
-    return Roll(agents, individual=("gamma",), from_money=True)
+    return Roll(agents, individual=tuple(agents[0].settings), from_money=True)
 
 
 def from_table(

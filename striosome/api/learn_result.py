@@ -44,14 +44,15 @@ class Learning(ResultWithSignals):
 
     @property
     def from_money(self) -> bool:
-        """Whether the agents are people whose γ was fitted to their choices about money."""
+        """Whether the agents are people whose discount was fitted to their choices about money."""
         return self.cohorts[0].from_money
 
     @property
     def predictions(self) -> pd.DataFrame:
         """Each fitted person's mean drug share for each setting, and for each phase if several."""
+        discount = self.cohorts[0].individual  # gamma or hyperbolic_k
         keys = list(
-            dict.fromkeys(["subject", "group", "gamma", "drug_bias", "control", *self.swept])
+            dict.fromkeys(["subject", "group", *discount, "drug_bias", "control", *self.swept])
         )
         keys, table = self._by_phase(keys)
         return table.groupby(keys, sort=False, dropna=False).drug_share.mean().reset_index()

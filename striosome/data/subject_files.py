@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from striosome.io.table import unescaped
 from striosome.io.table_files import read_table
 from striosome.io.table_sources import TableLike
 
+MODELS = ("exponential", "hyperbolic")  # the first that a table has is used
 DAYS = {
     "seconds": 1 / 86400,
     "minutes": 1 / 1440,
@@ -20,6 +22,15 @@ DAYS = {
     "months": 365.25 / 12,
     "years": 365.25,
 }
+
+
+class Discount(NamedTuple):
+    """A person's discount rate k for one step, under the `model` exponential or hyperbolic."""
+
+    subject: str
+    group: str
+    rate: float
+    model: str
 
 
 def time_unit(name: str) -> str:
@@ -46,8 +57,8 @@ def read_discounts(
     step_duration: str,
     mapping: Mapping[str, str] | None = None,
     where: Mapping[str, object] | None = None,
-) -> list[tuple[str, str, float]]:
-    """Return each subject, their group, and their exponential discount rate for one step.
+) -> list[Discount]:
+    """Return each person's exponential rate or, if the table has none, their hyperbolic one.
 
     After a fit by a column, a subject comes once for each condition, which joins the group's name.
     """
@@ -67,27 +78,35 @@ def read_discounts(
         groups = [" ".join(names) for names in zip(groups, conditions, strict=True)]
     people = list(zip(subjects, groups, strict=True))
     models, units = table.text("model"), table.text("delay_unit")
-    rates = {}
+    fits: dict[tuple[str, str], dict[str, float]] = {person: {} for person in people}
     for row, ln_k in enumerate(table.numbers("ln_k", blanks=True)):
-        if models[row].lower() not in ("exponential", "hyperbolic"):
+        model = models[row].lower()
+        if model not in MODELS:
             raise table.error(row, f"the model is {models[row]!r}, not exponential or hyperbolic.")
-        if models[row].lower() == "exponential" and np.isfinite(ln_k):
-            if people[row] in rates:
-                raise table.error(row, f"'{subjects[row]}' has two exponential fits. Keep one.")
-            try:
-                days = DAYS[time_unit(units[row])]
-            except InputError as error:
-                raise table.error(row, str(error)) from None
-            rates[people[row]] = float(np.exp(min(ln_k, 100))) * step / days
-    if not rates:
-        raise InputError(f"{table.source} has no exponential fit, which is the one that gives γ.")
-    if unfitted := [person[0] for person in dict.fromkeys(people) if person not in rates]:
+        if not np.isfinite(ln_k):
+            continue
+        if model in fits[people[row]]:
+            raise table.error(row, f"'{subjects[row]}' has two {model} fits. Keep one.")
+        try:
+            days = DAYS[time_unit(units[row])]
+        except InputError as error:
+            raise table.error(row, str(error)) from None
+        fits[people[row]][model] = float(np.exp(min(ln_k, 100))) * step / days
+
+    fitted = [model for model in MODELS if any(model in rates for rates in fits.values())]
+    if not fitted:
+        raise InputError(f"{table.source} has no value of ln_k.")
+    model = fitted[0]
+    if unfitted := [subject for (subject, _), rates in fits.items() if model not in rates]:
         logging.getLogger("striosome").warning(
-            "%s has no exponential ln_k for %s, so they get no prediction.",
+            "%s has no %s ln_k for %s, so they get no prediction.",
             table.source,
+            model,
             ", ".join(unfitted),
         )
-    return [(subject, group, rate) for (subject, group), rate in rates.items()]
+    return [
+        Discount(*person, rates[model], model) for person, rates in fits.items() if model in rates
+    ]
 
 
 def _unescaped(cells: list[str]) -> list[str]:

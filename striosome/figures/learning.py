@@ -109,15 +109,17 @@ def _draw_sweep(
 
 @styled
 def draw_predictions(predictions: pd.DataFrame, swept: tuple[str, ...]) -> Figure:
-    """Draw each person's predicted drug seeking against their γ, and the means of the groups."""
+    """Draw each person's predicted drug seeking against their discount, and the means of the groups."""
     figure, axes = panels("ab", 3.6)
     others = [name for name in swept if name not in ("group", "control")]
     if "phase" in predictions:
         others.append("phase")
     style = SweepStyle.of(predictions, "control", others)
     people = style.rows
+    is_hyperbolic = "gamma" not in people
+    discounts = people.hyperbolic_k if is_hyperbolic else people.gamma
     style.draw(
-        axes["a"], people.assign(x=people.gamma), "drug_share", line_for_each=None, bounds=SHARE
+        axes["a"], people.assign(x=discounts), "drug_share", line_for_each=None, bounds=SHARE
     )
     people["x"] = side_by_side(axes["b"], people.group, people.hue, style.values)
     style.draw(axes["b"], people, "drug_share", line_for_each=["group"], bounds=SHARE)
@@ -125,7 +127,8 @@ def draw_predictions(predictions: pd.DataFrame, swept: tuple[str, ...]) -> Figur
         title="Each person"
         if "drug_bias" in swept
         else f"Each person, at drug_bias {people.drug_bias.iloc[0]:g}",
-        xlabel="γ from the person's choices",
+        xlabel=f"{'hyperbolic k a step' if is_hyperbolic else 'γ'} from the person's choices",
+        xscale="log" if is_hyperbolic else "linear",
         ylabel="predicted drug share",
     )
     axes["b"].set(title="Means of the groups, with 95% intervals", xlabel="level in control")

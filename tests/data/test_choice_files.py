@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import striosome
 from striosome import InputError
 from striosome.data.choice_files import read_choices, read_conditions
 from striosome.data.kirby_files import OFFERS
@@ -85,3 +86,17 @@ def test_offers_by_side_are_sorted_by_delay(cells, options):
     choices = read_choices(SIDES.assign(choice=cells), **options)
     assert choices.offers.tolist() == [[60, 30, 5, 20], [60, 30, 5, 20], [90, 25, 0, 22]]
     np.testing.assert_array_equal(choices.later, [1, 0, np.nan])
+
+
+def test_a_hyperbolic_subject_is_the_agent_with_that_k_a_step():
+    fits = pd.DataFrame(
+        {"subject": ["a", "b", "b"], "model": ["hyperbolic", "hyperbolic", "exponential"]}
+    ).assign(ln_k=np.log(0.05), delay_unit="days")
+    options = {"model": "tabular", "seeds": 1, "episodes": 30, "control": 0}
+    people = striosome.learn(
+        "food-drug", subjects=fits, step_duration="2days", where={"model": "hyperbolic"}, **options
+    )
+    alike = striosome.learn("food-drug", hyperbolic_k=0.1, **options)
+    np.testing.assert_allclose(people.predictions.hyperbolic_k, [0.1, 0.1])
+    assert people.plot().axes[0].get_xlabel().startswith("hyperbolic k")
+    np.testing.assert_allclose(people.values.query("agent == 0").value, alike.values.value)

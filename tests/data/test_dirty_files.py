@@ -139,7 +139,9 @@ def test_every_table_takes_the_same_options(file):
     fits = file(
         "id,model,ln_k,delay_unit,visit", "a,exponential,0,days,1", "a,exponential,1,days,2"
     )
-    assert read_discounts(fits, "1day", {"subject": "id"}, {"visit": "1"}) == [("a", "all", 1)]
+    assert read_discounts(fits, "1day", {"subject": "id"}, {"visit": "1"}) == [
+        ("a", "all", 1, "exponential")
+    ]
 
 
 def test_subjects_under_another_name_are_not_pooled(file):
