@@ -84,7 +84,7 @@ def outcome_names(bits: Bits, task: Task) -> np.ndarray:
         "+".join(outcome.name for bit, outcome in enumerate(task.outcome) if int(mask) >> bit & 1)
         for mask in kinds
     ]
-    return np.array(names, object)[kind]
+    return np.array(names, str)[kind]
 
 
 def events_of(tables: Tables, stretch: Conditions, steps: Steps, moments: Moments) -> Events:
@@ -119,15 +119,15 @@ def events_of(tables: Tables, stretch: Conditions, steps: Steps, moments: Moment
     state = steps.state
     if tables.has_options:  # the steps within an option have states of their own
         state = tables.choices.state[tables.choices.at[steps.state, steps.channel]]
-    states = np.array(tables.state_names, object)
+    states = np.array(tables.state_names)
     return {
-        "phase": np.full(len(step), stretch.phase, object),
+        "phase": np.full(len(step), stretch.phase),
         "episode": episode[step].astype(int) + stretch.first + 1,
         "time": time[has].round(9),
-        "event": np.array(list(kinds), object)[kind],
+        "event": np.array(list(kinds))[kind],
         "cue": states[steps.state[first][episode[step]]],
         "state": states[state[step]],
-        "option": np.array(tables.task.options, object)[steps.channel[step]],
+        "option": np.array(tables.task.options)[steps.channel[step]],
         "outcome": outcome_names(bits[has], tables.task),
         "reward": reward[has],
     }

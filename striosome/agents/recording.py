@@ -35,7 +35,8 @@ class Trace:
     @property
     def size(self) -> int:
         arrays = [self.time, *self.labels.values(), *self.samples.values(), *self.spikes.values()]
-        return sum(array.size for array in arrays)
+        events = sum(column.nbytes for column in self.events.values()) // 8
+        return sum(array.size for array in arrays) + events
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ def trial_table(
         "state": np.array(tables.state_names, object)[steps.state[first]],
         "option": np.array(task.options, object)[steps.channel[first]],
         "level": controllers,
-        "outcome": outcome_names(np.bitwise_or.reduceat(received, first), task),
+        "outcome": outcome_names(np.bitwise_or.reduceat(received, first), task).astype(object),
         "reward": np.add.reduceat(steps.reward, first),
         "steps": np.diff(first, append=len(steps.state)),
         "reaction_time": np.nan if steps.reaction_time is None else steps.reaction_time[first],

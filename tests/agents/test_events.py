@@ -76,3 +76,8 @@ def test_only_recorded_episodes_have_events_and_a_sweep_labels_them():
         [1, 3, 3],
         [1, 4, 3],
     ]
+
+
+def test_events_pass_through_a_checkpoint(tmp_path):
+    first = striosome.learn("pavlovian", checkpoint=tmp_path, **EXACT)
+    assert striosome.learn("pavlovian", checkpoint=tmp_path, **EXACT).events.equals(first.events)
