@@ -109,6 +109,8 @@ def from_table(
     )
     if "seed" in table and (seeds is not None or first):
         raise InputError("The table of agents has a column of seeds, so give no other seeds.")
+    if "group" in table:
+        table.columns["group"] = table.labels("group", blanks=True)
     numbers = _seed_numbers(1 if seeds is None else seeds, first)
     check_count(len(table.lines) * len(numbers))
     stride = max(numbers) - min(numbers) + 1

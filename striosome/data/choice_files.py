@@ -1,7 +1,6 @@
 """Reads choices between a sooner and a later amount: as hBayesDM has them, by side, or Kirby's."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -31,6 +30,7 @@ SIDES = {
     "r": False,
     "arrowright": False,
 }
+CURRENCIES = "$€£¥ \N{NO-BREAK SPACE}"
 MOST_PEOPLE = 20_000
 MOST_CONDITIONS = 20
 
@@ -74,7 +74,7 @@ def read_conditions(
 ) -> dict[str, Choices]:
     """Return the choices for each value of the column `by`, such as the later amount."""
     table = _table(source, mapping, where, unit)
-    conditions = _one_spelling(table.text(by))
+    conditions = table.labels(by)
     names = list(dict.fromkeys(conditions))
     if len(names) > MOST_CONDITIONS:
         raise InputError(
@@ -117,8 +117,12 @@ def _table(
         alias=lambda heading: item_of(_usual_name(heading)),
     )
     for name in list(table.columns):
-        if _usual_name(name) not in {name, *mapped}:
-            table.columns[_usual_name(name)] = table.column(name)
+        usual = _usual_name(name)
+        if usual not in table or (name == "subjid" and "subject" not in mapped):
+            table.columns[usual] = table.column(name)
+    for name in ("amount_later", "amount_sooner", "left_amount", "right_amount"):
+        if name in table:
+            table.columns[name] = [cell.strip(CURRENCIES) for cell in table.column(name)]
     if "subject" not in table or not (_has(table, NEEDED) or _has(table, [*BY_SIDE, "choice"])):
         return kirby_files.choice_rows(table, item_of, unit)
     if _has(table, NEEDED) and "delay_sooner" not in table:
@@ -128,7 +132,7 @@ def _table(
 
 
 def _usual_name(heading: str) -> str:
-    if heading == "subjid":
+    if re.fullmatch(r"subj(ect)?_?id", heading):
         return "subject"
     return re.sub(r"^(amount|delay)_?(left|right)$", r"\2_\1", heading)
 
@@ -178,20 +182,10 @@ def _from_sides(table: Table, later_value: object, left_value: object) -> tuple[
     return offers, np.where(left_is_later, left, 1 - left)
 
 
-def _one_spelling(cells: list[str]) -> list[str]:
-    """Return the cells with each value spelled as it first was, whatever its letter case."""
-    first: dict[str | float, str] = {}
-    spelled = {
-        cell: first.setdefault(value_of(unicodedata.normalize("NFKC", cell)), cell)
-        for cell in dict.fromkeys(cells)
-    }
-    return [spelled[cell] for cell in cells]
-
-
 def _people(table: Table) -> tuple[list[tuple[str, str]], Ints]:
     """Return each (subject, group), and the number of each row's person."""
     subjects = table.names("subject")
-    groups = _one_spelling(table.text("group")) if "group" in table else ["all"] * len(subjects)
+    groups = table.labels("group") if "group" in table else ["all"] * len(subjects)
     group_of: dict[str, str] = {}
     for row, (subject, group) in enumerate(zip(subjects, groups, strict=True)):
         if group_of.setdefault(subject, group) != group:
@@ -215,6 +209,8 @@ def _chosen(table: Table, named: object, words: Mapping[str, bool], offer: str) 
     """
     cells = table.columns["choice"]
     values = {cell: value_of(cell) for cell in dict.fromkeys(cells) if cell.lower() not in BLANKS}
+    if not values:
+        raise InputError(f"{table.source} has no choice: that column is empty.")
     if named is None and all(plain(cell) in words for cell in values):
         meanings = {cell: float(words[plain(cell)]) for cell in values}
         return np.array([meanings.get(cell, np.nan) for cell in cells])

@@ -72,7 +72,9 @@ def read_discounts(
         saved_as="subjects",
     )
     subjects = _unescaped(table.text("subject"))
-    groups = _unescaped(table.columns.get("group", ["all"] * len(subjects)))
+    groups = ["all"] * len(subjects)
+    if "group" in table:
+        groups = _unescaped(table.labels("group", blanks=True))
     if "condition" in table:
         conditions = _unescaped(table.text("condition"))
         groups = [" ".join(names) for names in zip(groups, conditions, strict=True)]

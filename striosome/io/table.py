@@ -153,6 +153,16 @@ class Table:
                 )
         return [spelled[cell] for cell in cells]
 
+    def labels(self, column: str, *, blanks: bool = False) -> list[str]:
+        """Return a column of labels, such as groups', each spelled as it first was, in any case."""
+        cells = self.column(column) if blanks else self.text(column)
+        first: dict[str | float, str] = {}
+        spelled = {
+            cell: first.setdefault(value_of(unicodedata.normalize("NFKC", cell)), cell)
+            for cell in dict.fromkeys(cells)
+        }
+        return [spelled[cell] for cell in cells]
+
     def numbers(self, column: str, *, blanks: bool = False) -> NDArray[np.float64]:
         """Return a column as finite numbers. With `blanks`, a blank cell becomes NaN."""
         cells = self.column(column)

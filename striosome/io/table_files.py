@@ -231,16 +231,20 @@ class Headings(NamedTuple):
 
 
 def _likeliest_header(lines: list[str], header: Header) -> Headings:
+    """Return the first line that has the columns or, if none has, the one that comes nearest.
+
+    A title may hold a column's name among its words, so spaces separate only if nothing else does.
+    """
     best = Headings((False, -1, 0), [], 0, ",")
     for start in range(min(len(lines), HEADER_WITHIN)):
         for separator in SEPARATORS:
             cells, last_line = _headings_at(lines, start, separator)
             found, missing = header.compare(cells)
             match = (not missing, found, len(cells) if start == 0 else 0)
-            if cells and match > best.match:
+            if cells and not missing and separator != " ":
+                return Headings(match, cells, last_line, separator)
+            if cells and match > best.match and not best.match[0]:
                 best = Headings(match, cells, last_line, separator)
-                if not missing:
-                    return best
     return best
 
 

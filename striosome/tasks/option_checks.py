@@ -1,5 +1,6 @@
 """Refuses a task of options that cannot be run, and names what is wrong with it."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
@@ -27,6 +28,7 @@ ONLY_FOR_WORLDS = (
 
 def check_options(task: Task) -> None:
     """Raise a ValueError for the first thing that is wrong."""
+    _check_spellings(task)
     _check_keys(task)
     _check_changes(task)
     reached: set[str] = set()
@@ -41,6 +43,25 @@ def check_options(task: Task) -> None:
             raise ValueError(
                 f"the state '{state}' cannot be reached. Name it in start or in a next"
             )
+
+
+def _check_spellings(task: Task) -> None:
+    """Refuse names that a reader would take for one, and the task for two."""
+    leads_to = [state for option in task.option for state in option.next]
+    kinds = {
+        "state": [*task.states, *task.terminal, *task.starts, *leads_to],
+        "option": [option.name for option in task.option],
+        "outcome": [outcome.name for outcome in task.outcome],
+    }
+    for kind, names in kinds.items():
+        spellings: dict[str, str] = {}
+        for name in dict.fromkeys(names):
+            looks = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+            if (first := spellings.setdefault(looks, name)) != name:
+                raise ValueError(
+                    f"{first!r} and {name!r} differ only in letter case or in unseen characters. "
+                    f"Spell one {kind} alike everywhere, or give two of them different names"
+                )
 
 
 def _check_keys(task: Task) -> None:

@@ -260,3 +260,36 @@ def test_any_text_is_read_or_refused(file, kind, with_header, text):
         assert read(file(*([header, row] if with_header else []), text)) is not None
     except InputError as error:
         assert "file" in str(error)  # the message names its source
+
+
+def test_a_table_of_agents_may_have_a_title_and_a_group_any_spelling(file):
+    path = file("Agents for the control study", "group,control", "no drug,0", "No\u00a0drug,2")
+    agents = striosome.learn("food-drug", agents=path, model="tabular", episodes=1).agents
+    assert (agents.group.tolist(), agents.control.tolist()) == (["no drug"] * 2, [0, 2])
+    assert read_table(file("group control", "control 2"), ["control"]).text("control") == ["2"]
+
+
+def test_amounts_may_have_a_currency(file):
+    path = file(CHOICES.replace("subjID", "Subject ID"), "a,7,$20,0,5 €,1")
+    assert read_choices(path).offers.tolist() == [[7, 20, 0, 5]]
+
+
+def two_choices(file, state, option):
+    return file(
+        'start = "side a"\n[[outcome]]\nname = "food"\nreward = 1',
+        f'[[option]]\nname = "go on"\nstate = "side a"\nnext = {{ "{state}" = 0.5 }}',
+        f'[[option]]\nname = "{option}"\nstate = "{state}"\npays = {{ outcome = "food" }}',
+        name="task.toml",
+    )
+
+
+@pytest.mark.parametrize(
+    ("state", "option"), [("Side A", "x"), ("b", "Go on"), ("b", "go\u00a0on")]
+)
+def test_names_in_a_task_that_look_alike_are_refused(file, state, option):
+    with pytest.raises(InputError, match="differ only in letter case or in unseen"):
+        striosome.load_task(two_choices(file, state, option))
+
+
+def test_a_no_break_space_makes_no_other_state(file):
+    assert striosome.load_task(two_choices(file, "side\u00a0a", "x")).states == ["side a"]
