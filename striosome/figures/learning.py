@@ -1,5 +1,6 @@
 """The figures of `learn`. Conditions are never averaged together, and neither are phases."""
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -117,7 +118,7 @@ def draw_predictions(predictions: pd.DataFrame, swept: tuple[str, ...]) -> Figur
     style = SweepStyle.of(predictions, "control", others)
     people = style.rows
     is_hyperbolic = "gamma" not in people
-    discounts = people.hyperbolic_k if is_hyperbolic else people.gamma
+    discounts = np.log(people.hyperbolic_k) if is_hyperbolic else people.gamma
     style.draw(
         axes["a"], people.assign(x=discounts), "drug_share", line_for_each=None, bounds=SHARE
     )
@@ -127,8 +128,7 @@ def draw_predictions(predictions: pd.DataFrame, swept: tuple[str, ...]) -> Figur
         title="Each person"
         if "drug_bias" in swept
         else f"Each person, at drug_bias {people.drug_bias.iloc[0]:g}",
-        xlabel=f"{'hyperbolic k a step' if is_hyperbolic else 'γ'} from the person's choices",
-        xscale="log" if is_hyperbolic else "linear",
+        xlabel=f"{'hyperbolic ln k a step,' if is_hyperbolic else 'γ'} from the person's choices",
         ylabel="predicted drug share",
     )
     axes["b"].set(title="Means of the groups, with 95% intervals", xlabel="level in control")

@@ -98,5 +98,5 @@ def test_a_hyperbolic_subject_is_the_agent_with_that_k_a_step():
     )
     alike = striosome.learn("food-drug", hyperbolic_k=0.1, **options)
     np.testing.assert_allclose(people.predictions.hyperbolic_k, [0.1, 0.1])
-    assert people.plot().axes[0].get_xlabel().startswith("hyperbolic k")
+    assert people.plot().axes[0].get_xlabel().startswith("hyperbolic ln k")
     np.testing.assert_allclose(people.values.query("agent == 0").value, alike.values.value)
