@@ -116,7 +116,11 @@ def copy_task(task: PathLike, folder: PathLike | None = None) -> Path:
 def _check_world_is_there(source: Path, copy: Path) -> None:
     """A task file names its world's file from its own folder, so the copy must find it too."""
     for key, name in tomllib.loads(read_text(source, LARGEST_TASK_FILE)).items():
-        if plain(key) == "world" and (source.parent / name).is_file():
+        if plain(key) != "world":
+            continue
+        if not (source.parent / name).is_file():
+            name = name.rpartition("#")[0]  # as in maze.png#20x10, or book.xlsx#sheet
+        if (source.parent / name).is_file():
             needed = copy.parent / name
             if not needed.is_file():
                 raise InputError(f"The copy would lack its world. First copy {name} to {needed}.")

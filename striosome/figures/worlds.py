@@ -16,6 +16,7 @@ from .options import draw_options, options_height
 from .style import COLOURS, panels, styled
 
 SPRING_LAYOUT_UP_TO = 400  # states
+WALL = "#3a3a3a"
 
 
 @functools.lru_cache(maxsize=4)
@@ -36,6 +37,23 @@ def positions(world: World) -> Floats:
     return np.column_stack([distances[1] - distances[2], distances[0]])
 
 
+def thin_walls(world: World) -> Floats:
+    """Return the borders between a grid's free cells that no move crosses, shape (wall, end, xy)."""
+    places = positions(world)
+    x, y = places.astype(int).T
+    states = np.full((y.max() + 2, x.max() + 2), -1)
+    states[y, x] = np.arange(len(world))
+    joined = (world.moves + world.moves.T).tocoo()
+    walls = []
+    for right, down in ((1, 0), (0, 1)):
+        beside = states[y + down, x + right]
+        is_shut = beside >= 0
+        is_shut[joined.row[joined.col == beside[joined.row]]] = False
+        corners = places[is_shut] + 0.5
+        walls.append(np.stack([corners - (down, right), corners], axis=1))
+    return np.concatenate(walls)
+
+
 def draw_world(axes: Axes, world: World, shades: ArrayLike | None = None, **style: Any) -> Floats:
     """Draw each state in the colour of its entry in `shades`, and return their positions."""
     places = positions(world)
@@ -46,7 +64,9 @@ def draw_world(axes: Axes, world: World, shades: ArrayLike | None = None, **styl
         image = np.full((y.max() + 1, x.max() + 1), np.nan)
         image[y, x] = shades
         axes.imshow(image, interpolation="nearest", **style)
-        axes.set(facecolor="#3a3a3a", xticks=[], yticks=[])
+        if len(walls := thin_walls(world)):
+            axes.add_collection(LineCollection(list(walls), colors=WALL, capstyle="projecting"))
+        axes.set(facecolor=WALL, xticks=[], yticks=[])
         axes.spines[:].set_visible(False)
         return places
     ends = np.column_stack(world.moves.nonzero())

@@ -10,6 +10,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from striosome import InputError, load_world
+from striosome.figures.worlds import thin_walls
 
 ROOMS = load_world("four-rooms")
 WRITERS = {
@@ -102,6 +103,8 @@ def test_walls_may_be_lines_between_cells(tmp_path):
     assert same(
         load_world(tmp_path / "a.png#3x2"), load_world("field:3x2").without([(0, 1), (2, 5)])
     )
+    drawn = thin_walls(load_world(tmp_path / "a.png#3x2")).tolist()
+    assert drawn == [[[0.5, -0.5], [0.5, 0.5]], [[1.5, 0.5], [2.5, 0.5]]]
     with pytest.raises(InputError, match="Give the cells"):
         load_world(tmp_path / "a.png")
 
