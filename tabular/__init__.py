@@ -1,6 +1,7 @@
 """The tabular references. They share nothing with the circuits but the task."""
 
 from . import clustering, discount_fits, navigators, paths, successor
+from .animal import Animals
 from .discounting import fixed_point, gains, level_discounts, outcome_probabilities
 from .interventions import check_targets
 from .learners import Learners
@@ -9,6 +10,7 @@ from .planner import Planner
 from .spiral import Learner
 
 __all__ = [
+    "Animals",
     "Learner",
     "Learners",
     "Planner",

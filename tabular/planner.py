@@ -13,7 +13,7 @@ from scipy.sparse import csgraph
 from striosome.errors import InputError
 from striosome.tasks import USUAL_BETA, Journey, Lesions, Planning, Trip
 from striosome.tasks.lesions import efficacy
-from striosome.worlds import Floats, Hierarchy, Ints
+from striosome.worlds import Bools, Floats, Hierarchy, Ints
 
 from .compiled import Stream, compiled, stream, uniform
 from .paths import absorbing, backward
@@ -38,13 +38,27 @@ def check_lesions(lesions: Lesions) -> None:
             )
 
 
-class _View(NamedTuple):
+class View(NamedTuple):
     """One level, masked to the children of the current parent and the targets."""
 
     nodes: Ints
     starts: Ints
     targets: Ints
     values: Floats
+
+    @classmethod
+    def of(
+        cls, nodes: Ints, graph: sparse.csr_array, weights: sparse.csr_array, target: Bools
+    ) -> View:
+        moves = absorbing(graph, target)
+        return cls(nodes, moves.indptr, moves.indices, values(weights, target))
+
+
+def next_node(view: View, node: int, settings: Planning, random: Stream) -> int:
+    """Return the first node of the best plan, with no noise on the values; −1 if there is none."""
+    here, beta = int(np.searchsorted(view.nodes, node)), settings.beta or USUAL_BETA
+    choice, _ = _decide(view, here, settings.horizon, beta, 0.0, False, random)
+    return int(view.nodes[choice]) if choice >= 0 else -1
 
 
 class Planner:
@@ -69,21 +83,33 @@ class Planner:
         self.parents = [*hierarchy.parents, np.zeros(hierarchy.labels[-1].max() + 1, int)]
         self.view = functools.lru_cache(max(4, 2_000_000 // len(hierarchy.world)))(self._view)
 
-    def _view(self, level: int, parent: int, subgoal: int, goal: int) -> _View:
+    def _view(self, level: int, parent: int, subgoal: int, goal: int) -> View:
         """The targets are the children of `subgoal`, or else the node `goal`."""
         parents = self.parents[level]
         nodes = np.flatnonzero((parents == parent) | (parents == subgoal))
         target = parents[nodes] == subgoal if subgoal >= 0 else nodes == goal
         graph = self.hierarchy.graphs[level][nodes][:, nodes]
+        view = View.of(nodes, graph, self.weights[level][nodes][:, nodes], target)
+        v = view.values
         if self.control == "optimal values":
             steps = csgraph.dijkstra(
                 graph.T, indices=np.flatnonzero(target), unweighted=True, min_only=True
             )
             v = self.settings.gamma**steps
-        else:
-            v = values(self.weights[level][nodes][:, nodes], target)
-        moves = absorbing(graph, target)
-        return _View(nodes, moves.indptr, moves.indices, v * self.ofc_left[level])
+        return view._replace(values=v * self.ofc_left[level])
+
+    def policy(self, goal: int, random: Stream) -> Ints:
+        """Return the move that each state makes toward `goal` when there is no noise, or −1."""
+        chosen = np.full(1, -1)
+        for level in reversed(range(self.hierarchy.levels)):
+            wanted, subgoals = self.hierarchy.labels[level, goal], chosen
+            chosen = np.full(len(self.parents[level]), -1)
+            for node, parent in enumerate(self.parents[level]):
+                if node != wanted:
+                    subgoal = subgoals[parent]
+                    view = self.view(level, parent, subgoal, -1 if subgoal >= 0 else wanted)
+                    chosen[node] = next_node(view, node, self.settings, random)
+        return chosen
 
     def travel(self, trip: Trip, noise: float, seed: int, *, keep_values: bool = False) -> Journey:
         """Walk until the goal or the trip's limit. A level keeps its choice until its own node
@@ -95,7 +121,7 @@ class Planner:
         route, first_tie = [trip.start], None
         activity: list[list[Floats]] = []
         goal = trip.goal if trip.first_goal is None else trip.first_goal
-        held, views = [-1] * (len(labels) + 1), dict[int, _View]()
+        held, views = [-1] * (len(labels) + 1), dict[int, View]()
         while len(route) <= trip.limit:
             state, steps = route[-1], len(route) - 1
             switches = goal != trip.goal and (steps == trip.switch_after or state == goal)
@@ -130,7 +156,7 @@ class Planner:
         return Journey(route, activity=activity if keep_values else None, first_tie=first_tie)
 
 
-def _spread(view: _View | None, size: int) -> Floats:
+def _spread(view: View | None, size: int) -> Floats:
     return (
         np.zeros(size) if view is None else np.bincount(view.nodes, view.values, size).astype(float)
     )
@@ -138,7 +164,7 @@ def _spread(view: _View | None, size: int) -> Floats:
 
 @compiled
 def _decide(
-    view: _View, here: int, horizon: int, beta: float, noise: float, relative: bool, random: Stream
+    view: View, here: int, horizon: int, beta: float, noise: float, relative: bool, random: Stream
 ) -> tuple[int, float]:
     """Return the successor with the best paths, and its lead over the second best.
 

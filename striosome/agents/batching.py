@@ -93,7 +93,9 @@ class Scheduling:
     def with_levels(self, cohort: Cohort, backend: Backend) -> Cohort:
         """Discover the task's levels, unless they are given or the cohort has them already."""
         task, labels = self.plan(cohort.agents[0]).task, cohort.labels
-        if task.cluster_counts is not None and labels is None:
+        if task.routes == "planned":
+            self._check_planned(task, cohort, backend)
+        elif task.cluster_counts is not None and labels is None:
             key = backend.digest, task.cluster_counts, task.discovery_seed
             if key not in self._labels:
                 tabulate_flat(task)  # which finds a task that cannot be done
@@ -103,6 +105,21 @@ class Scheduling:
                 ).labels
             labels = self._labels[key]
         return replace(cohort, labels=labels, states=task.states, layout=layout_of(task))
+
+    def _check_planned(self, task: Task, cohort: Cohort, backend: Backend) -> None:
+        """Refuse what an agent that finds its own routes and levels cannot do."""
+        if cohort.labels is not None:
+            raise InputError(
+                "With routes = 'planned' each agent finds its own hierarchy. Give none."
+            )
+        if self.scripts:
+            raise InputError(
+                "replay needs given routes, since a twin would learn a map of its own. "
+                "To compare the models on one map, resume with the other model."
+            )
+        checked_counts(task.world, task.cluster_counts, backend)
+        if backend.models is not None:
+            raise InputError("routes = 'planned' needs --model tabular.")
 
     def batches(self, cohort: Cohort, backend: Backend) -> Iterator[tuple[Cohort, Batch]]:
         """Yield each part of the cohort, with its batch."""

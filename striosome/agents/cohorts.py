@@ -1,5 +1,6 @@
 """Agents that train together, and how a sweep is divided into such cohorts."""
 
+import zlib
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,7 +14,7 @@ from striosome.io.arguments import PathLike, Swept
 from striosome.model_files import folder_digest
 from striosome.tasks import Intervention, Tables, Task
 from striosome.tasks.tables import Label
-from striosome.worlds import Floats, Ints
+from striosome.worlds import Floats, Ints, World
 
 from .backends import Backend, SimulatorName, backends
 
@@ -159,10 +160,18 @@ def known_labels(tables: Tables) -> list[Label]:
 def layout_of(task: Task) -> dict[str, Any]:
     return {
         "start": None if task.option else task.start,
+        "routes": task.routes,
+        "moves": _moves_of(task.world) if task.routes == "planned" else None,
         "option_steps": task.option_steps and list(task.option_steps),
         "clusters": None if task.cluster_counts is None else list(task.cluster_counts),
         "discovery_seed": task.discovery_seed if task.cluster_counts else None,
     }
+
+
+def _moves_of(world: World) -> str:
+    """Return what tells two mazes of the same states apart."""
+    ends = np.array(world.moves.nonzero(), "<i8")
+    return f"{ends.shape[1]} (checksum {zlib.crc32(ends.tobytes()):08x})"
 
 
 def check_count(agents: int) -> None:

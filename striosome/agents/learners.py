@@ -1,16 +1,18 @@
 """The one interface of a batch of learners, which the reference and the circuits both meet."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Protocol
 
 import numpy as np
 
 from striosome.errors import InputError
 from striosome.io.arguments import Progress
-from striosome.tasks import Conditions, Experience, Steps, Tables
-from striosome.worlds import Floats
+from striosome.tasks import Conditions, Experience, PlannedTables, Steps, Tables
+from striosome.worlds import Floats, Hierarchy, World
 
 from .backends import Backend
+from .clusterers import Discovering
 from .learner_probes import CircuitProbes, LearnerProbes, TabularProbes
 from .probes import Probes
 
@@ -52,6 +54,10 @@ def learners_for(
 
     With `scripts`, each agent repeats another's choices and luck.
     """
+    if isinstance(tables, PlannedTables):
+        from striosome.tabular import Animals
+
+        return Animals(tables, seeds, partial(_discovered, backend), keep_steps=keep_steps)
     if backend.models is None:
         from striosome.tabular import Learners as References
 
@@ -68,3 +74,10 @@ def learners_for(
         extend=probes.attach,
         **backend.options,
     )
+
+
+def _discovered(
+    backend: Backend, world: World, counts: Sequence[int], seeds: Sequence[int]
+) -> list[Hierarchy]:
+    """Return the clusters that each seed's sleep finds in a map."""
+    return [found.hierarchy for found in Discovering(world, counts, backend).run(seeds)]

@@ -42,6 +42,8 @@ def trial_table(
         "steps": np.diff(first, append=len(steps.state)),
         "reaction_time": np.nan if steps.reaction_time is None else steps.reaction_time[first],
     }
+    if steps.roaming is not None:
+        table["roaming"] = np.add.reduceat(steps.roaming, first, dtype=int)
     if any(each.cost.any() for each in phases):
         table["cost"] = np.add.reduceat(cost, first)
     if any(each.payments.adjuster.any() for each in phases):

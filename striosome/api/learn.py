@@ -270,7 +270,8 @@ def _tables(
             for agent in cohort.agents
         ]
         parts.append(learn_tables.rows(batch, trained, pd.DataFrame(described)))
-    joined = {name: pd.concat(part[name] for part in parts) for name in parts[0]}
+    names = dict.fromkeys(name for part in parts for name in part)
+    joined = {name: pd.concat(part[name] for part in parts if name in part) for name in names}
     return {
         name: table.sort_values("agent", kind="stable", ignore_index=True)
         for name, table in joined.items()

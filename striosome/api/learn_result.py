@@ -39,6 +39,7 @@ class Learning(ResultWithSignals):
     cohorts: list[Cohort]
     measures: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=COLUMNS))
     choices: pd.DataFrame | None = None  # among options: by agent, phase, state and option
+    maps: pd.DataFrame | None = None  # with planned routes: what each agent knows of each state
     trials: pd.DataFrame | None = None  # if they were asked for: a row for each decision
     steps: dict[int, Steps] = field(default_factory=dict)  # of each agent, which `replay` repeats
 
@@ -71,6 +72,8 @@ class Learning(ResultWithSignals):
             tables["measures"] = self.measures
         if self.choices is not None:
             tables["choices"] = self.choices
+        if self.maps is not None:
+            tables["maps"] = self.maps
         if self.trials is not None:
             tables["trials"] = self.trials
         if self.from_money:
@@ -158,6 +161,7 @@ class Learning(ResultWithSignals):
         return [
             *super().file_patterns(),
             "choices.csv",
+            "maps.csv",
             "measures.csv",
             "trials.csv",
             "predictions.csv",

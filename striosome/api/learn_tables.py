@@ -11,7 +11,7 @@ from striosome.agents.cohorts import Agent, Cohort
 from striosome.agents.training import Batch, Trained, curve_edges, phase_edges
 from striosome.agents.trials import trial_table
 from striosome.data.measures import COLUMNS, MEASURES
-from striosome.tasks import Tables, Task, settings_of
+from striosome.tasks import OwnMap, PlannedTables, Tables, Task, settings_of
 from striosome.worlds import Floats, Ints
 
 USUAL_SETTINGS = ("gamma", "drug_bias", "control", "episodes", "temperature")
@@ -45,6 +45,10 @@ def rows(batch: Batch, trained: Trained, described: pd.DataFrame) -> dict[str, p
         "phases": _phases(batch, trained, numbers, sound),
         "curves": _curves(batch, trained, numbers, sound),
     }
+    if isinstance(planned := batch.tables[-1], PlannedTables):
+        maps = [OwnMap.of(planned, known) for known in trained.memory.state["known"]]
+        tables["values"] = values_in_use(tables["values"], maps)
+        tables["maps"] = pd.concat(map(map_table, maps, numbers, strict=True))
     if batch.tables[0].has_options:
         tables["choices"] = _choices(batch, trained, numbers, sound)
     if batch.tables[0].task.figure in MEASURES:
@@ -158,3 +162,26 @@ def value_table(tables: Tables, values: Floats, updates: Ints, numbers: Ints) ->
             "updates": updates.ravel(),
         }
     )
+
+
+def values_in_use(values: pd.DataFrame, maps: Sequence[OwnMap]) -> pd.DataFrame:
+    """Keep the values of the states and the clusters that each agent has on its own map."""
+    unit = np.nonzero(maps[0].tables.entries)[0]
+    return values[np.concatenate([own.in_use()[unit] for own in maps])].reset_index(drop=True)
+
+
+def map_table(own: OwnMap, agent: int) -> pd.DataFrame:
+    """Return each state that an agent has seen. Its clusters go by their anchors."""
+    names = np.array([*own.tables.maze.states, ""], object)
+    outcomes = np.array([*own.tables.task.options, ""], object)
+    ways = np.diff(own.graph.indptr)
+    table = {
+        "agent": agent,
+        "state": names[:-1],
+        "ways": ways,
+        "familiar": own.familiar > 0,
+        "outcome": outcomes[own.holds],
+    }
+    for level, anchors in enumerate(own.anchors.astype(int), 1):
+        table[f"level_{level}"] = names[anchors - 1]
+    return pd.DataFrame(table)[ways > 0]

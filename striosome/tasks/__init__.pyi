@@ -14,7 +14,12 @@ from .option_replay import option_replays as option_replays
 from .options import Option as Option
 from .options import OptionChange as OptionChange
 from .options import Payment as Payment
+from .own_map import Discoverer as Discoverer
+from .own_map import OwnMap as OwnMap
+from .own_map import find_clusters as find_clusters
 from .payments import Payments as Payments
+from .planned_tables import Arrangement as Arrangement
+from .planned_tables import PlannedTables as PlannedTables
 from .replay import Replays as Replays
 from .sections import TEACHING as TEACHING
 from .sections import Intervention as Intervention

@@ -28,6 +28,7 @@ class Steps:
     reaction_time: Floats | None = None  # of a circuit: seconds, at the last decision
     time: Floats | None = None  # of a circuit: seconds, at the step's end
     errors: Floats | None = None  # of the reference: δ, shape (step, level); 0 if not taught
+    roaming: Bools | None = None  # with planned routes: whether it had yet to sleep on its map
 
     def received(self, tables: Tables) -> NDArray[np.uint64]:
         """Return, for each step, a bit for each outcome that it paid."""
@@ -47,7 +48,7 @@ class Steps:
         """Return the steps of so many episodes, from `first` on."""
         return self.where(slice(*np.searchsorted(self.episode, [first, first + episodes])))
 
-    def where(self, rows: Bools | slice) -> Steps:
+    def where(self, rows: Bools | Ints | slice) -> Steps:
         return Steps(**{name: column[rows] for name, column in self._columns().items()})
 
     @staticmethod

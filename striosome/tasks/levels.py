@@ -39,19 +39,25 @@ def maze_levels(
     start only, and the start's own node is taught there only. Deciding at each border, or
     teaching on each step up to one, would make choices depend on where the borders fall.
     """
-    anchor = _cluster_anchors(moves, start, labels, kinds)
+    anchor = cluster_anchors(moves, start, labels, kinds)
     # A cluster is about as wide as the root of its area. The gains do not depend on this.
     spans = np.sqrt(labels.shape[1] / (labels.max(axis=1) + 1))
     if len(labels) > 1:
         anchor = np.vstack([anchor, np.full(labels.shape[1], start)])
         spans = np.append(spans, farthest)
-    at_start = np.arange(labels.shape[1]) == start
+    return anchored_levels(anchor, start, spans)
+
+
+def anchored_levels(anchor: Ints, start: int, spans: Floats | None = None) -> Levels:
+    """Return a maze's levels, given the anchor of each (level, state)."""
+    at_start = np.arange(anchor.shape[1]) == start
     decides = np.tile(at_start, (len(anchor), 1))
     decides[0] = True
-    return Levels(anchor, decides, teaches=at_start | (anchor != start), spans=spans)
+    teaches = at_start | (anchor != start)
+    return Levels(anchor, decides, teaches, np.ones(len(anchor)) if spans is None else spans)
 
 
-def _cluster_anchors(moves: sparse.csr_array, start: int, labels: Ints, kinds: Ints) -> Ints:
+def cluster_anchors(moves: sparse.csr_array, start: int, labels: Ints, kinds: Ints) -> Ints:
     """Return the anchor of each (level, state): the start, or else the most central child's.
 
     States of different `kinds`, such as those that reach different outcomes, share no node.

@@ -42,6 +42,15 @@ class Route:
                 steps = np.log(ratio) / np.log(step_discount)
         return np.where(routed, chance, 0), np.where(routed, steps, np.inf)
 
+    def renumbered(self, numbers: Ints, size: int) -> Route:
+        """Return this route in a world of `size` states, in which its own have those `numbers`."""
+        length, ahead = np.full(size, np.inf), np.full(size, -1)
+        length[numbers], ahead[numbers] = self.length, np.append(numbers, -1)[self.ahead]
+        moves = self.transitions.tocoo()
+        ends = numbers[moves.row], numbers[moves.col]
+        transitions = sparse.csr_array((moves.data, ends), shape=(size, size))
+        return Route(int(numbers[self.goal]), length, ahead, transitions)
+
 
 def stopping_at(world: World, ends: Ints) -> sparse.csr_array:
     """Return the world's moves, less those that leave a state at which the episode ends."""
@@ -79,17 +88,28 @@ def shortest_routes(moves: sparse.csr_array, goals: Ints, slip: float) -> list[R
     Of equally short moves, a route takes the one from which a random walk is likeliest to end at
     its goal. So it depends on the world's shape, and not on the names or the order of its states.
     """
-    source, target = moves.nonzero()
     routes = []
     for goal, preference in zip(goals, _walk_values(moves, goals), strict=True):
         length, ahead = _aimed(moves, goal, preference)
-        chance = slip / np.diff(moves.indptr)[source] + (1 - slip) * (target == ahead[source])
-        transitions = sparse.csr_array(
-            (chance * (ahead[source] >= 0), (source, target)), shape=moves.shape
-        )
-        transitions.eliminate_zeros()
-        routes.append(Route(int(goal), length, ahead, transitions))
+        routes.append(Route(int(goal), length, ahead, _slipping(moves, ahead, slip)))
     return routes
+
+
+def route_along(moves: sparse.csr_array, goal: int, ahead: Ints, slip: float) -> Route:
+    """Return the route on which each state aims at the one `ahead`, or at none if that is −1."""
+    aimed = _slipping(moves, ahead, 0)
+    length = csgraph.dijkstra(aimed.T, indices=goal, unweighted=True)
+    return Route(int(goal), length, ahead, _slipping(moves, ahead, slip))
+
+
+def _slipping(moves: sparse.csr_array, ahead: Ints, slip: float) -> sparse.csr_array:
+    source, target = moves.nonzero()
+    chance = slip / np.diff(moves.indptr)[source] + (1 - slip) * (target == ahead[source])
+    transitions = sparse.csr_array(
+        (chance * (ahead[source] >= 0), (source, target)), shape=moves.shape
+    )
+    transitions.eliminate_zeros()
+    return transitions
 
 
 def safest_route(actions: sparse.csr_array, ends: Ints, goal: int) -> Route:

@@ -43,6 +43,7 @@ class Phase(SomeSettings):  # type: ignore[misc]
     It takes any setting but those of the levels. An option that is `unavailable` cannot be chosen.
     `worth` is satiety, which the planner knows at once, where it must find out about `rewards`.
     `priming` is a free dose of the drug. `start` and `option` are for a task of options.
+    With planned routes, the moves between each `blocked` pair are closed, and `states` moves outcomes.
     """
 
     name: Name | None = None
@@ -51,6 +52,8 @@ class Phase(SomeSettings):  # type: ignore[misc]
     worth: dict[str, Amount] = Field(default_factory=dict)
     unavailable: Annotated[tuple[str, ...], OneOrMore] = ()
     priming: bool = False
+    blocked: tuple[tuple[State, State], ...] = ()
+    states: dict[str, State] = Field(default_factory=dict)
     start: Chances | None = None
     option: Annotated[tuple[OptionChange, ...], OneOrMore] = ()
 

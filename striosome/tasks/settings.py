@@ -174,6 +174,11 @@ class Settings:
         unset="one for 25 states",
         listed=True,
     )
+    routes: Literal["given", "planned"] = setting(
+        "given",
+        "In a maze: given, or planned on a map that the agent learns. OFC then gives the gains.",
+        scope="levels",
+    )
     discovery_seed: Annotated[int, Ge(0)] = setting(
         0, "The seed of the replays from which clusters are discovered.", scope="levels"
     )

@@ -9,6 +9,7 @@ from striosome.errors import InputError
 from striosome.worlds import Ints
 
 from .option_tables import option_tables, outlines_of
+from .planned_tables import planned_tables
 from .sections import Phase
 from .settings import settings_of
 from .tables import Tables
@@ -19,7 +20,8 @@ from .world_tables import world_tables
 def tabulate(task: Task, labels: Ints | None = None, phase: Phase | None = None) -> Tables:
     """Return the tables of a `phase` of `task`, by default the first.
 
-    A task with clusters needs their `labels`, shape (level, state).
+    A task with clusters needs their `labels`, shape (level, state), unless its agents find
+    their own routes.
     """
     return _builder(task, labels)(phase or task.phases[0])
 
@@ -27,6 +29,8 @@ def tabulate(task: Task, labels: Ints | None = None, phase: Phase | None = None)
 def _builder(task: Task, labels: Ints | None) -> Callable[[Phase], Tables]:
     if task.option:
         return partial(option_tables, task, outlines_of(task))
+    if task.routes == "planned" and labels is None:
+        return partial(planned_tables, task)
     return partial(world_tables, task, labels)
 
 

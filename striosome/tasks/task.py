@@ -113,6 +113,20 @@ class Task(Section, Settings, frozen=True):
         keys = {"start": phase.start or self.start, "option": tuple(options)}
         return self.model_copy(update=phase.settings | keys)
 
+    def arranged(self, phase: Phase) -> Task:
+        """Return this task with the doors closed and the outcomes moved, as a phase has them."""
+        world = self.world
+        if phase.blocked:
+            role = "blocked state"
+            world = world.without(
+                (world.index(a, role), world.index(b, role)) for a, b in phase.blocked
+            )
+        outcomes = tuple(
+            outcome.model_copy(update={"state": phase.states.get(outcome.name, outcome.state)})
+            for outcome in self.outcome
+        )
+        return self.model_copy(update={"world": world, "outcome": outcomes})
+
     def defaults(self) -> dict[str, Any]:
         """Return the defaults that follow from the task itself, before any phase changes it.
 
@@ -165,10 +179,16 @@ class Task(Section, Settings, frozen=True):
         self._check_names()
         if self.option:
             check_options(self)
+            if any(phase.blocked or phase.states for phase in self.phase):
+                raise ValueError(
+                    "a phase's blocked and states are for a world, and not for options"
+                )
         else:
             self._check_world()
         for phase in self.phases:
             self.during(phase)._check_settings()
+            if self.routes == "planned":
+                self.during(phase)._check_planned()
             if "gamma" in phase.settings and self.during(phase).level_gammas:
                 raise ValueError("a phase's gamma would change nothing, beside level_gammas")
         return self
@@ -189,10 +209,12 @@ class Task(Section, Settings, frozen=True):
         for outcome in self.outcome:
             if outcome.state is None:
                 raise ValueError(f"in a world, the outcome '{outcome.name}' needs a state")
-        places = [self.world.index(self.start, "start")]
-        places += [self.world.index(o.state, f"state of '{o.name}'") for o in self.outcome]
-        if len(set(places)) < len(places):
-            raise ValueError("the start and each outcome need a state of their own")
+        for phase in (WHOLE_RUN, *(each for each in self.phase if each.blocked or each.states)):
+            outcomes = self.arranged(phase).outcome
+            places = [self.world.index(self.start, "start")]
+            places += [self.world.index(o.state, f"state of '{o.name}'") for o in outcomes]
+            if len(set(places)) < len(places):
+                raise ValueError("the start and each outcome need a state of their own")
         steps = self.option_steps
         if steps is None:
             return
@@ -212,7 +234,9 @@ class Task(Section, Settings, frozen=True):
             raise ValueError("two phases have the same name")
         if any(set(self.options) <= set(phase.unavailable) for phase in self.phase):
             raise ValueError("a phase leaves no option available")
-        for name in (n for p in self.phase for n in (*p.rewards, *p.punishments, *p.worth)):
+        for name in (
+            n for p in self.phase for n in (*p.rewards, *p.punishments, *p.worth, *p.states)
+        ):
             if name not in outcomes:
                 raise ValueError(f"there is no outcome '{name}'. Use {choices(name, outcomes)}")
         named = [name for phase in self.phase for name in phase.unavailable]
@@ -257,6 +281,24 @@ class Task(Section, Settings, frozen=True):
             raise ValueError("block_length gives the fewest episodes first, and then the most")
         if self.slip > 0 and self.world.actions is not None:
             raise ValueError("this world's moves have chances of their own, so slip must be 0")
+
+    def _check_planned(self) -> None:
+        excluded = {
+            "a task of options": self.option,
+            "option_steps": self.option_steps,
+            "an empty list of clusters": self.clusters == (),
+            "one-way moves": not self.option and self.world.directed,
+            "a world whose moves have chances of their own": self.world.actions is not None,
+            "no_go": self.no_go,
+            f"the rule '{self.rule}'": self.rule != "undiscount",
+            "gains = 'ofc-random-walk'": self.gains == "ofc-random-walk",
+            "punishment_timing = 'summed'": self.punishment_timing == "summed",
+            "level_gammas": self.level_gammas,
+            "hyperbolic_k": self.hyperbolic_k,
+            "trace": self.trace,
+        }
+        if given := [name for name, present in excluded.items() if present]:
+            raise ValueError(f"routes = 'planned' is for a maze with clusters, without {given[0]}")
 
     def every_phase_sets(self, name: str) -> bool:
         return all(name in phase.settings for phase in self.phases)

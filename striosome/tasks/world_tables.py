@@ -1,5 +1,7 @@
 """Compiles a world with outcomes to its tables: a corridor, or a maze with clusters."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
@@ -18,13 +20,45 @@ from .task import Task
 
 def world_tables(task: Task, labels: Ints | None, phase: Phase) -> Tables:
     """Return the tables of one phase. Each outcome's option follows a route to it."""
-    punished = _punished_later(task)
-    any_action_takes = any(task.during(each).rule == "2023" for each in task.phases)
-    task = task.during(phase)
+    if task.routes == "given" and any(each.blocked or each.states for each in task.phase):
+        raise InputError(
+            "A phase closes doors or moves outcomes, which an agent must find out for itself. "
+            "Use routes = 'planned'."
+        )
+    during = task.during(phase).arranged(phase)
+    start = task.world.index(task.start)
+    routes = _routes(during, start, _goals(during))
+    farthest = max(route.length[start] for route in routes)
+
+    def levels(moves: sparse.csr_array, kinds: Ints) -> Levels:
+        if task.option_steps is not None:
+            return corridor_levels(len(task.world), start, task.option_steps)
+        if labels is None:
+            raise ValueError("A task with clusters needs the labels that discovery finds.")
+        return maze_levels(moves, start, labels, kinds, farthest)
+
+    return routed_tables(during, routes, levels, whole=task)
+
+
+def _goals(task: Task) -> Ints:
+    return np.array([task.world.index(outcome.state) for outcome in task.outcome])
+
+
+def routed_tables(
+    task: Task,
+    routes: list[Route],
+    levels_for: Callable[[sparse.csr_array, Ints], Levels],
+    whole: Task | None = None,
+) -> Tables:
+    """Return the tables of a `task` during one phase of the `whole` task, given its routes.
+
+    `levels_for` gets the moves, and a number for each state: states that differ in it offer other options.
+    """
+    whole = whole or task
+    punished = _punished_later(whole)
+    any_action_takes = any(whole.during(each).rule == "2023" for each in whole.phases)
     world = task.world
-    start = world.index(task.start)
-    goals = np.array([world.index(outcome.state) for outcome in task.outcome])
-    routes = _routes(task, start, goals)
+    start, goals = world.index(task.start), _goals(task)
     lengths = np.array([route.length for route in routes]).T
     farthest = lengths[start].max()
 
@@ -42,15 +76,8 @@ def world_tables(task: Task, labels: Ints | None, phase: Phase) -> Tables:
     available &= reached[:, None]
     reached &= available.any(axis=1)
 
-    levels: Levels
-    if task.option_steps is not None:
-        levels = corridor_levels(inside, start, task.option_steps)
-    elif labels is not None:
-        features = np.column_stack([available, outcome])[:inside]
-        kinds = np.unique(features, axis=0, return_inverse=True)[1].ravel()
-        levels = maze_levels(moves, start, labels, kinds, farthest)
-    else:
-        raise ValueError("A task with clusters needs the labels that discovery finds.")
+    features = np.column_stack([available, outcome])[:inside]
+    levels = levels_for(moves, np.unique(features, axis=0, return_inverse=True)[1].ravel())
     anchor = np.where(ending, np.arange(size), np.pad(levels.anchor, widths))
 
     successors, chances = branches([route.transitions for route in routes], reached)
