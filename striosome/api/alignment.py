@@ -62,33 +62,56 @@ def aligned_spikes(
     return trial, cell, lag
 
 
-def binned_spikes(
-    recordings: xarray.Dataset,
-    name: str,
+def spike_rates(
+    spikes: xarray.DataArray,
+    all_events: pd.DataFrame,
     events: pd.DataFrame,
+    pool: Ints,
     window: Window,
     bin_width: float,
-    spans: pd.DataFrame,
-) -> xarray.DataArray:
-    """Return each cell's rate in bins around each event. One bin begins at the event.
+) -> tuple[Floats, Floats]:
+    """Return the middles of bins around each event, and the rates in them, shape (trial, bin, pool).
 
-    `spans` has the `min` and `max` of each agent's recorded time. A bin outside them is NaN.
+    `pool` says which cells are averaged, with −1 for none. One bin begins at the event. A bin
+    that reaches past the first or the last of an agent's events is NaN.
     """
     edges = _multiples(bin_width, window)
     if len(edges) < 2:
         raise InputError("The window holds no whole bin. Widen it, or lower bin_width.")
-    units = unit_table(recordings, name)
-    rates = _empty(len(events), len(edges) - 1, len(units))
-    trial, cell, lag = aligned_spikes(recordings[name], events, (edges[0], edges[-1]))
+    sizes = np.bincount(pool[pool >= 0])
+    rates = _empty(len(events), len(edges) - 1, len(sizes))
+    trial, cell, lag = aligned_spikes(spikes, events, (edges[0], edges[-1]))
     bins = (np.searchsorted(edges, lag + ROUNDING) - 1).clip(0, len(edges) - 2)
-    places = np.ravel_multi_index((trial, bins, cell), rates.shape)
-    rates.flat = np.bincount(places, minlength=rates.size) / bin_width
+    counted = pool[cell] >= 0
+    places = np.ravel_multi_index((trial[counted], bins[counted], pool[cell[counted]]), rates.shape)
+    rates[:] = np.bincount(places, minlength=rates.size).reshape(rates.shape) / (bin_width * sizes)
 
+    spans = all_events.groupby("agent").time.agg(["min", "max"]).reindex(events.agent)
+    first, last = spans.to_numpy(float).T[..., None]
     times = events.time.to_numpy()[:, None] + edges
-    first, last = spans.reindex(events.agent)[["min", "max"]].to_numpy().T[..., None]
     rates[(times[:, :-1] < first - ROUNDING) | (times[:, 1:] > last + ROUNDING)] = np.nan
-    middles = (edges[:-1] + bin_width / 2).round(9)
+    return (edges[:-1] + bin_width / 2).round(9), rates
+
+
+def binned_spikes(
+    recordings: xarray.Dataset,
+    name: str,
+    all_events: pd.DataFrame,
+    events: pd.DataFrame,
+    window: Window,
+    bin_width: float,
+) -> xarray.DataArray:
+    """Return each cell's rate in bins around each event."""
+    cells = np.arange(len(unit_table(recordings, name)))
+    middles, rates = spike_rates(recordings[name], all_events, events, cells, window, bin_width)
     return _labelled(rates, recordings, events, middles, {"units": "Hz"}, name)
+
+
+def counts_steps(recordings: xarray.Dataset, events: pd.DataFrame) -> set[bool]:
+    """Return, for the agents of some events, whether time is in the tabular model's steps."""
+    if "model" not in recordings.coords:  # the first release did not say
+        return {False}
+    return set((recordings.model.sel(agent=events.agent.unique()) == "tabular").values.tolist())
 
 
 def unit_table(recordings: xarray.Dataset | xarray.DataArray, name: str) -> pd.DataFrame:

@@ -24,6 +24,7 @@ from striosome.worlds import HierarchyLike, Ints, load_hierarchy
 
 from . import learn_tables
 from .learn_result import Learning
+from .recordings import checked_outputs
 
 MOST_CONDITIONS = 6  # values of a column in a table of agents that still get a summary each
 
@@ -42,6 +43,8 @@ def learn(
     record: str | Sequence[str] = (),
     record_episodes: tuple[int, int] | None = None,
     record_step: float | None = None,
+    align: str | Sequence[str] = (),
+    nwb: bool = False,
     resume: PathLike | Learning | None = None,
     replay: Learning | None = None,
     subjects: TableLike | None = None,
@@ -81,11 +84,15 @@ def learn(
     interventions : list of Intervention
         Lesions and stimulation, beside the task's own.
     record : str or list of str
-        Variables to record, as in "dopamine.r".
+        Variables to record, as in "dopamine.r", or "photometry".
     record_episodes : (int, int)
         The first and the last episode to record, counted from 1.
     record_step : float
         The seconds between two samples.
+    align : str or list of str
+        Events, such as "cue", around which `save` draws all that was recorded.
+    nwb : bool
+        Whether `save` also writes each agent's recordings as an NWB file.
     resume : path or Learning
         Earlier results, whose agents go on.
     replay : Learning
@@ -149,11 +156,14 @@ def learn(
     runners = [backend for _, backend in groups]
     probes = Probes.checked(record, "episodes", record_episodes, record_step)
     probes = replace(probes, agents=sum(len(cohort.agents) for cohort in waiting))
+    outputs = checked_outputs(probes.names, [cohort.model for cohort in waiting], align, nwb)
     scheduling = Scheduling(task, probes, trials, replay.steps if replay else {}, progress)
     runs = _train(waiting, runners, scheduling, Sweep(scheduler, checkpoint, threads))
     given = {"hierarchy": hierarchy, "step_duration": step_duration, "simulator": simulator}
     equations = digest([(backend, {}) for backend in runners])
-    return _result(runs, scheduling, sources | given | {"record": probes.names}, equations)
+    return _result(
+        runs, scheduling, sources | given | {"record": probes.names} | outputs, equations
+    )
 
 
 def given_labels(hierarchy: HierarchyLike, task: Task, settings: Mapping[str, Any]) -> Ints:

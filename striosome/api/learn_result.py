@@ -126,7 +126,8 @@ class Learning(ResultWithSignals):
 
     def notes(self) -> list[str]:
         counts = self.agents.saturated[self.agents.saturated != ""].value_counts()
-        notes = [
+        notes = super().notes()
+        notes += [
             f"In {count} agents, under the intervention: {what}." for what, count in counts.items()
         ]
         missing = [name for name in self._headlines if not (self.measures.measure == name).any()]

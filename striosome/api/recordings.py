@@ -1,19 +1,25 @@
 """What the results of `learn`, `plan` and `discover` can do with their recordings."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from striosome.agents.photometry import SENSORS
 from striosome.agents.recording import as_netcdf
 from striosome.errors import InputError
-from striosome.io.arguments import positive, whole
+from striosome.io.arguments import listed, positive, whole
 
+from . import nwb
 from .results import Result
-from .signals import Signals
+from .signals import CUE_AND_OUTCOME, WINDOW, Signals, event_names
 
 if TYPE_CHECKING:
     import pandas as pd
     import xarray
     from matplotlib.figure import Figure
+
+WINDOW_IN_STEPS = (-2, 3)
+SIGNAL_FILES = ("photometry.png", "photometry.svg", "aligned-*.png", "aligned-*.svg", "agent-*.nwb")
 
 
 @dataclass(frozen=True, repr=False)
@@ -74,6 +80,24 @@ class ResultWithRecordings(Result):
         return files
 
 
+def checked_outputs(
+    recorded: Sequence[str], models: Sequence[str], align: str | Sequence[str], as_nwb: bool
+) -> dict[str, object]:
+    """Return the settings that say what `save` makes of recordings, or refuse them before a run."""
+    columns = listed(align)
+    for text in columns:
+        event_names(text)
+    if (columns or as_nwb) and not recorded:
+        raise InputError("align and nwb need something to record, such as photometry.")
+    if "tabular" in models and as_nwb:
+        raise InputError("NWB counts seconds, and the tabular model has none. Use a circuit.")
+    if "tabular" in models and len(set(models)) > 1 and columns:
+        raise InputError("The tabular model counts steps, and a circuit seconds. Align one.")
+    if as_nwb:
+        nwb.check_installed()
+    return {"align": columns, "nwb": as_nwb}
+
+
 @dataclass(frozen=True, repr=False, kw_only=True)
 class ResultWithSignals(ResultWithRecordings):
     """`events` has a row for each event in the episodes that were recorded, or is None."""
@@ -93,4 +117,43 @@ class ResultWithSignals(ResultWithRecordings):
 
     @classmethod
     def file_patterns(cls) -> list[str]:
-        return [*super().file_patterns(), "events.csv"]
+        return [*super().file_patterns(), "events.csv", *SIGNAL_FILES]
+
+    def files(self) -> dict[str, bytes]:
+        from striosome.figures.style import images
+
+        files = super().files()
+        for stem, figure in self._aligned_figures().items():
+            files |= {name.replace("figure", stem): image for name, image in images(figure).items()}
+        if self.settings.get("nwb"):
+            description = f"striosome {self.COMMAND}, with the settings in run.json."
+            for agent in self.signals.events.agent.unique().tolist():
+                session = self.signals.to_nwb(agent, description)
+                files[f"agent-{agent}.nwb"] = nwb.as_bytes(session)
+        return files
+
+    def _aligned_figures(self) -> dict[str, Figure]:
+        """Return photometry's figure, and all that `align` asks for, by the stems of their files."""
+        if self.recordings is None or self.events is None:
+            return {}
+        names, asked = self.settings["record"], self.settings["align"]
+        stems = {name: f"aligned-{name}" for name in names if asked or name in SENSORS}
+        stems |= dict.fromkeys([name for name in names if name in SENSORS][:1], "photometry")
+        columns = asked or CUE_AND_OUTCOME
+        if not stems or not self.events.event.isin(event_names("+".join(columns))).any():
+            return {}
+        # Means are of the trained animal: the later half of the last phase that was recorded.
+        in_last_phase = self.events.phase == self.events.phase.iloc[self.events.episode.argmax()]
+        first, last = self.events.episode[in_last_phase].agg(["min", "max"]).tolist()
+        episodes = (first + last + 1) // 2, last
+        window = WINDOW_IN_STEPS if "tabular" in self.recordings.model else WINDOW
+        return {
+            stem: self.signals.plot_aligned(name, columns, window, episodes=episodes)
+            for name, stem in stems.items()
+        }
+
+    def notes(self) -> list[str]:
+        came = set() if self.events is None else set(self.events.event)
+        asked = self.settings.get("align", ())
+        missing = [text for text in asked if came.isdisjoint(event_names(text))]
+        return [f"The recording has no {text} to align to." for text in missing]

@@ -66,12 +66,19 @@ def learn(
         list[str] | None, option("Cut or scale a part.", "NAME[:LEVEL][=SCALE]")
     ] = None,
     record: Annotated[
-        list[str] | None, option("Record a variable, as in dopamine.r.", "NAME,...")
+        list[str] | None, option("Record a variable, as in dopamine.r, or photometry.", "NAME,...")
     ] = None,
     record_episodes: Annotated[
         str | None, option("Record these only, counted from 1.", "FIRST,LAST")
     ] = None,
     record_step: Annotated[float | None, option("The time between samples.", "SECONDS")] = None,
+    align: Annotated[
+        list[str] | None,
+        option("Draw the recordings around these, as in cue,outcome.", "EVENT,..."),
+    ] = None,
+    nwb: Annotated[
+        bool, option("Also write each agent's recordings as NWB.", None, "--nwb")
+    ] = False,
     resume: Annotated[Path | None, option("Resume the agents in these results.", "DIR")] = None,
     subjects: Annotated[
         Path | None, option("Take γ from each person that `fit` wrote.", "FILE")
@@ -108,6 +115,8 @@ def learn(
         "record": names(record),
         "record_episodes": values("record-episodes", record_episodes, int),
         "record_step": record_step,
+        "align": names(align),
+        "nwb": nwb,
         "resume": resume,
         "subjects": subjects,
         "step_duration": step_duration,

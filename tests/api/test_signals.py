@@ -1,7 +1,11 @@
 """Alignment to events, photometry, and their figures and files."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
+import pynwb
 import pytest
 import xarray
 from hypothesis import given, settings
@@ -26,6 +30,7 @@ def made_up(spikes, cells, events=(1.0, 3.0)):
     )
     kinds = ["start", *["cue"] * len(events), "end"]
     table = {"agent": 0, "phase": "1", "episode": 1, "time": [0, *events, 4], "event": kinds}
+    table |= {"cue": "tone", "state": "tone", "option": "wait", "outcome": "", "reward": 0.0}
     return Signals(data, pd.DataFrame(table))
 
 
@@ -94,3 +99,91 @@ def test_a_raster_has_each_spike_within_each_window(spikes, events):
 def test_what_cannot_be_aligned_is_refused_by_name(run, arguments, message):
     with pytest.raises(InputError, match=message):
         run.signals.align(*arguments)
+
+
+def test_photometry_follows_dopamine_late_and_at_its_own_level(run):
+    rows = run.events.query("event == 'omission' and episode > 10")
+    rates, light = (
+        run.signals.align(name, rows, (0, 0.25)).mean("trial")
+        for name in ("dopamine.r", "photometry")
+    )
+    change = light - light.sel(time=0)
+    ventral, dorsal = (change.sel(photometry_site=site) for site in ("ventral", "dorsal"))
+    assert ventral.idxmin("time") > rates.sel(dopamine_level=2).idxmin("time") + 0.05
+    assert ventral.min() < 3 * dorsal.min()
+
+
+def test_photometry_misses_no_burst_between_its_samples_and_changes_no_result(run):
+    coarse = striosome.learn("pavlovian", record="photometry", record_step=0.1, **RUN)
+    fine = run.recordings["photometry.dlight"][:, ::20]
+    np.testing.assert_allclose(coarse.recordings["photometry.dlight"], fine, atol=1e-12)
+    assert coarse.values.equals(run.values)
+
+
+def test_a_figure_has_the_means_of_each_cue_from_ventral_to_dorsal(run):
+    figure = run.signals.plot_aligned("dopamine.r", "outcome", episodes=(11, 30))
+    ventral, dorsal = figure.axes[0], figure.axes[4]
+    assert [axes.get_ylabel().split(",")[0] for axes in (ventral, dorsal)] == ["ventral", "dorsal"]
+    rows = run.events.query("event == 'outcome' and cue == 'CS 50%' and episode > 10")
+    rates = run.signals.align("dopamine.r", rows).sel(dopamine_level=2)
+    expected = rates.groupby("agent").mean().mean("agent")
+    np.testing.assert_allclose(ventral.lines[0].get_ydata(), expected)
+
+
+def test_a_raster_stands_beside_its_histogram():
+    signals = made_up([0.95, 1.0, 1.05, 1.1, 3.0], [0, 0, 0, 1, 1])
+    figure = signals.plot_aligned("x_cells.spikes", "cue", (-0.1, 0.2), bin_width=0.1)
+    histogram, raster = figure.axes[:2]
+    assert histogram.lines[0].get_ydata().tolist() == [0, 5, 5]
+    assert raster.lines[0].get_xydata().tolist() == [[0.1, 1], [0, 2]]
+
+
+def test_a_saved_run_has_its_figure_and_sessions_and_loads_again(run, tmp_path):
+    replace(run, settings=run.settings | {"nwb": True}).save(tmp_path)
+    loaded = Signals.load(tmp_path)
+    xarray.testing.assert_equal(loaded.recordings, run.recordings)
+    pd.testing.assert_frame_equal(loaded.events, run.events)
+    assert (tmp_path / "photometry.png").exists()
+
+    events = run.events.query("agent == 1")
+    with pynwb.NWBHDF5IO(tmp_path / "agent-1.nwb") as reader:
+        session = reader.read()
+        series, trials = session.acquisition["photometry.dlight"], session.trials.to_dataframe()
+        light = run.recordings["photometry.dlight"].sel(agent=1).dropna("sample")
+        np.testing.assert_array_equal(series.data, light)
+        np.testing.assert_allclose(series.get_timestamps(), light.time, atol=1e-9)
+        assert trials.cue.tolist() == run.trials.query("agent == 1").state.tolist()
+        assert set(session.events) == set(events.event) - {"start", "end"}
+        for kind, table in session.events.items():
+            times = events.time[events.event == kind].tolist()
+            assert trials[f"{kind}_time"].dropna().tolist() == times
+            assert table["timestamp"][:].tolist() == times
+
+
+def test_nwb_has_a_unit_for_each_cell():
+    session = made_up([0.5, 1.0, 2.0], [1, 0, 1], events=()).to_nwb()
+    units = session.units.to_dataframe()
+    assert [list(train) for train in units.spike_times] == [[1.0], [0.5, 2.0]]
+    assert (units.level.tolist(), set(units.population)) == ([0, 1], {"x"})
+
+
+def test_the_first_releases_recordings_open_and_align_to_a_users_own_events():
+    signals = Signals.load(Path(__file__).parents[1] / "stored" / "recordings-1")
+    rewards = pd.DataFrame({"agent": 0, "time": [4, 9]})
+    errors = signals.align("dopamine.error", rewards, (0, 0.5))
+    assert errors.values.tolist() == [[[15] * 3], [[13.5] * 3]]
+    assert signals.plot_aligned("dopamine.error", rewards, (-1, 1)).axes
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"align": "cue"}, "something to record"),
+        ({"record": "d1.r", "align": "lick"}, "no event 'lick'"),
+        ({"record": "world.state", "nwb": True, "model": "tabular"}, "Use a circuit"),
+        ({"record": "photometry.gcamp"}, "no sensor"),
+    ],
+)
+def test_outputs_that_cannot_be_made_are_refused_before_the_run(options, message):
+    with pytest.raises(InputError, match=message):
+        striosome.learn("pavlovian", **options)
