@@ -34,6 +34,7 @@ def in_a_copy(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page_runs_and_its_links_lead_somewhere(page, in_a_copy):
     text, names = page.read_text(encoding="utf-8"), {}
@@ -51,6 +52,7 @@ def test_a_page_runs_and_its_links_lead_somewhere(page, in_a_copy):
             assert (program, ended.value.code) == ("striosome", 0), line
 
 
+@pytest.mark.system
 @pytest.mark.parametrize(
     ("name", "made"), [("relapse", "relapse/lesioned/phases.csv"), ("own_data", "hierarchy.png")]
 )

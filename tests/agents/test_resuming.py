@@ -26,6 +26,7 @@ def recorded(result, folder):
     return json.loads((result.save(folder) / "run.json").read_text())["settings"]
 
 
+@pytest.mark.system
 @BOTH
 def test_saving_and_going_on_in_another_process_equals_one_run(model, tmp_path):
     changes = [

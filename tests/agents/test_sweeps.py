@@ -30,6 +30,7 @@ def same(a, b):
         pd.testing.assert_frame_equal(a.tables[name], b.tables[name], check_exact=True)
 
 
+@pytest.mark.system
 def test_threads_processes_and_a_cluster_that_loses_a_worker_agree(tmp_path):
     folder = striosome.copy_models(tmp_path / "models")
     (folder / "dopamine.py").write_text(
@@ -110,6 +111,7 @@ def test_only_the_equations_are_left_out_of_that_hash():
     assert set(versions.source_files(package).values()) == modules
 
 
+@pytest.mark.system
 @pytest.mark.skipif(os.name != "posix", reason="needs process groups")
 def test_a_killed_run_resumes_to_the_same_tables(tmp_path):
     line = [
@@ -143,6 +145,7 @@ def test_a_killed_run_resumes_to_the_same_tables(tmp_path):
     assert not (out / ".chunks").exists()
 
 
+@pytest.mark.system
 def test_a_worker_process_that_dies_ends_the_command_with_a_message(tmp_path, monkeypatch, capsys):
     train = learning.train
 
@@ -187,6 +190,7 @@ def dask_processes(tmp_path):
             process.wait()
 
 
+@pytest.mark.system
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
 @pytest.mark.parametrize(
     ("victim", "fate", "message"),

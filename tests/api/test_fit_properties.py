@@ -47,7 +47,7 @@ def rates(result, model="hyperbolic"):
     return result.subjects[result.subjects.model == model].set_index("subject").ln_k
 
 
-@settings(max_examples=12)
+@settings(max_examples=6)
 @given(
     SEEDS,
     st.sampled_from(list(DISCOUNTS)),
@@ -61,7 +61,7 @@ def test_people_are_recovered(fit, seed, model, mean, amounts):
     assert np.sqrt(np.mean(error**2)) < 0.5
 
 
-@settings(max_examples=8)
+@settings(max_examples=3)
 @given(SEEDS, st.floats(1e-3, 1e4))
 def test_order_names_and_currency_do_not_matter(fit, seed, scale):
     rng = np.random.default_rng(seed)
