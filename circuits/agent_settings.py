@@ -178,8 +178,8 @@ class AgentSettings:
         if self.tables.cost.any():
             own = np.array([discounting.effort for discounting in self.discountings])
             above = np.array([discounting.effort_above for discounting in self.discountings])
-            weights["effort_to_dopamine.w"] = own * self.scale[:, None]
-            weights["effort_to_relay.w"] = above * self.scale[:, None]
+            weights["cortex_to_effort.w"] = -own * self.scale[:, None]
+            weights["cortex_to_effort_above.w"] = -above * self.scale[:, None]
         return weights
 
     def pace(self) -> Variables:
@@ -201,6 +201,9 @@ class AgentSettings:
                 )
                 ticks["sense"][agent] = max(ticks["sense"][agent], spreading)
         times = {f"world.{phase}_time": ticks[phase] * float(circuit.dt) for phase in ticks}
+        times["world.tail_time"] = times["world.tail_time"].clip(
+            float(models["world.shortest_tail"])
+        )
         times["world.tail_time"] += [interventions.overhang(models, c) for c in self.conditions]
         return times
 

@@ -14,7 +14,7 @@ HOMES = {
     "drug_chance": ["cortex_to_incentive.w"],
     "highest_chance": ["cortex_to_incentive.highest"],
     "effort": ["plan.effort"],
-    "expected": ["worth_to_plan.w"],
+    "expected": ["worth_to_plan.w", "aversion_to_plan.w"],
     "leads": ["outlook_to_plan.w"],
     "drifted": ["payments.drifted"],
     "adjusted": ["payments.adjusted"],

@@ -30,6 +30,7 @@ def responses(circuit: Assembly, anatomy: Anatomy, ensemble: Ensemble, tables: T
     at_rest = {
         "world.action": -1,
         "world.done": False,
+        "world.began_at": -never,
         "world.go_at": never,
         "world.teach_at": never,
         "world.close_at": never,

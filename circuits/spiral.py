@@ -43,6 +43,7 @@ def needs(tables: Tables, conditions: Iterable[Conditions]) -> dict[str, bool]:
         "best next value": tables.best_next,
         "one level": tables.levels == 1 and not tables.has_options,
         "options": tables.has_options,
+        "costs": bool(tables.cost.any()),
         "earned bias": tables.has_options and any(outcome.drug for outcome in tables.task.outcome),
         "slow plasticity": any(stretch.slow_plasticity for stretch in stretches),
     }
@@ -150,7 +151,8 @@ def wire(circuit: Assembly, tables: Tables, conditions: Iterable[Conditions]) ->
     if met["learned gains"]:
         option_ofc.add_division(circuit, tables)
     _add_gains(circuit, tables, "shunt" if met["learned gains"] else "relay")
-    _add_efforts(circuit, tables)
+    if met["costs"]:
+        _add_efforts(circuit, tables)
     circuit.populations.sort()
     circuit.projections.sort()
     return anatomy
@@ -189,11 +191,6 @@ def _add_gains(circuit: Assembly, tables: Tables, target: str) -> None:
 def _add_efforts(circuit: Assembly, tables: Tables) -> None:
     """Bring each level the cost that its node still has to pay, and its relay that of the one above."""
     level, state, option = gain_sites(tables)
-    for target, units in [("dopamine", level), ("relay", level * tables.channels + option)]:
-        if tables.cost.any():
-            nodes, text = tables.unit[0, state], "dopamine.EFFORT_SYNAPSE"
-            circuit.project(
-                "cortex", target, nodes, units, text, f"effort_to_{target}", channel=option
-            )
-        elif "effort" in circuit.parts[target].equations:
-            circuit.set(target, effort=0)
+    nodes = tables.unit[0, state]
+    for target, units in [("effort", level), ("effort_above", level * tables.channels + option)]:
+        circuit.project("cortex", target, nodes, units, "dopamine.EFFORT_SYNAPSE", channel=option)

@@ -9,6 +9,7 @@ from striosome.tasks import Tables
 from striosome.tasks.options import LONGEST_DELAY
 from striosome.worlds import Floats, Ints
 
+from .areas import flagged
 from .assembly import Assembly, by_state
 
 EVENTS = ("move", "choice")  # at either of which a step may begin
@@ -60,6 +61,7 @@ def add_world(circuit: Assembly, tables: Tables, *, arbitrates: bool, discounts:
         "world", episode=-1, over=True, met=-1, go_at=never, teach_at=-never, close_at=-never
     )
     circuit.set("world", state=tables.start, first_state=tables.start)
+    circuit.set("world", began_at=-never, cue_at=-never)
     logged = LOGGED + SCHEDULED if tables.has_options else LOGGED
     circuit.parts["steps"] = brian2.EventMonitor(world, "move", variables=logged, name="steps")
 
@@ -67,7 +69,7 @@ def add_world(circuit: Assembly, tables: Tables, *, arbitrates: bool, discounts:
     levels.subexpression_updater.order = -1  # before those that read its signals
     level = np.arange(tables.levels)
     circuit.set("levels", level=level, feels=(level == level[-1]) | (not tables.has_options))
-    circuit.link("levels", "world", "control", "go_at", "look_until", "teach_at", "close_at")
+    circuit.link("levels", "world", *flagged(circuit, "levels", "linked"))
     circuit.signal("levels", "world.ON_LEVEL", EVENTS)
 
 

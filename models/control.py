@@ -27,15 +27,18 @@ on_offer : 1 (constant)
 channel : integer (constant)
 """
 
+# `best` inhibits its targets. It reaches the arbiter by releasing a second inhibitory unit.
+BRAKE = "drive = best_baseline - best : Hz"
+
 # Soft allocation (Mahajan et al. 2023): before each decision the levels that could decide
 # compete as options do, so that level n wins with chance ∝ exp(selectivity · its best value).
 # Given a cost of control the planner competes too, with its best value less that cost.
 ARBITER = """
-value = best + outlook - control_cost : Hz
+value = outlook - brake - control_cost : Hz
 claim = background + spread * (excitability + selectivity * value) / (1 + abs(selectivity) * spread) : Hz
 contest = w_claim * claim + w_self * r - w_rivals * arbiter / rivals : Hz
 drive = eligible * contends * int(control < 0 and t > go_at) * contest : Hz
-best : Hz
+brake : Hz
 outlook : Hz
 arbiter : Hz
 excitability : 1
@@ -99,12 +102,19 @@ POPULATIONS = {
         "inputs": {"gpi": {"pattern": "by level", "synapse": "TO_BEST"}},
         "time_constant": "channels * tau",
     },
+    "brake": {
+        "when": "soft control",
+        "equations": "BRAKE",
+        "units": "each level",
+        "baseline": "best_baseline",
+        "inputs": {"best": "by level"},
+    },
     "arbiter": {
         "when": "soft control",
         "equations": "ARBITER",
         "units": "each controller",
         "inputs": {
-            "best": "to its own controller",
+            "brake": "to its own controller",
             "outlook": {"pattern": "to the planner", "synapse": "HERE"},
             "arbiter": "from the other controllers",
         },
@@ -129,7 +139,7 @@ POPULATIONS = {
 }
 
 PARAMETERS = {
-    "best_baseline": 30 * Hz,  # chosen: above any loss
+    "best_baseline": 30 * Hz,  # chosen: above any loss, and any value
     "w_claim": 0.5,  # chosen, as for the premotor units
     "w_self": 1.0,  # derived: cancels the leak
     "w_rivals": 2.0,  # derived: Euler is stable below 2 tau / dt

@@ -9,9 +9,16 @@ from brian2 import Hz, ms
 CONVENTIONS = 2
 
 # Eq. 5:  δ = r + gain·(Q above − r) − Q + d.  The relay brings the second term.
-# Among options, r includes the `effort` still to be made, and d is `earned`.
+# Among options, r counts the `effort` still to be made, and d is `earned`.
+# Nothing predicts an episode's cue, so its error is the mean value of the options that it offers.
 NEURON = """
-drive = tonic + teach * (reward - relay - (d1 + gpe) + drug + earned + effort) : Hz
+error = (reward - relay - (d1 + gpe) + drug + earned - effort) : Hz
+drive = tonic + teach * error + cue * prospects / clip(offers, 1, inf) : Hz
+prospects : Hz
+offers : 1
+here = state : integer (constant over dt)
+state : integer (linked)
+cue : 1 (linked)
 earned : Hz
 effort : Hz
 relay : Hz
@@ -21,11 +28,20 @@ reward : Hz (linked)
 drug : Hz (linked)
 """
 
+# GPi falls with an option's value, and so releases the dopamine cells of its level.
+CUE_SYNAPSE = """
+counts = on_offer * available(here_post * second, channel) : 1
+prospects_post = counts * (source_baseline - r_pre) : Hz (summed)
+offers_post = counts : 1 (summed)
+on_offer : 1 (constant)
+channel : integer (constant)
+"""
+
 # The top level has none above. Its relay hears the value of its own next node, from HOLD.
 RELAY = """
-drive = relay_baseline - gain * (d1 + gpe + hold - below_top * reward - effort) : Hz
+drive = relay_baseline - gain * (d1 + gpe - hold - below_top * reward + effort_above) : Hz
 gain : 1
-effort : Hz
+effort_above : Hz
 d1 : Hz
 gpe : Hz
 hold : Hz
@@ -34,10 +50,10 @@ reward : Hz (linked)
 """
 
 # A plateau potential follows the top level's value while cortex looks ahead, and then keeps it.
-# It is heard only if there is a next node.
+# It is heard only if there is a next node. Like the habenula, it fires less for a higher value.
 HOLD = """
 dplateau/dt = look * (d1 + gpe - plateau) / tau_hold : Hz
-drive = hold_baseline + onward * plateau : Hz
+drive = hold_baseline - onward * plateau : Hz
 d1 : Hz
 gpe : Hz
 onward : 1 (linked)
@@ -47,7 +63,7 @@ look : 1 (linked)
 # Among options, and under the rule of 2023, it holds the next node's best value.
 HOLD_BEST = """
 dplateau/dt = look * (int(action == channel) * best - plateau) / tau_hold : Hz
-drive = hold_baseline + onward * plateau : Hz
+drive = hold_baseline - onward * plateau : Hz
 best : Hz
 onward : 1 (linked)
 channel : integer (constant)
@@ -76,9 +92,15 @@ gain = gamma : 1  # eq. 2
 # What is left of a payment after a `wait`. With a hyperbolic_k, γ is 1, and the gain gets a ratio of these.
 DISCOUNT = "gamma ** (wait / gamma_steps) / (1 + hyperbolic_k * wait)"
 
-# The current state's cortical unit also brings ρ, the discounted cost still to pay, of its option.
+# Inhibitory units carry the discounted cost that is still to pay: a level's own to its dopamine
+# cells, and that of the level above to its relay. The current state's cortical unit brings it.
+EFFORT = """
+drive = cost : Hz
+cost : Hz
+"""
+
 EFFORT_SYNAPSE = """
-effort_post = w * r_pre / active_rate * int(heading_pre == channel) : Hz (summed)
+cost_post = w * r_pre / active_rate * int(heading_pre == channel) : Hz (summed)
 w : Hz (constant)
 channel : integer (constant)
 """
@@ -107,7 +129,7 @@ above_post = r_pre * int(place_pre == node_above_post) : Hz (summed)
 
 FROM_SHUNT = "gain_post = learned_pre + gain_pre : 1 (summed)"
 
-# D1 and GPe together carry D1 − D2, the value. The relay's gain is wired from the task.
+# D1 and GPe together carry D1 − D2, the value. The relay's gain and the costs are wired from the task.
 POPULATIONS = {
     "dopamine": {
         "equations": "NEURON",
@@ -117,6 +139,8 @@ POPULATIONS = {
             "relay": "by level",
             "d1": "by level",
             "gpe": "by level",
+            "effort": "by level",
+            "gpi": {"pattern": "by level", "synapse": "CUE_SYNAPSE"},
             "incentive": {"pattern": "diffuse", "synapse": "amygdala.TO_DOPAMINE"},
         },
         "waits_for": "settle",
@@ -126,9 +150,16 @@ POPULATIONS = {
         "equations": "RELAY",
         "units": "each option",
         "baseline": "relay_baseline",
-        "inputs": {"d1": "from above", "gpe": "from above", "hold": "by channel"},
+        "inputs": {
+            "d1": "from above",
+            "gpe": "from above",
+            "hold": "by channel",
+            "effort_above": "by channel",
+        },
         "linear": True,
     },
+    "effort": {"when": "costs", "equations": "EFFORT", "units": "each level"},
+    "effort_above": {"when": "costs", "equations": "EFFORT", "units": "each option"},
     "hold": [
         {
             "when": "best next value",
@@ -156,5 +187,5 @@ PARAMETERS = {
     "tonic": 25 * Hz,  # chosen: above striatum.value_range, so that no dip is cut off
     "relay_baseline": 50 * Hz,  # chosen: above any value
     "tau_hold": 10 * ms,  # chosen: as fast as a population
-    "hold_baseline": 30 * Hz,  # chosen: above any loss
+    "hold_baseline": 30 * Hz,  # chosen: above any value
 }

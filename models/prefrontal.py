@@ -20,9 +20,23 @@ got : 1
 satiety : 1 (constant)
 """
 
+# An inhibitory unit follows each of those, since a cell cannot both excite and inhibit: gains reach
+# a plan from `worth`, and losses from here.
+AVERSION = """
+drive = worth_baseline + worth : Hz
+worth : Hz
+got : 1
+"""
+
+TO_AVERSION = """
+worth_post = r_pre - source_baseline : Hz (summed)
+got_post = got_pre : 1 (summed)
+"""
+
 # `unit_rate` turns units of reward into a rate. Each mean is learned at the rate max(1 / tries, α).
 PLAN = """
-drive = plan_baseline + clip(unit_rate * (effort + keenest * payoff) + outlook, -inf*Hz, plan_baseline) : Hz
+prospect = unit_rate * (effort + keenest * (payoff - loss)) + outlook : Hz
+drive = plan_baseline + clip(prospect, -inf*Hz, plan_baseline) : Hz
 taken = closing * ended * int(choice == unit) : 1 (constant over dt)
 payoff_rate = closing * ended * int(choice == unit) * clip(1 / (tries + 1), alpha, 1) : 1 (constant over dt)
 lead_rate = closing * ended * int(choice == unit) * clip(1 / (tries + 1), beta, 1) : 1 (constant over dt)
@@ -31,6 +45,7 @@ lapse = move_discount : 1 (constant over dt)
 dtries/dt = taken / dt : 1
 deffort/dt = payoff_rate * (exertion - effort) / dt : 1
 payoff : 1
+loss : 1
 outlook : Hz
 unit : integer (constant)
 place : integer (constant)
@@ -46,10 +61,13 @@ ended : 1 (linked)
 move_discount : 1 (linked)
 """
 
-FROM_WORTH = """
+_EXPECTATION = """
 dw/dt = payoff_rate_post * (got_pre - w) / dt : 1 (clock-driven)
-payoff_post = w * (r_pre - source_baseline) / worth_baseline : 1 (summed)
+present_worth = (r_pre - source_baseline) / worth_baseline : 1
 """
+
+FROM_WORTH = _EXPECTATION + "payoff_post = clip(w, 0, inf) * present_worth : 1 (summed)"
+FROM_AVERSION = _EXPECTATION + "loss_post = clip(-w, 0, inf) * present_worth : 1 (summed)"
 
 FROM_OUTLOOK = """
 dw/dt = lead_rate_post * (lapse_post * int(arrival_post == place_pre) - w) / dt : 1 (clock-driven)
@@ -81,6 +99,13 @@ POPULATIONS = {
         "units": "each outcome",
         "baseline": "worth_baseline",
     },
+    "aversion": {
+        "when": "options",
+        "equations": "AVERSION",
+        "units": "each outcome",
+        "baseline": "worth_baseline",
+        "inputs": {"worth": {"pattern": "by channel", "synapse": "TO_AVERSION"}},
+    },
     "plan": {
         "when": "options",
         "equations": "PLAN",
@@ -88,6 +113,7 @@ POPULATIONS = {
         "baseline": "plan_baseline",
         "inputs": {
             "worth": {"pattern": "diffuse", "synapse": "FROM_WORTH"},
+            "aversion": {"pattern": "diffuse", "synapse": "FROM_AVERSION"},
             "outlook": {"pattern": "from the next states", "synapse": "FROM_OUTLOOK"},
         },
     },

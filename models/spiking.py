@@ -75,6 +75,7 @@ OVERRIDES = {
     "population.dt": 2 * ms,  # chosen: a cell fires at most once a step, so up to 500 Hz
     "population.shortfall": 0.05 * Hz,  # chosen: noise alone makes a drive dip below zero
     "world.teach_time": 200 * ms,  # chosen: an error needs this long to be counted in spikes
+    "world.cue_time": 100 * ms,  # chosen: likewise, within the sensing phase
     "world.residual": 5e-3,  # chosen: less would drown in the noise
     "world.leak": 3e-2,  # chosen, likewise
     "stimulation.slower_choice": 2.0,  # derived: tau is twice the rate form's

@@ -27,7 +27,7 @@ protocol : integer (constant)
 ON_STEP = """
 row = (state_pre * channels + action_pre) * second
 due = int(action_pre >= 0) * triggered(row, protocol_post) + int(action_pre < 0) * at_choice_post
-start = int(action_pre >= 0) * teach_at_pre + int(action_pre < 0) * (t + dt / 2)
+start = int(action_pre >= 0) * teach_at_pre + int(action_pre < 0) * (began_at_pre + dt / 2)
 onset_post += due * int(rand() < probability_post) * (start - onset_post)
 """
 

@@ -10,30 +10,23 @@ CONVENTIONS = 2
 # While one option is executed the others are silenced, so that only it takes the credit.
 _SHARED = """
 vetoed = int(action >= 0 and action != channel) * (1 - peeks * look) : 1
-teaching = learning_rate * clip(r / gate, 0, 1) * dopamine : 1
+engaged = clip(r / gate, 0, 1) : 1
+receptive = plastic : 1 (constant over dt)  # a synapse cannot read a linked signal
+signal = receptive * dopamine : Hz
+teaching = learning_rate * engaged * signal : 1
+drive = excitation - veto * vetoed : Hz
 cortex : Hz
 dopamine : Hz
 channel : integer (constant)
 peeks : 1 (constant)  # if the best next value counts, all options answer while cortex looks ahead
 look : 1 (linked)
+plastic : 1 (linked)
 learning_rate : second (constant)
 action : integer (linked)
 """
 
-D1 = (
-    """
-drive = cortex + w_premotor * premotor - veto * vetoed : Hz
-premotor : Hz
-"""
-    + _SHARED
-)
-
-D2 = (
-    """
-drive = cortex - veto * vetoed : Hz
-"""
-    + _SHARED
-)
+D1 = "excitation = cortex + w_premotor * premotor : Hz" + _SHARED
+D2 = "excitation = cortex : Hz" + _SHARED
 
 # Three factors: cortical activity, the striatal unit's own, and dopamine's change from baseline.
 SYNAPSE_D1 = """
@@ -55,7 +48,7 @@ excess = clip(learning_rate - loss_rate, 0*second, inf*second) : second
 prompt_rate = learning_rate - taught * excess : second (constant over dt)
 owed = learning_rate * clip(phasic, 0, inf) + loss_rate * clip(phasic, -inf, 0) : second
 late = closing * taught * (owed - prompt_rate * phasic) / dt : 1 (constant over dt)
-release = prompt_rate * dopamine + late : 1
+release = prompt_rate * signal + late : 1
 marking = closing * taught * int(not over) * (1 - below_top) * trace * move_discount : 1 (constant over dt)
 clearing = closing * clip(taught + int(over), 0, 1) : 1 (constant over dt)
 fading = closing * taught * vetoed * forgetting : 1 (constant over dt)
@@ -76,7 +69,7 @@ SLOW_D2 = D2 + _SLOW
 # A synapse that was paired stays eligible, less so after each move, until the episode is over.
 # One whose cortex is active while its option is vetoed falls back toward its naive weight.
 _SLOW_SYNAPSE = """
-paired = r_pre / active_rate * clip(r_post / gate, 0, 1) : 1
+paired = r_pre / active_rate * engaged_post : 1
 credit = paired + eligibility * (1 - paired) : 1
 deligibility/dt = (marking_post * credit - clearing_post * eligibility) / dt : 1 (clock-driven)
 forgotten = fading_post * r_pre / active_rate * (w - naive_rate / active_rate) / dt : Hz

@@ -2,7 +2,8 @@
 premotor units. It never sees a value.
 
 A step has these phases: sense and choose, if a decision is due; look ahead, if the top level
-learns here; settle; teach; and a tail, in which dopamine returns to its baseline.
+learns here; settle; teach; and a tail, in which dopamine returns to its baseline. An episode's first
+step comes after any `interval`, and dopamine answers its cue as sensing ends.
 The task's tables are TimedArrays with one row, of one second, for each state or for each step.
 """
 
@@ -51,7 +52,9 @@ acc_winners : 1
 acc_winner : 1
 arbiter_winners : 1
 arbiter_winner : 1
+opening : 1           # whether this step is the first of its episode
 began_at : second
+cue_at : second       # when dopamine starts to answer this episode's cue
 reaction_time : second
 go_at : second
 look_until : second
@@ -117,7 +120,9 @@ blocked = walking and available(here, action) == 0
 chosen = over or ended > 0 or renewed or blocked or waited >= span(control * second)
 control -= int(chosen and soft) * (control + 1)
 action = int(not chosen) * (int(walking) * action + int(not walking) * int(outcome_at(here))) - int(chosen)
-began_at = t
+opening = int(over)
+began_at = t + opening * interval
+cue_at = opening * (began_at + dt / 2 + sense_time - cue_time) + (1 - opening) * cue_at
 """
 
 # After either event. Times fall between ticks, so that no rounding moves a phase.
@@ -137,10 +142,9 @@ paid = 0
 felt = 0
 reward = 0 * Hz
 drug = drug_bias * biased(row)
-now = t + dt / 2
-go_at = now + sense_time + never * acting
-look_until = now + look_time * teaches(row, top) * onward * acting
-teach_at = look_until + settle_time + never * (1 - acting)
+go_at = began_at + dt / 2 + sense_time + never * acting
+look_until = t + dt / 2 + look_time * teaches(row, top) * onward * acting
+teach_at = clip(look_until + settle_time, cue_at + opening * cue_pause, never) + never * (1 - acting)
 close_at = teach_at + teach_time + tail_time - dt
 """
 
@@ -236,18 +240,25 @@ input_winner_post = entry * int(r_pre > threshold) : 1 (summed)
 entry : 1 (constant)
 """
 
-# The world's signals to each level. `closing` is the last tick of a step.
+# The world's signals to each level. `closing` is the last tick of a step. Synapses are not `plastic`
+# from the cue until teaching, or the cue's value would teach itself and run away.
 LEVEL = """
 go = int(level == control and t > go_at) : 1 (constant over dt)
 look = int(level == top and t < look_until) : 1 (constant over dt)
 teach = taught * int(t > teach_at and t < teach_at + teach_time) : 1 (constant over dt)
+cue = int(t > cue_at and t < cue_at + cue_time) : 1 (constant over dt)
+plastic = 1 - opening * int(t > cue_at and t < teach_at) : 1 (constant over dt)
 closing = int(t > close_at) : 1 (constant over dt)
+visible = int(t > began_at + dt / 2) : 1 (constant over dt)
 shown : integer
 taught : 1
 reward : Hz
 level : integer (constant)
 feels : 1 (constant)  # among options, only the top level is paid
 control : integer (linked)
+opening : 1 (linked)
+began_at : second (linked)
+cue_at : second (linked)
 go_at : second (linked)
 look_until : second (linked)
 teach_at : second (linked)
@@ -262,6 +273,10 @@ reward_post = feels_post * reward_pre
 
 PARAMETERS = {
     "teach_time": 20 * ms,  # chosen: about the delay from a weight to dopamine
+    "interval": 0 * second,  # chosen: between episodes, while cortex is silent
+    "cue_time": 20 * ms,  # chosen: the last of the sensing phase, in which dopamine answers the cue
+    "cue_pause": 0 * second,  # chosen: the least time from the cue to teaching
+    "shortest_tail": 0 * second,  # chosen
     "residual": 4e-4,  # chosen: the share of a transient that may outlast a settling phase
     "leak": 4e-3,  # chosen: the share of a dopamine response that may outlast the tail
     "threshold": 20 * Hz,  # chosen: a premotor unit above it, alone, is the choice

@@ -25,7 +25,7 @@ NOTE = (
 NOT_SPIKING = "spiking circuits share its wiring"
 PLACES = {
     "levels": (1.2, 3.5), "world": (3, 3.4), "cortex": (0, 1.5), "d1": (1.5, 1.9), "d2": (1.5, 0.2),
-    "gpe": (3.3, 0.2), "gpi": (4.6, 1.2), "thalamus": (4.9, 2.6), "premotor": (3.2, 2.2),
+    "gpe": (3.3, 0.2), "gpi": (4.6, 1.2), "thalamus": (4.9, 2.6), "premotor": (3.2, 2.2), "pv": (4.3, 3.5),
     "dopamine": (0.3, -0.9), "relay": (2.3, -1.3), "hold": (4.3, -0.9),
 }  # fmt: skip
 LOOP = ("cortex", "d1", "gpi", "thalamus", "premotor")

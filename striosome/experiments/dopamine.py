@@ -20,14 +20,17 @@ CLAIM = (
     "The response to the food cue appears at the top level first and reaches the motor level "
     "last, while the drug drives every level from the first trial; all fade once learned."
 )
-NOTE = "The paper has no such figure. It shows the errors that its equations imply."
+NOTE = (
+    "The paper has no such figure. It shows the errors that its equations imply, which teach. "
+    "Dopamine's lasting answer to the onset of a trial teaches nothing, and is left out."
+)
 TRIALS = 100  # of each outcome
 # An error is the difference of two values, each of which follows the reference within 0.06.
 # Spikes give it an SD of 1.2, and of 50,000 errors the furthest lies within 5 SD.
 TOLERANCE = {"rate": 0.12, "spiking": 6}
 TASK = load_task("food-drug").changed(episodes=3 * TRIALS)
 EACH_STEP = ["world.state", "world.action", "dopamine.error"]  # of the reference
-EACH_TICK = ["world.state", "world.reward", "dopamine.r"]  # of a circuit
+EACH_TICK = ["world.state", "world.reward", "dopamine.r", "levels.plastic"]  # of a circuit
 
 
 def errors(reference: Learning) -> list[Floats]:
@@ -36,9 +39,10 @@ def errors(reference: Learning) -> list[Floats]:
 
 
 def released_dopamine(setup: Setup, circuit: Learning, agent: int) -> Floats:
-    """Return the dopamine released in each step, in units of reward, shape (step, level)."""
+    """Return the dopamine that teaches in each step, in units of reward, shape (step, level)."""
     parameters = setup.parameters(setup.model)
     above_tonic = recorded(circuit, agent, "dopamine.r") - float(parameters["dopamine.tonic"])
+    above_tonic *= recorded(circuit, agent, "levels.plastic")  # not the answer to the start's cue
     state = recorded(circuit, agent, "world.state")[:, 0]
     step_ends = np.flatnonzero(np.diff(state)) + 1  # each step leads to another state
     released = np.diff(above_tonic.cumsum(axis=0)[step_ends], axis=0, prepend=0)

@@ -81,7 +81,7 @@ def test_the_circuit_follows_the_reference_in_any_task(seed):
         ("striatum", "* trace * move_discount", "* trace * 0.5"),
         ("striatum", "+ loss_rate * clip(phasic", "+ learning_rate * clip(phasic"),
         ("striatum", "vetoed * forgetting", "vetoed * forgetting / 2"),
-        ("dopamine", "+ earned + effort)", "+ earned)"),
+        ("dopamine", "+ earned - effort)", "+ earned)"),
         ("amygdala", "clip(intake, 0, 1)", "0.5 * intake"),
     ],
 )
@@ -161,7 +161,7 @@ def test_every_kind_of_control_chooses_as_in_the_reference_and_a_blind_planner_d
         return (gaps / np.hypot(circuit["sem"], reference["sem"])).max()
 
     assert standard_errors_off(taking(task, "rate", 32)) < 4  # the worst of eight comparisons
-    blind = edited("prefrontal", "payoff) + outlook", "payoff) + 0 * outlook")
+    blind = edited("prefrontal", "loss)) + outlook", "loss)) + 0 * outlook")
     (tmp_path / "prefrontal.py").write_text(blind.sources["prefrontal"], encoding="utf-8")
     assert standard_errors_off(taking(task, "rate", 32, models=tmp_path)) > 4
 
