@@ -30,6 +30,7 @@ POPULATION_KEYS = (
     "time_constant",
     "linear",
     "rates",
+    "dynamics",
     "pool_share",
 )
 INPUT_KEYS = ("pattern", "synapse", "initial")
@@ -77,6 +78,7 @@ class Population:
     time_constant: Any  # None for an ordinary population
     linear: bool
     rates: tuple[str, ...]
+    dynamics: str  # the text that turns a drive into a rate
     pool_share: float
 
 
@@ -235,6 +237,8 @@ class _Reader:
         }
         self.namespace["tau"] = self.models["population.tau"]
         self.namespace |= borrowed | self.models.parameters(self.area)
+        if "dynamics" in form and self.models.spiking:
+            self.refuse('spiking cells cannot take its "dynamics". Use --model rate.')
         on = self.table('"on"', form.get("on", {}), "event", self.vocabulary.events)
         phase = form.get("waits_for")
         return Population(
@@ -252,6 +256,7 @@ class _Reader:
             time_constant=self.time_constant(form),
             linear=bool(form.get("linear")),
             rates=tuple(map(str, _listed(form.get("rates", "r")))),
+            dynamics=self.text(form.get("dynamics", "population.RATE")),
             pool_share=self.value("the pool's share", form.get("pool_share", 1)),
         )
 

@@ -66,6 +66,7 @@ def _add_population(
         layout.level,
         *texts,
         rates=population.rates,
+        dynamics=population.dynamics,
         baseline=population.baseline,
         order=order,
         pool_share=population.pool_share,

@@ -48,6 +48,7 @@ class Assembly(Parts):
         levels: ArrayLike,
         *texts: str,
         rates: Sequence[str] = ("r",),
+        dynamics: str = "population.RATE",
         baseline: Any = 0 * brian2.Hz,
         order: int = 0,
         pool_share: float = 1,
@@ -57,20 +58,21 @@ class Assembly(Parts):
         """Add a unit for each of `levels`, which starts at `baseline`.
 
         The `texts` define the `drive` of the rate r; for other `rates`, such as q, `q_drive`.
+        The text `dynamics` turns a drive into a rate.
         In the spiking form each unit has `pool_share` of the usual number of cells.
         Each of `inputs` becomes a variable in Hz, beside those that the texts declare.
         """
         equations = self.text(name, *texts) + "\n"
         equations += "".join(f"{source} : Hz\n" for source in inputs)
         if self.models.spiking:
-            dynamics = pool_equations(self, name, pool_share)
+            to_rate = pool_equations(self, name, pool_share)
         else:
-            dynamics = self.text(name, "population.RATE")
+            to_rate = self.text(name, dynamics)
             if np.size(levels) >= self.models["population.many_units"]:
                 hastened = self.text(name, "population.HASTENED").strip()
-                dynamics = _rewrite(dynamics, "dr/dt", hastened.replace("CHANGE", r"(\g<right>)"))
+                to_rate = _rewrite(to_rate, "dr/dt", hastened.replace("CHANGE", r"(\g<right>)"))
         for rate in rates:
-            equations += renamed(dynamics, rate)
+            equations += renamed(to_rate, rate)
             values[rate] = baseline
             if "spiking.SMOOTHING" in self.texts[name]:
                 values[renamed("smoothed", rate)] = baseline

@@ -255,7 +255,7 @@ class SpiralAgents:
             "the values span more than the circuit's precision": self.imprecise[:, None],
         }
         allowed = float(models["population.shortfall"]) * ensemble.time[:, None]
-        linear = [name for name, population in self.anatomy.items() if population.linear]
+        linear = [name for name in self.anatomy if "overload" in self.circuit.parts[name].equations]
         floors = {f"{name} saturated": ensemble[f"{name}.overload"] > allowed for name in linear}
         floors["striatum saturated"] = weights < float(
             models["striatum.gate"] / models["cortex.active_rate"]

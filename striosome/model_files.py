@@ -14,8 +14,13 @@ import striosome.models
 from striosome.models._earlier import FINGERPRINTS
 
 from .errors import InputError, choices
+from .model_amendments import amended
 
 SHIPPED = Path(striosome.models.__file__).parent
+# Each set but the plain one is a folder like a user's own, which holds only what differs.
+SETS = {"plain": SHIPPED, "physiological": SHIPPED / "physiological"}
+# What a file's REFUSES can name, each with the reason why these models cannot do it.
+USES = ("spiking", "learn", "plan", "discover")
 # Each file says which version of the conventions it follows; the first release's say nothing.
 # When a released file changes, raise this, and add the release's `fingerprints` to `_earlier.py`.
 CONVENTIONS = 2
@@ -33,19 +38,36 @@ def _areas(folder: Path) -> dict[str, Path]:
 READ_BY_WIRING = ("navigation", "population", "spiking", "stimulation", "world")
 
 
+def is_set(folder: str | os.PathLike[str]) -> bool:
+    """Return whether this is the name of a shipped set. A folder of model files comes first."""
+    return os.fspath(folder) in SETS and not _areas(Path(folder))
+
+
+def _users_areas(folder: str | os.PathLike[str]) -> dict[str, Path]:
+    areas = _areas(SETS[os.fspath(folder)] if is_set(folder) else Path(folder))
+    if not areas:
+        raise InputError(
+            f"{folder} has no model files. Use one of the sets {choices(str(folder), SETS)}, "
+            f"or make some: striosome models {folder}"
+        )
+    return areas
+
+
 def folder_digest(folder: str | os.PathLike[str]) -> str:
     """Return a hash of the model files in a folder."""
     texts = {area: path.read_bytes() for area, path in _areas(Path(folder)).items()}
     return hashlib.sha256(repr(texts).encode()).hexdigest()[:16]
 
 
-def copy_models(folder: str | os.PathLike[str]) -> Path:
+def copy_models(folder: str | os.PathLike[str], models: str = "plain") -> Path:
     """Copy the model files into a folder, to edit them and pass as `models`.
 
     Parameters
     ----------
     folder
         It is made if need be. One that holds edited copies is refused, so no edit is lost.
+    models : "plain" or "physiological"
+        The set. Of the physiological one, the copy holds only what differs from the plain.
 
     Returns
     -------
@@ -59,8 +81,10 @@ def copy_models(folder: str | os.PathLike[str]) -> Path:
     ...     (copy_models(scratch) / "dopamine.py").is_file()
     True
     """
+    if models not in SETS:
+        raise InputError(f"There is no set '{models}'. Use one of {choices(models, SETS)}.")
     target = Path(folder)
-    copies = {target / path.name: path.read_bytes() for path in _areas(SHIPPED).values()}
+    copies = {target / path.name: path.read_bytes() for path in _areas(SETS[models]).values()}
     try:
         target.mkdir(parents=True, exist_ok=True)
         for path, content in copies.items():
@@ -88,21 +112,28 @@ class Models:
     paths: dict[str, str]
     overrides: dict[str, Any] = field(default_factory=dict)
     spiking: bool = False
-    bases: dict[str, str] = field(default_factory=dict)  # today's text, for each earlier file
+    bases: dict[str, str] = field(default_factory=dict)  # the shipped text that a file builds on
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str] | None = None) -> Models:
         """Read the shipped files, with those in `folder` in place of their namesakes.
 
-        A file from an earlier version counts for its edits alone, which are made to today's file.
+        `folder` may be the name of a set. A file that `AMENDS` its namesake is merged into it. One
+        from an earlier version counts for its edits alone, which are made to today's file.
         """
-        users = {} if folder is None else _areas(Path(folder))
-        if folder is not None and not users:
-            raise InputError(f"{folder} has no model files. Make some: striosome models {folder}")
+        users = {} if folder is None else _users_areas(folder)
         paths, bases = _areas(SHIPPED), {}
         for area, path in users.items():
             content = _executed(_read(path), str(path))
-            if _earlier_fingerprints(area, content, str(path)) is None:
+            if content.get("AMENDS"):
+                if area not in paths:
+                    raise InputError(
+                        f"{path} AMENDS a file that does not exist. Give it the name of one: "
+                        f"{choices(area, _areas(SHIPPED))}"
+                    )
+                bases[area] = _read(paths[area])
+                paths[area] = path
+            elif _earlier_fingerprints(area, content, str(path)) is None:
                 paths[area] = path
             elif _edits(area, content, str(path)):
                 bases[area] = _read(paths[area]) if area in paths else ""
@@ -121,6 +152,18 @@ class Models:
                     f"some, or give it the name of the file that it replaces: {shipped}"
                 )
 
+    def check_use(self, use: str) -> None:
+        """Refuse one of `USES`, if any file says that these models cannot do it."""
+        for area, content in self.contents.items():
+            reasons = content.get("REFUSES", {})
+            if not isinstance(reasons, dict) or not reasons.keys() <= set(USES):
+                raise InputError(
+                    f"{self.paths[area]}: REFUSES must be a dictionary that gives a reason for "
+                    f"any of {', '.join(USES)}."
+                )
+            if use in reasons:
+                raise InputError(f"These models refuse `{use}`: {reasons[use]}")
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Models, (self.sources, self.paths, self.overrides, self.spiking, self.bases)
 
@@ -130,8 +173,12 @@ class Models:
         for area, source in self.sources.items():
             path = self.paths[area]
             contents[area] = _executed(source, path)
-            if area in self.bases:
-                today = _executed(self.bases[area], path)
+            if area not in self.bases:
+                continue
+            today = _executed(self.bases[area], path)
+            if contents[area].get("AMENDS"):
+                contents[area] = amended(today, contents[area])
+            else:
                 contents[area] = _upgraded(area, contents[area], today, path)
         return contents
 
@@ -174,6 +221,7 @@ class Models:
 
     def as_spiking(self) -> Models:
         """Return the spiking form, with the parameter values that `spiking.py` gives it."""
+        self.check_use("spiking")
         own = self.changed(self.contents["spiking"].get("OVERRIDES", {}))
         return replace(own, overrides=own.overrides | self.overrides, spiking=True)
 

@@ -19,7 +19,7 @@ LAYERS = [
     {"worlds"},
     {"io"},
     {"model_files"},
-    {"models", "engine", "errors"},
+    {"models", "engine", "errors", "model_amendments"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 STANDING_ALONE = {"engine", "models"}

@@ -40,9 +40,15 @@ def backends(
     folder: PathLike | None,
     overrides: Mapping[str, Any] | None,
     threads: int | None,
+    use: str = "learn",
 ) -> list[tuple[Backend, dict[str, str]]]:
-    """Return a backend for each swept model and parameter value, with the labels for its rows."""
+    """Return a backend for each swept model and parameter value, with the labels for its rows.
+
+    Models that refuse the `use` to which they will be put are refused here.
+    """
     equations = _circuit_models(model, simulator, folder, overrides)
+    if equations:
+        equations.check_use(use)
     threads = threads if threads is None else whole("threads", threads, 1)
     found = []
     for variant in combinations({"model": model, **(overrides or {})}):

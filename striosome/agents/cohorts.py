@@ -11,7 +11,7 @@ import numpy as np
 from striosome.errors import InputError
 from striosome.io.archives import Arrays
 from striosome.io.arguments import PathLike, Swept
-from striosome.model_files import folder_digest
+from striosome.model_files import folder_digest, is_set
 from striosome.tasks import Intervention, Tables, Task
 from striosome.tasks.tables import Label
 from striosome.worlds import Floats, Ints, World
@@ -140,7 +140,8 @@ class Runner:
         ):
             edited = None
             if self.folder is not None and backend.digest:
-                edited = EditedModels(str(Path(self.folder).resolve()), folder_digest(self.folder))
+                place = self.folder if is_set(self.folder) else Path(self.folder).resolve()
+                edited = EditedModels(str(place), folder_digest(self.folder))
             found.append((Cohort(tags.pop("model"), tags, [], edited), backend))
         return found
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from striosome.errors import InputError
 from striosome.io.arguments import Swept
-from striosome.model_files import folder_digest
+from striosome.model_files import folder_digest, is_set
 from striosome.tasks import Intervention, Task
 
 from .backends import Backend
@@ -72,7 +72,7 @@ def models_folder(edited: EditedModels | None) -> Path | None:
     """Return the folder of model files with which the agents learned, if it is as it was."""
     if edited is None:
         return None
-    if folder_digest(edited.folder) != edited.digest:
+    if not is_set(edited.folder) and folder_digest(edited.folder) != edited.digest:
         raise InputError(
             f"The saved agents learned with the model files in {edited.folder}, which have moved "
             "or changed since. Say which to use with --models."

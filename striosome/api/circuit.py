@@ -172,8 +172,8 @@ def circuit(
         A maze's clusters, in place of those that would be discovered.
     set : dict
         Other values for parameters in `models/`, as in `{"dopamine.tonic": "30*Hz"}`.
-    models : path
-        A folder of edited model files.
+    models : "plain", "physiological" or path
+        A shipped set of model files, or a folder of edited ones.
     lesion : str or list of str
         Parts to cut or scale, as in "relay", "relay:0" or "d2=0.5".
     **settings

@@ -132,7 +132,7 @@ def discover(
     [0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2]
     """
     world = load_world(world)
-    backend = only(backends(model, simulator, models, set, threads), "discover")
+    backend = only(backends(model, simulator, models, set, threads, "discover"), "discover")
     counts = checked_counts(world, clusters, backend, SPARE_CLUSTERS if unequal else 1)
     if not counts:
         raise InputError("clusters needs at least one level.")

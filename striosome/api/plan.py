@@ -146,7 +146,7 @@ def plan(
     [1, 1]
     """
     world, seed = load_world(world), whole("seed", seed)
-    variants = backends(model, simulator, models, set, threads)
+    variants = backends(model, simulator, models, set, threads, "plan")
     runners = [backend for backend, _ in variants]
     given, counts = checked_levels(world, clusters, hierarchy, weights, runners)
     cells = _checked_cells(budget, noise)

@@ -126,7 +126,7 @@ def planner(
     """
     world, seed = load_world(world), whole("seed", seed)
     one_of("model", model, CircuitModel)
-    backend = only(backends(model, simulator, models, set, threads), "planner")
+    backend = only(backends(model, simulator, models, set, threads, "plan"), "planner")
     given, counts = checked_levels(world, clusters, hierarchy, weights, [backend])
     settings = Planning(
         gamma=positive("gamma", gamma, 1 - 1e-9),

@@ -319,6 +319,9 @@ def score(
 
 
 @app.command()
-def models(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+def models(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    models: Annotated[str, option("The set to copy: plain or physiological.", "SET")] = "plain",
+) -> None:
     """Copy the equations into DIR, to edit them and pass as --models DIR."""
-    print(f"Wrote {striosome.copy_models(folder)}. Use it with --models {folder}")
+    print(f"Wrote {striosome.copy_models(folder, models)}. Use it with --models {folder}")

@@ -42,7 +42,9 @@ SetOption = Annotated[
         "--set",
     ),
 ]
-ModelsOption = Annotated[Path | None, option("A folder of edited model files.", "DIR")]
+ModelsOption = Annotated[
+    Path | None, option("plain, physiological, or a folder of edited model files.", "SET|DIR")
+]
 WorldArgument = Annotated[
     str, typer.Argument(help="A map, image, graph or edge list, or a built-in like rooms:4x4.")
 ]
