@@ -27,8 +27,18 @@ def largest_gains(tables: Tables, gains: Floats) -> Floats:
     return np.column_stack(largest)
 
 
+def check_supported(conditions: Conditions) -> None:
+    """Refuse a setting that only the reference has."""
+    lacking = conditions.temperament
+    if conditions.lower_learning_rate is not None:
+        lacking.append("lower_learning_rate")
+    if lacking:
+        raise InputError(f"The circuits have no {lacking[0]}. Drop it, or use --model tabular.")
+
+
 def bounds(tables: Tables, conditions: Conditions, discounting: Discounting) -> tuple[float, float]:
     """Return an agent's lowest and highest possible value."""
+    check_supported(conditions)
     pulses = sum(
         abs(pulse.stimulation) * pulse.duration / TEACHING
         for pulse in conditions.timed

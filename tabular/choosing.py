@@ -10,6 +10,7 @@ from striosome.worlds import Bools, Floats
 from .compiled import Records, Stream, draw, inlined, records
 from .interventions import transmission
 from .mazes import Maze, Move
+from .temperament import Temperament, add_urges
 
 SOFT = -1  # as a level in control; the planner, or weights, count as the level above the top
 NOT_OFFERED = -1e300  # as a score: below any other, and yet above an option with no route
@@ -87,12 +88,18 @@ def arbitrate(maze: Maze, policy: Policy, q: Floats, state: int, random: Stream)
         row = min(state, len(policy.prospects) - 1)
         best = best_value(maze.moves, policy.offered, policy.prospects[row], state)
         claims[levels] = policy.controllers[levels].selectivity * (best - policy.control_cost)
-    return _softmax_draw(claims, random)
+    exponentiate(claims)
+    return draw(claims, random)
 
 
 @inlined
-def choose(maze: Maze, policy: Policy, q: Floats, level: int, state: int, random: Stream) -> int:
-    """P(option) ∝ exp(value / temperature), with one level's value or the weighted sum of all."""
+def weigh(
+    maze: Maze, policy: Policy, temperament: Temperament | None, q: Floats, level: int, state: int
+) -> None:
+    """P(option) ∝ exp(value / temperature + urges), which is left in the policy's `scores`.
+
+    The value is one level's, or the weighted sum of all.
+    """
     levels, scores, controllers = maze.levels, policy.scores, policy.controllers
     for channel in range(len(scores)):
         if not maze.moves[state, channel].available:
@@ -107,15 +114,16 @@ def choose(maze: Maze, policy: Policy, q: Floats, level: int, state: int, random
             for each in range(levels):
                 score += q[maze.nodes[state, each].unit, channel] * controllers[each].weight
         scores[channel] = score
-    return _softmax_draw(scores, random)
+    if temperament is not None:
+        add_urges(temperament, maze.moves, state, scores)
+    exponentiate(scores)
 
 
 @inlined
-def _softmax_draw(scores: Floats, random: Stream) -> int:
-    """Return k with chance in proportion to exp(scores[k]), which it overwrites."""
+def exponentiate(scores: Floats) -> None:
+    """score ← exp(score − the best score)"""
     best = -np.inf
     for k in range(len(scores)):
         best = max(best, scores[k])
     for k in range(len(scores)):
         scores[k] = 1.0 if scores[k] == best else np.exp(scores[k] - best)
-    return draw(scores, random)

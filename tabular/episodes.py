@@ -10,13 +10,15 @@ from numpy.typing import NDArray
 
 from striosome.worlds import Bools, Floats, Ints
 
-from .choosing import SOFT, Policy, arbitrate, choose
+from .choosing import SOFT, Policy, arbitrate, weigh
 from .compiled import Stream, compiled_in_place, draw, inlined
-from .expectations import Expectations, learn
+from .expectations import Expectations, fade, learn
 from .looking_ahead import Plan, look_ahead, start_over
 from .mazes import Maze, first_state
 from .payouts import UNSCRIPTED, Paid, Schedules, Terms, adjust, end_episode, pay
+from .subjects import Subject, discounted, meet, payment, predict, stand_in
 from .teaching import Pulses, Rule, Step, Trace, carry_back, error, forget, stimulate
+from .temperament import Temperament, note_choice, regret, rivals, utility_gain
 
 
 class Script(NamedTuple):
@@ -66,6 +68,8 @@ def run_episodes(
     left_behind: Ints,
     schedules: Schedules | None,
     known: Expectations | None,
+    temperament: Temperament | None,
+    subject: Subject | None,
     q: Floats,
     random: Stream,
     pulse_random: Stream,
@@ -75,7 +79,8 @@ def run_episodes(
     """Learn `q`, fill in the `log`, and return the number of decisions and of steps.
 
     `left_behind` holds the states that are still to be taught. If it has room for several,
-    learning waits for the controlling option to end.
+    learning waits for the controlling option to end. A `subject`'s trials take the place of the
+    task's payments and transitions, and of the agent's choices unless it is to make its own.
     """
     decisions = steps = 0
     if plan is not None:
@@ -87,20 +92,30 @@ def run_episodes(
                 schedules.block[0] = script.blocks[episode]
         else:
             state = first_state(maze, random)
-        channel = moves = waited = pending = marked = 0
+        channel = moves = waited = pending = marked = row = chosen_in = 0
         deciding, decided_in, level = True, -1, policy.control
         while True:
             if deciding:
-                if plan is not None and known is not None:
+                if plan is not None and known is not None and policy.plans:
                     look_ahead(plan, known, policy.prospects)
                 if len(script.levels):
                     level = script.levels[decisions % len(script.levels)]
                 elif policy.control == SOFT:
                     level = arbitrate(maze, policy, q, state, random)
-                if len(script.channels):
+                if subject is not None:
+                    row = meet(subject, maze, policy, episode, decisions, state)
+                    weigh(maze, policy, temperament, q, level, state)
+                    predict(subject, maze, policy, q, decisions, state)
+                    row = stand_in(subject, maze, policy, episode, decisions, row, random)
+                    channel = subject.trials.channel[row]
+                elif len(script.channels):
                     channel = script.channels[decisions % len(script.channels)]
                 else:
-                    channel = choose(maze, policy, q, level, state, random)
+                    weigh(maze, policy, temperament, q, level, state)
+                    channel = draw(policy.scores, random)
+                if temperament is not None:
+                    note_choice(temperament, maze.moves, state, channel)
+                    chosen_in = state
                 decided_in = maze.nodes[state, level].unit if level < maze.levels else -1
                 log.choices[episode, channel] += 1
                 decisions += 1
@@ -109,7 +124,7 @@ def run_episodes(
                 channel = maze.outcome[state]
 
             move = maze.moves[state, channel]
-            if move.certain:
+            if move.certain or subject is not None:
                 branch = 0
             elif steps < len(script.branches):
                 branch = min(script.branches[steps], maze.chances.shape[2] - 1)
@@ -118,14 +133,20 @@ def run_episodes(
             following = maze.successors[state, channel, branch]
 
             paid, earned, delay, block = Paid(0, np.uint64(0), 0.0, 0.0), 0.0, 0.0, 0
-            if move.payer >= 0:
+            if subject is not None:
+                if move.ends:
+                    paid, following = payment(subject, terms, row), subject.trials.following[row]
+            elif move.payer >= 0:
                 scripted = script.paid[steps] if steps < len(script.paid) else UNSCRIPTED
                 paid = pay(terms, schedules, move.payer, branch, scripted, random)
                 log.received[episode] |= paid.outcomes
+            if temperament is not None:
+                paid = _as_felt(temperament, terms, paid)
+                earned = temperament.traits[0].habit_bias
             if schedules is not None:
                 delay, block = adjust(schedules, move.payer), int(schedules.block[0])
             if known is not None:
-                earned = known.learning.drug_bias * known.drug_chance[move.choice]
+                earned += known.learning.drug_bias * known.drug_chance[move.choice]
                 if move.ends:
                     learn(known, move.choice, paid.outcomes, terms.by_outcome, following)
                     if plan is not None:
@@ -142,6 +163,8 @@ def run_episodes(
             waited += move.waits
             walking = following >= 0 and maze.outcome[following] < 0
             over = following < 0 or (walking and moves >= maze.cap)
+            if subject is not None:
+                over |= move.ends and subject.trials.ends[row]
             deciding = walking and (move.ends or not maze.moves[following, channel].available)
             if level < maze.levels and not over:  # has its option reached a node, or waited a move?
                 node = maze.nodes[following, level]
@@ -159,12 +182,70 @@ def run_episodes(
                 )
                 pending = 0
             if over:
+                if temperament is not None and known is not None and following < 0:
+                    last = Step(chosen_in, channel, following, paid.discounted, earned)
+                    _learn_forgone(maze, rule, temperament, subject, row, q, last)
+                    _forget_plans(temperament, known, plan, move.choice)
                 log.capped[episode] = following >= 0 or not move.proper
                 break
             state = following
         if schedules is not None:
             end_episode(schedules, random)
     return decisions, steps
+
+
+@inlined
+def _as_felt(temperament: Temperament, terms: Terms, paid: Paid) -> Paid:
+    """Scale what the loops and the planner learn from by its utility. The log keeps the reward."""
+    temperament.last_reward[0] += paid.reward
+    gain = utility_gain(temperament.traits[0], paid.reward)
+    for outcome in range(len(terms.by_outcome)):
+        terms.by_outcome[outcome] *= gain
+    return Paid(paid.slots, paid.outcomes, paid.reward, paid.discounted * gain)
+
+
+@inlined
+def _learn_forgone(
+    maze: Maze,
+    rule: Rule,
+    temperament: Temperament,
+    subject: Subject | None,
+    row: int,
+    q: Floats,
+    last: Step,
+) -> None:
+    """The top level learns what the episode's `last` decision could have paid instead.
+
+    Unless that was shown, it supposes that the other options share the opposite of what was paid.
+    """
+    traits, top = temperament.traits[0], maze.levels - 1
+    if traits.forgone_learning == 0:
+        return
+    unit, rates = maze.nodes[last.state, top].unit, rule.levels[top]
+    for other in range(len(rule.offered)):
+        if (
+            other != last.channel
+            and maze.moves[last.state, other].available
+            and rule.offered[other]
+        ):
+            forgone = -last.paid / rivals(maze.moves, rule.offered, last.state)
+            if subject is not None:
+                shown = subject.trials.forgone[row, other]
+                if not np.isnan(shown):
+                    forgone = shown * utility_gain(traits, shown) * discounted(subject, row)
+            q[unit, other] += regret(traits, q[unit, other], forgone, rates.alpha, rates.loss_alpha)
+
+
+@inlined
+def _forget_plans(
+    temperament: Temperament, known: Expectations, plan: Plan | None, spared: int
+) -> None:
+    traits = temperament.traits[0]
+    if traits.planner_forgetting > 0:
+        fade(known, spared, traits.planner_forgetting, traits.planner_optimism)
+        if plan is not None:
+            for state in range(len(plan.outlooks)):
+                plan.outlooks[state].stale = True
 
 
 @inlined

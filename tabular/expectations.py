@@ -96,3 +96,17 @@ def learn(
     for link in range(taken.first_link, taken.last_link):
         came = taken.discount if learning.link_state[link] == following else 0.0
         known.leads[link] += rate * (came - known.leads[link])
+
+
+@inlined
+def fade(known: Expectations, spared: int, share: float, optimism: float) -> None:
+    """expectation ← expectation + share · (optimism − expectation), for all choices but one
+
+    The optimism is held with the effort, since satiety changes neither.
+    """
+    outcomes = len(known.expected) // len(known.effort)
+    for choice in range(len(known.effort)):
+        lost = 0.0 if choice == spared else share
+        known.effort[choice] += lost * (optimism - known.effort[choice])
+        for outcome in range(outcomes):
+            known.expected[choice * outcomes + outcome] *= 1 - lost

@@ -19,6 +19,7 @@ from .mazes import Maze
 from .option_values import learned_discounts
 from .payouts import Schedules, Terms, Timetable
 from .teaching import Pulses, Rule, Trace
+from .temperament import Temperament, traits_of, utility_gain
 
 Order = Literal["step", "option"]
 BY_CHANCE = Script(*np.zeros((len(Script._fields), 0), np.int64))
@@ -147,7 +148,8 @@ class Learner:
     ) -> tuple[Log, int]:
         tables, prepared = self.tables, self._prepared(conditions)
         self.shared.maze = self.shared.maze or Maze.of(tables)
-        parts = tables.parted(known) if tables.has_options else {}
+        temperamental = bool(conditions.temperament)
+        parts = tables.parted(known) if tables.has_options or temperamental else {}
         log = Log(
             received=np.zeros(conditions.episodes, np.uint64),
             capped=np.zeros(conditions.episodes, bool),
@@ -167,6 +169,8 @@ class Learner:
             np.empty(tables.cap + 2 if self.order == "option" else 1, np.int64),
             prepared.timetable and Schedules.of(prepared.timetable, parts),
             prepared.learning and Expectations.of(prepared.learning, parts),
+            Temperament.of(tables, conditions, parts) if temperamental else None,
+            None,
             values,
             random[:1],
             random[1:],
@@ -205,7 +209,15 @@ class Learner:
 
     def _worth_at_the_start(self, conditions: Conditions) -> Floats:
         """In a world the planner's values are r·Γ, with the punishment and without the drug's bias."""
-        delay = conditions.gamma if self.tables.task.punishment_timing == "later" else 1
-        worth: Floats = np.multiply(conditions.rewards, conditions.satiety)
-        worth += delay * np.array(conditions.punishments)
+        traits = traits_of(conditions)[0]
+
+        def utility(amounts: Floats) -> Floats:
+            return amounts * np.array([utility_gain(traits, amount) for amount in amounts])
+
+        rewards = np.multiply(conditions.rewards, conditions.satiety, dtype=float)
+        punishments = np.array(conditions.punishments, float)
+        if self.tables.task.punishment_timing == "later":
+            worth = utility(rewards) + conditions.gamma * utility(punishments)
+        else:
+            worth = utility(rewards + punishments)
         return worth * self.ofc(conditions.gamma)[self.tables.start, : len(worth)]

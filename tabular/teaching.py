@@ -12,6 +12,7 @@ from .compiled import Index, Records, Stream, inlined, records, uniform
 from .discounting import discount, gains, targets
 from .interventions import pulses, transmission
 from .mazes import Maze
+from .temperament import Traits, traits_of
 
 
 class Lesson:
@@ -27,6 +28,7 @@ class Lesson:
 
 
 class Level:
+    heard: float  # what interventions leave of its errors
     alpha: float  # for errors above zero
     loss_alpha: float
     pulse: float  # what stimulation adds to this step's error
@@ -53,9 +55,17 @@ class Rule(NamedTuple):
         by_level["share"] = share
         by_level["offset"] = offset
         left = transmission(conditions, tables.levels).error
-        alpha, loss_alpha = conditions.learning_rate * left, conditions.loss_rate * left
-        levels = records(Level, tables.levels, alpha=alpha, loss_alpha=loss_alpha)
+        levels = records(Level, tables.levels, heard=left)
+        set_rates(levels, traits_of(conditions)[0])
         return cls(lessons, levels, np.array(conditions.offered), 1.0 - conditions.forgetting)
+
+
+@inlined
+def set_rates(levels: Records[Level], traits: Traits) -> None:
+    for number in range(len(levels)):
+        level, top = levels[number], number == len(levels) - 1
+        level.alpha = (traits.learning_rate if top else traits.lower_rate) * level.heard
+        level.loss_alpha = (traits.loss_rate if top else traits.lower_loss_rate) * level.heard
 
 
 class Pulses(NamedTuple):
@@ -79,15 +89,16 @@ class Mark:
 
 
 class Trace(NamedTuple):
-    carried: Floats  # (state, channel) λ times the discount of the top level's move
+    strength: float  # λ
+    discounts: Floats  # (state, channel) over the top level's move
     marks: Records[Mark]  # room to work in
 
     @classmethod
     def of(cls, tables: Tables, conditions: Conditions) -> Trace | None:
         if not conditions.trace:
             return None
-        carried = conditions.trace * discount(tables, conditions, tables.move_steps)
-        return cls(carried, records(Mark, tables.entries.size))
+        discounts = discount(tables, conditions, tables.move_steps)
+        return cls(float(conditions.trace), discounts, records(Mark, tables.entries.size))
 
 
 class Step(NamedTuple):
@@ -95,7 +106,7 @@ class Step(NamedTuple):
     channel: int
     following: int
     paid: float  # discounted
-    earned: float  # the drug's bias, where it is not given
+    earned: float  # the habit's bias, and the drug's where it is not given
 
 
 @inlined
@@ -133,7 +144,7 @@ def carry_back(
 
     A step that teaches then becomes fully eligible, and every eligibility falls.
     """
-    carried = trace.carried[step.state, step.channel] if lesson.taught else 1.0
+    carried = trace.strength * trace.discounts[step.state, step.channel] if lesson.taught else 1.0
     place = marked
     for number in range(marked):
         mark = trace.marks[number]

@@ -35,7 +35,11 @@ def plot(
     """Draw a variable around the events of each of the `columns`. See `Signals.plot_aligned`."""
     site, sites = _sites(alignment.unit_table(recordings, name), units)
     rows = pd.concat(columns.values())
-    by = _usual_groups(rows[rows.columns.intersection(all_events.columns)]) if by is None else list(by)
+    by = (
+        _usual_groups(rows[rows.columns.intersection(all_events.columns)])
+        if by is None
+        else list(by)
+    )
     for label in by:
         if label not in rows:
             raise InputError(f"The events have no '{label}'. Use {choices(label, rows)}.")

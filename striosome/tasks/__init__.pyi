@@ -29,6 +29,7 @@ from .settings import SETTINGS as SETTINGS
 from .settings import Settings as Settings
 from .settings import settings_of as settings_of
 from .settings import weights_in as weights_in
+from .subject_trials import SubjectTrials as SubjectTrials
 from .tables import Choices as Choices
 from .tables import Tables as Tables
 from .tabulation import tabulate as tabulate

@@ -1,6 +1,6 @@
 """What an agent meets while it learns: each phase's settings, cut into stretches of episodes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -10,7 +10,7 @@ from striosome.worlds import Bools, Floats
 
 from .lesions import efficacy
 from .sections import Intervention, Phase
-from .settings import Settings, settings_of, weights_in
+from .settings import Settings, biases_in, settings_of, weights_in
 from .tables import Tables
 from .task import Task
 
@@ -23,6 +23,7 @@ class Conditions(Settings):
     temperature: float
     drug_bias: float
     selectivity: float
+    largest_reward: float  # of the task, at which utility equals reward
     rewards: tuple[float, ...]  # by outcome
     punishments: tuple[float, ...]
     satiety: tuple[float, ...]  # each outcome's present worth, as a share of its usual one
@@ -54,6 +55,20 @@ class Conditions(Settings):
     def loss_rate(self) -> float:
         given = self.negative_learning_rate
         return self.learning_rate if given is None else given
+
+    @property
+    def lower_rate(self) -> float:
+        given = self.lower_learning_rate
+        return self.learning_rate if given is None else given
+
+    @property
+    def lower_loss_rate(self) -> float:
+        given = self.lower_learning_rate
+        return self.loss_rate if given is None else given
+
+    def option_biases(self, options: Sequence[str]) -> Floats:
+        given = biases_in(self.option_bias)
+        return np.array([given.get(name, 0) for name in options], float)
 
     @property
     def needs(self) -> tuple[bool, ...]:
@@ -124,6 +139,7 @@ def conditions_of(task: Task, phase: Phase | None = None) -> Conditions:
     outcomes = list(zip(task.outcome, pays, strict=True))
     return Conditions(
         **settings,
+        largest_reward=task.largest_reward,
         rewards=tuple(phase.rewards.get(o.name, o.reward) * on for o, on in outcomes),
         punishments=tuple(phase.punishments.get(o.name, o.punishment) * on for o, on in outcomes),
         satiety=tuple(

@@ -15,6 +15,22 @@ from typing import Annotated, Any, Literal
 from annotated_types import Ge, Gt, Le, Lt, MaxLen, MinLen
 
 MOST_LEVELS = 12
+LARGEST_URGE = 1000
+_BIAS = re.compile(r"(.+?):\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(?:\+|$)")
+
+# The settings by which a person or an animal departs from the papers' agent.
+TEMPERAMENT = (
+    "habit_bias",
+    "forgone_learning",
+    "planner_forgetting",
+    "curvature",
+    "loss_weight",
+    "option_bias",
+    "perseveration",
+    "chaining",
+    "repetition",
+    "win_stay",
+)
 
 
 @dataclass(frozen=True)
@@ -57,6 +73,22 @@ def weights_in(control: int | str | None) -> dict[str, float]:
     return {name: float(weight) for name, colon, weight in terms if colon}
 
 
+def _option_bias(value: Any) -> str:
+    """Return amounts by option, as in "left:0.5+right:-1"."""
+    if isinstance(value, Mapping):
+        value = "+".join(f"{name}:{amount}" for name, amount in value.items())
+    terms = _BIAS.findall(str(value))
+    if not terms or _BIAS.sub("", str(value)) or len(biases_in(str(value))) < len(terms):
+        raise ValueError(f"give each option once, as in left:0.5+right:-1, not {value!r}")
+    if any(abs(amount) > LARGEST_URGE for amount in biases_in(str(value)).values()):
+        raise ValueError(f"a bias is in log odds, and {LARGEST_URGE} at most in size")
+    return "+".join(f"{name}:{amount:.12g}" for name, amount in biases_in(str(value)).items())
+
+
+def biases_in(option_bias: str | None) -> dict[str, float]:
+    return {name.strip(): float(amount) for name, amount in _BIAS.findall(option_bias or "")}
+
+
 def _entries(value: Any) -> Any:
     """Read 4, "4" or "16, 4" as a list."""
     if isinstance(value, str):
@@ -68,6 +100,7 @@ Amount = Annotated[float, Ge(-1e12), Le(1e12)]
 Count = Annotated[int, Gt(0), Le(10**7)]
 Discount = Annotated[float, Gt(0), Le(1)]
 Share = Annotated[float, Ge(0), Le(1)]
+Urge = Annotated[float, Ge(-LARGEST_URGE), Le(LARGEST_URGE)]  # in log odds
 Sizes = Annotated[tuple[Count, ...], MaxLen(MOST_LEVELS), Parsed(_entries)]
 Control = Annotated[int | str, Parsed(_control)]
 
@@ -106,6 +139,30 @@ class Settings:
     trace: Share = setting(0, "λ, which carries the top level's errors back to earlier choices.")
     forgetting: Share = setting(0, "The share of their values that the options not taken lose.")
     transition_learning_rate: Share = setting(0.02, "The planner's α for where options lead.")
+    lower_learning_rate: Share | None = setting(
+        None, "The α of the levels below the top.", unset="as at the top"
+    )
+    habit_bias: Amount = setting(0, "Adds to the errors of every option that is taken, as D does.")
+    forgone_learning: Share = setting(
+        0, "Among options, the share of α at which those not taken learn what they would have paid."
+    )
+    planner_forgetting: Share = setting(
+        0, "Among options, the share of what the planner expects that fades in each episode."
+    )
+    planner_optimism: Amount = setting(0, "The reward toward which those expectations fade.")
+    curvature: Annotated[float, Ge(0), Le(10)] = setting(
+        1, "The power to which utility raises a reward. At 0 only its sign counts."
+    )
+    loss_weight: Annotated[float, Ge(0), Le(1000)] = setting(1, "Multiplies a loss's utility.")
+    option_bias: Annotated[str, Parsed(_option_bias)] | None = setting(
+        None, "Log odds that are added to options, as in left:0.5+right:-1."
+    )
+    perseveration: Urge = setting(0, "Log odds for a state's recent choices.")
+    perseveration_rate: Share = setting(0.3, "The α of the trace of those choices.")
+    chaining: Urge = setting(0, "Log odds for the options that have followed the last one before.")
+    chaining_rate: Share = setting(0.3, "The α of the trace of those sequences.")
+    repetition: Urge = setting(0, "Log odds for the last option, in whatever state it was taken.")
+    win_stay: Urge = setting(0, "Adds to repetition after a gain, and takes from it after a loss.")
     selectivity: Amount | None = setting(
         None,
         "Under soft control, how much a controller's best value counts.",
@@ -182,6 +239,11 @@ class Settings:
     discovery_seed: Annotated[int, Ge(0)] = setting(
         0, "The seed of the replays from which clusters are discovered.", scope="levels"
     )
+
+    @property
+    def temperament(self) -> list[str]:
+        """Those of `TEMPERAMENT` that are not at their defaults."""
+        return [name for name in TEMPERAMENT if getattr(self, name) != SETTINGS[name].default]
 
 
 @dataclass(frozen=True)

@@ -210,6 +210,10 @@ class Tables:
             "adjusted": paid,
             "dealt": paid,
             "block": [("number",), ("age",)],
+            "recent": chosen or [(option,) for option in options],
+            "chained": [(last, option) for last in options for option in options],
+            "last_option": [(option,) for option in options],
+            "last_reward": [()],
         }
 
     def parted(self, known: np.ndarray) -> dict[str, np.ndarray]:

@@ -27,7 +27,7 @@ from .option_checks import check_options
 from .options import Chances, Option
 from .section import OneOrMore, Section, State
 from .sections import Intervention, Outcome, Phase, SomeSettings
-from .settings import SETTINGS, Settings, weights_in
+from .settings import SETTINGS, Settings, biases_in, weights_in
 
 BUILT_IN_TASKS = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 LARGEST_TASK_FILE = 2**20  # bytes
@@ -127,18 +127,27 @@ class Task(Section, Settings, frozen=True):
         )
         return self.model_copy(update={"world": world, "outcome": outcomes})
 
+    def _amounts(self) -> dict[str, list[float]]:
+        """Return all that each outcome can pay."""
+        amounts = {outcome.name: [outcome.reward] for outcome in self.outcome}
+        for payment in (payment for option in self.option for payment in option.pays):
+            amounts[payment.outcome] += payment.amount or ()
+        return amounts
+
+    @property
+    def largest_reward(self) -> float:
+        """Before any phase. In a task with no reward, the size of the largest loss."""
+        every = [amount for outcome in self._amounts().values() for amount in outcome]
+        return max(*every, 0) or -min(every) or 1
+
     def defaults(self) -> dict[str, Any]:
         """Return the defaults that follow from the task itself, before any phase changes it.
 
         Rewards of 15 give the paper's temperature of 10 and its bias of 3.
         """
-        amounts = {outcome.name: [outcome.reward] for outcome in self.outcome}
-        for payment in (payment for option in self.option for payment in option.pays):
-            amounts[payment.outcome] += payment.amount or ()
-        every = [amount for outcome in amounts.values() for amount in outcome]
-        largest = max(*every, 0) or -min(every) or 1
+        amounts = self._amounts()
         drugs = [max(amounts[outcome.name]) for outcome in self.outcome if outcome.drug]
-        temperature = self.temperature or 2 * largest / 3
+        temperature = self.temperature or 2 * self.largest_reward / 3
         costs = [self.control_cost, *(phase.control_cost for phase in self.phase)]
         costly = any(cost is not None for cost in costs)
         return {
@@ -240,6 +249,8 @@ class Task(Section, Settings, frozen=True):
             if name not in outcomes:
                 raise ValueError(f"there is no outcome '{name}'. Use {choices(name, outcomes)}")
         named = [name for phase in self.phase for name in phase.unavailable]
+        named += biases_in(self.option_bias)
+        named += [name for phase in self.phase for name in biases_in(phase.option_bias)]
         for name in (*named, *(change.option for change in self.intervention if change.option)):
             if name not in self.options:
                 kind = "option" if self.option else "outcome"
@@ -296,6 +307,8 @@ class Task(Section, Settings, frozen=True):
             "level_gammas": self.level_gammas,
             "hyperbolic_k": self.hyperbolic_k,
             "trace": self.trace,
+            "lower_learning_rate": self.lower_learning_rate is not None,
+            **dict.fromkeys(self.temperament, True),
         }
         if given := [name for name, present in excluded.items() if present]:
             raise ValueError(f"routes = 'planned' is for a maze with clusters, without {given[0]}")
