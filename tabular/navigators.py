@@ -14,9 +14,11 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from striosome.worlds import Bools, Floats, Hierarchy, Ints, World
+from striosome.worlds.hierarchy import split
 
 from .compiled import compiled
 from .successor import exact_weights, values
+from .values_ahead import STEP, Track, values_ahead
 
 MODELS = ("random", "model-free", "model-based", "successor", "hierarchical")
 
@@ -59,26 +61,31 @@ def preferences(model: str, hierarchy: Hierarchy, walks: Sequence[Walk]) -> Iter
             yield from (np.log(q + 1e-6), 10 * q)
     elif model == "model-based":
         for forgets in forgetting:
-            yield _mapping(hierarchy, ways, walks, 0, 0, forgets)
+            mapping = _Mapping(Hierarchy(world), ways, walks, forgets)
+            yield from mapping.log_values(gamma=0, eta=0) / -np.log(STEP)
     elif model == "successor":
-        for gamma, eta, forgets in itertools.product((0.8, 0.95), (0, 0.2), forgetting):
-            yield _mapping(hierarchy, ways, walks, gamma, eta, forgets)
+        mappings = [_Mapping(Hierarchy(world), ways, walks, forgets) for forgets in forgetting]
+        for gamma, eta, mapping in itertools.product((0.8, 0.95), (0, 0.2), mappings):
+            yield from mapping.log_values(gamma, eta)
     else:
-        routes = (0,) if changing else (0, 1)  # a favourite way round belongs to one layout
-        for gamma, eta, route in itertools.product((0.8, 0.95), (0, 0.2), routes):
-            yield _mapping(hierarchy, ways, walks, gamma, eta, True, route)
+        routes = 1 if changing else 2  # a favourite way round belongs to one layout
+        mapping = _Mapping(hierarchy, ways, walks, forgets=True)
+        for gamma, eta in itertools.product((0.8, 0.95), (0, 0.2)):
+            yield from mapping.log_values(gamma, eta, routes)
 
 
 def _model_free(
     world: World, ways: Ints, walks: Sequence[Walk], alpha: float, gamma: float, trained: int
 ) -> Floats:
     """Q(λ) for each goal, from zero or as if `trained` in the world without walls."""
-    tables: dict[int, Floats] = {}
-    for goal in {walk.goal for walk in walks}:
-        tables[goal] = trained * gamma ** world.distances_to(goal)[ways] * (ways >= 0)
-    return np.vstack(
-        [_q_learning(w.states, w.goal, w.walls, ways, tables[w.goal], alpha, gamma) for w in walks]
-    )
+    seen, goal_now = {}, None
+    for number, walk in sorted(enumerate(walks), key=lambda numbered: numbered[1].goal):
+        if walk.goal != goal_now:
+            goal_now, q = walk.goal, np.zeros(ways.shape)
+            if trained:
+                q = gamma ** world.distances_to(walk.goal)[ways] * (ways >= 0)
+        seen[number] = _q_learning(walk.states, walk.goal, walk.walls, ways, q, alpha, gamma)
+    return np.vstack([seen[number] for number in range(len(walks))])
 
 
 @compiled
@@ -101,125 +108,117 @@ def _q_learning(
     return seen
 
 
-def _mapping(
-    hierarchy: Hierarchy,
-    ways: Ints,
-    walks: Sequence[Walk],
-    gamma: float,
-    eta: float,
-    forgets: bool,
-    route: int | None = None,
-) -> Floats:
-    """Follow the walks with a map of the walls. One that `forgets` starts afresh in a new layout.
+class _Mapping:
+    """An agent that follows the walks with a map of the walls, and heads for the next cluster.
 
-    With a `route`, the agent heads for the next cluster on that one of `_subgoals`' two routes.
+    Without clusters it heads for the goal. One that `forgets` starts afresh in a new layout.
     """
-    size, seen, layout = len(ways), [], None
-    known, habit = np.zeros(size, bool), (ways >= 0).astype(float)
-    situation = None
-    for walk in walks:
-        if forgets and walk.layout != layout:
-            known, habit, layout = np.zeros(size, bool), (ways >= 0).astype(float), walk.layout
-        labels, onward = np.zeros(size, np.int64), np.full(1, -1)
-        if route is not None:
-            labels, routes = _subgoals(hierarchy, known.tobytes(), walk.goal)
-            onward = routes[route]
-        if situation != (known.tobytes(), walk.goal):
-            situation = (known.tobytes(), walk.goal)
-            worths, current = np.empty((len(onward) + 1, size)), np.zeros(len(onward) + 1, bool)
-        memory = (known, habit, worths, current)
-        seen.append(
-            _follow(walk.states, walk.goal, walk.walls, ways, memory, labels, onward, gamma, eta)
+
+    def __init__(
+        self, hierarchy: Hierarchy, ways: Ints, walks: Sequence[Walk], forgets: bool
+    ) -> None:
+        self.world, self.ways = hierarchy.world, ways
+        known, layout = np.zeros(len(ways), bool), None
+        partitions: dict[bytes, int] = {}  # the walls known at a walk's start, numbered
+        labels: list[Ints] = []
+        partition, afresh, aims, surprised = [], [], [], []
+        for walk in walks:
+            afresh.append(forgets and walk.layout != layout)
+            if afresh[-1]:
+                known, layout = np.zeros(len(ways), bool), walk.layout
+            known_at_start = known.tobytes()
+            clusters, routes = _subgoals(hierarchy, known_at_start, walk.goal)
+            if known_at_start not in partitions:
+                partitions[known_at_start] = len(labels)
+                labels.append(clusters)
+            partition.append(partitions[known_at_start])
+            aims.append(routes[:, clusters[walk.states[:-1]]])
+            surprised.append(_discover_walls(walk, ways, known))
+
+        lengths = [len(walk.states) - 1 for walk in walks]
+        _, examples, layouts = np.unique(
+            [walk.layout for walk in walks], return_index=True, return_inverse=True
         )
-    return np.vstack(seen)
+        self.starts_walk = _differs(np.repeat(np.arange(len(walks)), lengths))
+        self.aims = np.hstack(aims)  # (route, move)
+        self.track = track = Track(
+            state=np.concatenate([walk.states[:-1] for walk in walks], dtype=np.int64),
+            following=np.concatenate([walk.states[1:] for walk in walks], dtype=np.int64),
+            goal=np.repeat([walk.goal for walk in walks], lengths),
+            afresh=self.starts_walk & np.repeat(afresh, lengths),
+            layout=np.repeat(layouts, lengths),
+            partition=np.repeat(partition, lengths),
+            walls=np.array([walks[number].walls for number in examples]),
+            labels=np.array(labels, np.int32),
+        )
+        new_task = track.afresh | _differs(track.goal) | _differs(track.partition)
+        self.changes = new_task | np.concatenate(surprised)
+
+    def log_values(self, gamma: float, eta: float, routes: int = 1) -> Floats:
+        """Return ln V, shape (route, move, way), on the first or on both of `_subgoals`' routes.
+
+        V is found anew for each aim, and whenever the goal or the known walls change. Habits,
+        which are learned at the rate `eta`, come into it then and at the start of each walk.
+        """
+        aim = self.aims[:routes]
+        anew = np.broadcast_to(self.changes, aim.shape)
+        if eta:
+            anew = anew | self.starts_walk | _differs(aim)
+        posed_at = np.maximum.accumulate(anew * np.arange(aim.shape[1]), axis=1)
+        return np.log(values_ahead(self.world, self.track, aim, posed_at, gamma, eta) + 1e-300)
 
 
-@functools.lru_cache(maxsize=1024)
+def _differs(numbers: Ints) -> Bools:
+    """Return whether each move's number differs from the one before. The first does."""
+    return np.diff(numbers, prepend=numbers[..., :1] - 1) != 0
+
+
+def _discover_walls(walk: Walk, ways: Ints, known: Bools) -> Bools:
+    """Put the walls beside a walk into `known`, and return the moves before which it was wrong."""
+    here = walk.states[:-1]
+    near = np.column_stack([here, ways[here]])
+    move, way = np.nonzero((near >= 0) & (known[near] != walk.walls[near]))
+    surprised = np.zeros(len(here), bool)
+    if len(move):
+        states, first = np.unique(near[move, way], return_index=True)
+        known[states] = walk.walls[states]
+        surprised[move[first]] = True
+    return surprised
+
+
 def _subgoals(hierarchy: Hierarchy, walls: bytes, goal: int) -> tuple[Ints, Ints]:
     """Return the clusters as the known walls split them, and the next one from each, or −1.
 
     There are two routes, shape (route, cluster). Of the clusters that leave fewer to cross, the
     first takes the one of highest value, and the second that of lowest: the other way round.
     """
+    if hierarchy.levels == 1:
+        return np.zeros(len(walls), np.int64), np.full((1, 1), -1)
+    labels, _ = _clusters_among(hierarchy, walls)
+    return labels, _routes(hierarchy, walls, int(labels[goal]))
+
+
+@functools.lru_cache(maxsize=1024)
+def _clusters_among(hierarchy: Hierarchy, walls: bytes) -> tuple[Ints, sparse.csr_array]:
+    """Return the clusters as the known walls split them, and their successor weights."""
     free = sparse.diags_array(1.0 * ~np.frombuffer(walls, bool))
     world = replace(hierarchy.world, moves=(free @ hierarchy.world.moves @ free).tocsr())
-    labels = Hierarchy(world, hierarchy.parents[:1]).connected().labels[1]
-    weights = exact_weights(world, labels, 0.95)
-    at_goal = np.arange(labels.max() + 1) == labels[goal]
-    to_cross = csgraph.dijkstra(weights.T > 0, indices=labels[goal], unweighted=True)
-    nearer = (weights.toarray() > 0) & (to_cross < to_cross[:, None])
-    worth = values(weights, at_goal)
-    best = np.where(nearer, worth, -np.inf).argmax(axis=1)
-    backwards = np.where(nearer, worth, np.inf)[:, ::-1]  # so that a tie gives two routes
-    worst = len(worth) - 1 - backwards.argmin(axis=1)
-    return labels, np.where(nearer.any(axis=1), [best, worst], -1)
+    labels = split(world.moves, hierarchy.labels[1])
+    return labels.astype(np.int32), exact_weights(world, labels, 0.95)
 
 
-@compiled
-def _follow(
-    path: Ints,
-    goal: int,
-    walls: Bools,
-    ways: Ints,
-    memory: tuple[Bools, Floats, Floats, Bools],
-    labels: Ints,
-    onward: Ints,
-    gamma: float,
-    eta: float,
-) -> Floats:
-    """`habit` weights the moves of the successor values, and leans toward those taken at rate `eta`.
-
-    `worths` keeps the values for each cluster aimed at, and last for the goal. They stay `current`
-    until a wall is found or the habits change.
-    """
-    known, habit, worths, current = memory
-    seen, aim = np.empty((len(path) - 1, ways.shape[1])), -2
-    target = np.empty(len(ways), np.bool_)
-    for t in range(len(path) - 1):
-        state = path[t]
-        stale, total = onward[labels[state]] != aim, 0.0
-        for way in range(-1, ways.shape[1]):
-            near = ways[state, way] if way >= 0 else state
-            if near >= 0 and known[near] != walls[near]:
-                known[near], stale = walls[near], True
-                current[:] = False
-        aim = onward[labels[state]]
-        worth = worths[aim]
-        if stale and not current[aim]:
-            current[aim] = eta == 0
-            for i in range(len(ways)):
-                worth[i] = target[i] = labels[i] == aim if aim >= 0 else i == goal
-            _spread_values(ways, known, habit, target, gamma, worth)
-        for way in range(ways.shape[1]):
-            total += habit[state, way]
-        for way in range(ways.shape[1]):
-            seen[t, way] = np.log(worth[ways[state, way]] + 1e-300) / (1 if gamma else -np.log(0.9))
-            went = ways[state, way] == path[t + 1]
-            habit[state, way] += eta * (went * total - habit[state, way])
-    return seen
-
-
-@compiled
-def _spread_values(
-    ways: Ints, walls: Bools, habit: Floats, target: Bools, gamma: float, v: Floats
-) -> None:
-    """Grow `v` from the targets into the successor values or, for a `gamma` of 0, 0.9 ** steps."""
-    changed, sweep = True, 0
-    while changed:
-        changed, sweep = False, sweep + 1
-        for position in range(len(v)):
-            i = position if sweep % 2 else len(v) - 1 - position
-            if target[i] or walls[i]:
-                continue
-            total, weight, best = 0.0, 1e-300, 0.0
-            for way in range(ways.shape[1]):
-                j = ways[i, way]
-                if j >= 0 and not walls[j]:
-                    total, weight, best = (
-                        total + habit[i, way] * v[j],
-                        weight + habit[i, way],
-                        max(best, v[j]),
-                    )
-            new = gamma * total / weight if gamma else 0.9 * best
-            changed |= new > 1.001 * v[i]
-            v[i] = new
+@functools.lru_cache(maxsize=1024)
+def _routes(hierarchy: Hierarchy, walls: bytes, goal_cluster: int) -> Ints:
+    _, weights = _clusters_among(hierarchy, walls)
+    to_cross = csgraph.dijkstra(weights.T > 0, indices=goal_cluster, unweighted=True)
+    worth = values(weights, np.arange(len(to_cross)) == goal_cluster)
+    source, target = weights.nonzero()
+    nearer = to_cross[target] < to_cross[source]
+    source, target = source[nearer], target[nearer]
+    # Each cluster's choices, from worst to best. Equal ones are ordered too, and give two routes.
+    target = target[np.lexsort((-target, worth[target], source))]
+    choosers, choices = np.unique(source, return_counts=True)
+    ends = np.cumsum(choices)
+    routes = np.full((2, len(to_cross)), -1)
+    routes[:, choosers] = target[ends - 1], target[ends - choices]
+    return routes
