@@ -37,7 +37,8 @@ if TYPE_CHECKING:
 
 LEAST_TRIALS = 5  # that must end in one state for it to be taken as the goal
 FEW_MOVES = 30  # an agent that prefers some way at fewer moves cannot be told from random
-MOST_STATES = 5000
+MOST_STATES = 30_000
+MOST_WAYS = 25_000_000  # states × the most moves from any one, the size of each agent's tables
 
 
 @dataclass(frozen=True, repr=False)
@@ -149,10 +150,7 @@ def score(
     from striosome.agents.path_scores import score_subjects  # which imports Numba
 
     world = load_world(world)
-    if len(world) > MOST_STATES:
-        raise InputError(
-            f"{world.name} has {len(world):,} states; the limit for scoring is {MOST_STATES:,}."
-        )
+    _check_size(world)
     seed = whole("seed", seed)
     sweep = Sweep(threads=None if threads is None else whole("threads", threads, 1))
     if hierarchy is None:
@@ -197,6 +195,19 @@ def score(
         verdicts=_verdicts(scores),
         problems=pd.DataFrame(sorted(set(problems)), columns=["line", "problem"]),
     )
+
+
+def _check_size(world: World) -> None:
+    if len(world) > MOST_STATES:
+        raise InputError(
+            f"{world.name} has {len(world):,} states; the limit for scoring is {MOST_STATES:,}."
+        )
+    ways = int(np.diff(world.moves.indptr).max())
+    if len(world) * ways > MOST_WAYS:
+        raise InputError(
+            f"{world.name} has {len(world):,} states, and {ways:,} moves from one of them. "
+            f"The limit for scoring is a product of {MOST_WAYS:,}."
+        )
 
 
 def _given_hierarchy(source: HierarchyLike, world: World, clusters: int | None) -> Hierarchy:

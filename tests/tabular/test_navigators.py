@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from striosome.tabular.navigators import Walk, neighbour_table, preferences
 
 import striosome
-from striosome.tabular.navigators import Walk, neighbour_table, preferences
 from striosome.worlds import Hierarchy
 
 
