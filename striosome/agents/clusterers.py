@@ -66,8 +66,8 @@ class Clusterer(Protocol):
     def check_size(self, world: World, clusters: int) -> None:
         """Refuse a world that is too large for this model."""
 
-    def replay_count(self, states: int, clusters: int) -> int:
-        """Return how many replays this model hears by default."""
+    def replay_count(self, states: int, clusters: int, recalled: int | None = None) -> int:
+        """Return how many replays this model hears by default, if only `recalled` differ."""
 
     def cluster(self, replaying: Replaying, progress: Progress) -> list[Clustering]:
         """Cluster once for each seed. Probes and lesions that do not fit are refused at once."""
@@ -90,6 +90,7 @@ class TabularClusterer:
     """The reference: K-lines on a batch of replays or, in a large world, the online rule."""
 
     BATCH_UP_TO = 5000  # states
+    REHEARSALS = 100  # of each recalled replay, so that all count alike to within a tenth
     MOST_WEIGHTS = 400_000_000
     RECORDS = ("trace.x",)
 
@@ -100,10 +101,11 @@ class TabularClusterer:
                 "Ask for fewer --clusters."
             )
 
-    def replay_count(self, states: int, clusters: int) -> int:
+    def replay_count(self, states: int, clusters: int, recalled: int | None = None) -> int:
         if states > self.BATCH_UP_TO:
             return _online_count(clusters)
-        return max(min(2000 * clusters, 16_000), 200 * clusters)
+        usual = max(min(2000 * clusters, 16_000), 200 * clusters)
+        return min(usual, self.REHEARSALS * recalled) if recalled else usual
 
     def cluster(self, replaying: Replaying, progress: Progress) -> list[Clustering]:
         replays, probes = replaying.replays, replaying.probes
@@ -163,7 +165,7 @@ class CircuitClusterer:
                 f"states and {self.MOST_WEIGHTS:,} weights. Use --model tabular."
             )
 
-    def replay_count(self, states: int, clusters: int) -> int:
+    def replay_count(self, states: int, clusters: int, recalled: int | None = None) -> int:
         return 500 * clusters if self.models.spiking else _online_count(clusters)
 
     def cluster(self, replaying: Replaying, progress: Progress) -> list[Clustering]:
@@ -278,6 +280,7 @@ class Discovering:
     replay_count: int | None = None
     lesions: Lesions = ()
     probes: Probes = field(default_factory=Probes)
+    recalled: int | None = None  # how many replays there are to hear, where they are few
 
     def run(self, seeds: Sequence[int], progress: Progress = silent) -> list[Found]:
         """Return what each seed finds. At level 1 they all hear the same graph, side by side."""
@@ -291,19 +294,40 @@ class Discovering:
             ]
         return found
 
+    def sample(self, recall: int, count: int, seed: int, progress: Progress) -> list[Hierarchy]:
+        """Return `count` hierarchies, each found from only `recall` of the replays.
+
+        They differ where experience leaves the clusters in doubt, and more so for a small `recall`.
+        """
+        clusters = self._clusters(len(self.world), self.counts[0])
+        replays = self._replays(Hierarchy(self.world), clusters)
+        rng, hierarchies = np.random.default_rng([seed, recall]), []
+        for number in range(count):
+            paths = [walk[walk >= 0] for walk in replays.sample(recall, rng)]
+            recalling = replace(
+                self, replays=replace(replays, paths=paths), probes=Probes(), recalled=recall
+            )
+            [found] = recalling.run([int(rng.integers(2**24))], part_of(progress, number, count))
+            hierarchies.append(found.hierarchy)
+        return hierarchies
+
+    def _clusters(self, nodes: int, wanted: int) -> int:
+        """Return how many clusters compete, before any are merged."""
+        return min(wanted * (SPARE_CLUSTERS if self.unequal else 1), nodes)
+
     def most_replays(self) -> int:
         """Return how many replays are heard at the level that has the most."""
-        clusterer, spare = clusterer_for(self.backend), SPARE_CLUSTERS if self.unequal else 1
+        clusterer = clusterer_for(self.backend)
         sizes = zip([len(self.world), *self.counts], self.counts, strict=False)
         return self.replay_count or max(
-            clusterer.replay_count(nodes, min(wanted * spare, nodes)) for nodes, wanted in sizes
+            clusterer.replay_count(nodes, self._clusters(nodes, wanted)) for nodes, wanted in sizes
         )
 
     def _next_level(self, below: Found, seeds: Sequence[int], progress: Progress) -> list[Found]:
         hierarchy, level = below.hierarchy, below.hierarchy.levels
         graph, wanted = hierarchy.graphs[-1], self.counts[level - 1]
         nodes = graph.shape[0]
-        count = min(wanted * (SPARE_CLUSTERS if self.unequal else 1), nodes)
+        count = self._clusters(nodes, wanted)
         replays = self._replays(hierarchy, count)
         cues = 0 if replays.cues is None else replays.cues.shape[1]
 
@@ -322,12 +346,12 @@ class Discovering:
         labels = replay_labels(hierarchy, cues, count)
         names = {"state": labels["place"]["state" if level == 1 else "cluster"]}
         lesions = at_level(self.lesions, level)
-        replaying = Replaying(
-            replays, count, seeds, self.replay_count, lesions, self.probes, labels
-        )
+        clusterer, recalled = clusterer_for(self.backend), self.recalled if level == 1 else None
+        heard = self.replay_count or clusterer.replay_count(nodes, count, recalled)
+        replaying = Replaying(replays, count, seeds, heard, lesions, self.probes, labels)
         return [
             above(result.labels, {level: Recording([result.trace], result.units, names)})
-            for result in clusterer_for(self.backend).cluster(replaying, progress)
+            for result in clusterer.cluster(replaying, progress)
         ]
 
     def _replays(self, below: Hierarchy, clusters: int) -> Replays:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from striosome.agents.backends import Backend, Model, SimulatorName, backends, only
 from striosome.agents.clusterers import SPARE_CLUSTERS, Discovering, Found, checked_counts
-from striosome.agents.planners import TripBatch, learn_map, travel
+from striosome.agents.first_moves import first_moves
 from striosome.agents.probes import Probes
 from striosome.agents.recording import as_dataset
 from striosome.data.cue_files import read_cues
@@ -29,7 +29,7 @@ from striosome.io.arguments import (
     whole,
 )
 from striosome.io.table_sources import TableLike, is_table
-from striosome.tasks import Planning, Replays, Trip, make_trips
+from striosome.tasks import Replays, Trip, make_trips
 from striosome.tasks.lesions import check_levels, read_lesions
 from striosome.tasks.replay import toward
 from striosome.tasks.trips import state_pairs
@@ -40,9 +40,10 @@ from .discover_result import Discovery
 if TYPE_CHECKING:
     import xarray
 
-PROBE_TRIPS = 48
 LEAST_VISITED = 0.5  # the share of the states that paths must visit to say how they cluster
 MOST_REPLAYS = 1_000_000
+SAMPLES = 20
+MOST_SAMPLES = MOST_RECALLED = 10_000
 
 
 def discover(
@@ -58,6 +59,8 @@ def discover(
     by_subject: bool = False,
     probe: Sequence[Sequence[object]] = (),
     noise: float = 0.01,
+    recall: int | None = None,
+    samples: int | None = None,
     rewards: Sequence[object] = (),
     cues: TableLike | ArrayLike | None = None,
     replay_length: int | None = None,
@@ -96,6 +99,9 @@ def discover(
         (start, goal) pairs, for which the planner's first move is the predicted route choice.
     noise
         The SD with which that planner reads values.
+    recall, samples
+        Also find `samples` hierarchies, by default 20, each from only `recall` replays drawn at
+        random. Probes then average over those, and are less sure the less is recalled.
     rewards
         States toward which the replayed walks are drawn.
     cues
@@ -167,6 +173,7 @@ def discover(
     )
     probed = make_trips(world, state_pairs(world, probe, "probe"), 3) if len(probe) else []
     noise = positive("noise", noise, 10, zero=True)
+    recall, samples = _sampling(recall, samples)
     if any(trip.shortest == 0 for trip in probed):
         raise InputError("A probe's start and goal must differ.")
     experience = _experience(recorded, by_subject) if recorded else {}
@@ -184,19 +191,19 @@ def discover(
     for number, (subject, replayed) in enumerate(sources.items()):
         used = [_subject_seed(seeds[0], replayed)] if by_subject and replayed else seeds
         hearing = replace(discovering, replays=replace(replays, paths=replayed))
-        results = hearing.run(used, part_of(progress, number, len(sources)))
-        for used_seed, found in zip(used, results, strict=True):
+        share = part_of(progress, number, len(sources))
+        results = hearing.run(used, part_of(share, 0, 2 if recall else 1))
+        for position, (used_seed, found) in enumerate(zip(used, results, strict=True)):
+            sampled = []
+            if recall:
+                sampling = part_of(part_of(share, 1, 2), position, len(used))
+                sampled = hearing.sample(recall, samples, used_seed, sampling)
             if len(seeds) > 1:
-                runs.append(_Run(f"seed {used_seed}", used_seed, {"seed": used_seed}, found))
+                name, marks = f"seed {used_seed}", dict[str, Any](seed=used_seed)
             else:
-                runs.append(
-                    _Run(subject, used_seed, {"subject": subject} if by_subject else {}, found)
-                )
-    moves = [
-        (run.name, *row)
-        for run in runs
-        for row in _first_moves(run.found.hierarchy, probed, noise, run.seed, backend)
-    ]
+                name, marks = subject, {"subject": subject} if by_subject else {}
+            runs.append(_Run(name, used_seed, marks, found, sampled))
+    moves = [row for run in runs for row in _first_moves(run, probed, noise, backend)]
     return Discovery(
         settings={
             "world": world.name,
@@ -210,6 +217,8 @@ def discover(
             "by_subject": by_subject,
             "probe": probe,
             "noise": noise,
+            "recall": recall,
+            "samples": samples or None,
             "rewards": list(rewards),
             "cues": cues,
             "replay_length": replay_length,
@@ -229,6 +238,7 @@ def discover(
         hierarchies={run.name: run.found.hierarchy for run in runs},
         clusters=pd.concat([run.clusters() for run in runs], ignore_index=True),
         winners=pd.concat([run.winners() for run in runs], ignore_index=True),
+        samples=_samples_table(runs),
         first_moves=pd.DataFrame(
             moves, columns=["subject", "start", "goal", "first_move", "share"]
         ),
@@ -245,6 +255,7 @@ class _Run:
     seed: int
     columns: dict[str, Any]
     found: Found
+    samples: list[Hierarchy]
 
     def clusters(self) -> pd.DataFrame:
         return self.found.hierarchy.table().assign(**self.columns)
@@ -289,30 +300,43 @@ def _coverage(experience: dict[str, list[Ints]], world: World) -> pd.DataFrame:
 
 
 def _first_moves(
-    hierarchy: Hierarchy, probes: list[Trip], noise: float, seed: int, backend: Backend
-) -> list[tuple[str, str, str, float]]:
+    run: _Run, probes: list[Trip], noise: float, backend: Backend
+) -> list[tuple[str, str, str, str, float]]:
     """Return how often the hierarchical planner starts each probe with each possible move."""
     if not probes:
         return []
-    trips, world = (
-        [replace(trip, limit=1) for trip in probes for _ in range(PROBE_TRIPS)],
-        hierarchy.world,
-    )
-    known = learn_map(hierarchy.connected(), Planning().gamma, seed, backend)
-    seeds = range(seed * len(trips), (seed + 1) * len(trips))
-    batch = TripBatch(known, Planning(), trips, [noise] * len(trips), seeds, backend)
-    journeys = travel(batch).journeys
-    firsts = np.reshape([journey.route[-1] for journey in journeys], (len(probes), PROBE_TRIPS))
+    world = run.found.hierarchy.world
+    shares = first_moves(run.samples or [run.found.hierarchy], probes, noise, run.seed, backend)
+    names = world.states
     return [
-        (
-            world.states[trip.start],
-            world.states[trip.goal],
-            world.states[move],
-            float(np.mean(made == move)),
-        )
-        for trip, made in zip(probes, firsts, strict=True)
+        (run.name, names[trip.start], names[trip.goal], names[move], float(share[move]))
+        for trip, share in zip(probes, shares, strict=True)
         for move in world.neighbours(trip.start)
     ]
+
+
+def _sampling(recall: int | None, samples: int | None) -> tuple[int | None, int]:
+    """Return the replays that each sampled hierarchy rests on, and how many to sample."""
+    if recall is None:
+        if samples is not None:
+            raise InputError("samples counts the hierarchies that recall gives. Give recall too.")
+        return None, 0
+    recall = whole("recall", recall, 1)
+    samples = whole("samples", SAMPLES if samples is None else samples, 1)
+    positive("recall", recall, MOST_RECALLED)
+    positive("samples", samples, MOST_SAMPLES)
+    return recall, samples
+
+
+def _samples_table(runs: list[_Run]) -> pd.DataFrame:
+    tables = [
+        hierarchy.table().assign(**run.columns, sample=number)
+        for run in runs
+        for number, hierarchy in enumerate(run.samples)
+    ]
+    if not tables:
+        return pd.DataFrame(columns=["state", "level_1", "sample"])
+    return pd.concat(tables, ignore_index=True)
 
 
 def _cues(cues: TableLike | ArrayLike | None, world: World) -> Floats | None:

@@ -24,14 +24,16 @@ class Discovery(ResultWithRecordings):
 
     `coverage` says how much of the world each subject's paths visit, and whether that is `enough`.
     `winners` is like `clusters`, but has the unit that wins each state, before any repair.
+    `samples` is like it too, with each `sample` of the hierarchies that `recall` gives.
     """
 
     COMMAND = "discover"
-    TABLES = ("clusters", "first_moves", "coverage", "problems")
+    TABLES = ("clusters", "samples", "first_moves", "coverage", "problems")
 
     hierarchies: dict[str, Hierarchy]  # by subject, or one for "all"; of several seeds, as "seed 0"
     clusters: pd.DataFrame
     winners: pd.DataFrame
+    samples: pd.DataFrame
     first_moves: pd.DataFrame
     coverage: pd.DataFrame
     problems: pd.DataFrame
