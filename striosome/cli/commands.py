@@ -129,6 +129,10 @@ def discover(
         list[str] | None, option("Predict this trip's first move.", "START:GOAL")
     ] = None,
     noise: Annotated[float, option("The SD with which a probe's values are read.", "X")] = 0.01,
+    recall: Annotated[
+        int | None, option("Also sample hierarchies, each from this many replays.", "N")
+    ] = None,
+    samples: Annotated[int | None, option("How many to sample; 20 by default.", "N")] = None,
     rewards: Annotated[
         list[str] | None, option("Bias replays toward this state.", "STATE", "--reward")
     ] = None,
@@ -163,6 +167,8 @@ def discover(
         "by_subject": by_subject,
         "probe": [trip.split(":") for trip in probe or ()],
         "noise": noise,
+        "recall": recall,
+        "samples": samples,
         "rewards": rewards or (),
         "cues": cues,
         "replay_length": replay_length,
