@@ -71,6 +71,7 @@ CHANGES = {
     "no_go": (CORRIDOR, True),
     "option_steps": (CORRIDOR, (1, 4)),
     "clusters": (MAZE, (6, 2)),
+    "routes": (MAZE, "planned"),
     "discovery_seed": (MAZE.changed(clusters=9), 1),
 }
 
