@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from rings import rings
 from sklearn.metrics import adjusted_rand_score
 
 import striosome
@@ -73,25 +74,6 @@ def tartarus(folder):
         .sum()
         .round()
     )
-
-
-def rings(folder):
-    trials = pd.read_csv(folder / "trials.csv")
-    for experiment, size in [("subway10_repro", 10), ("subway9", 9), ("subway9_control", 9)]:
-        probes = trials[
-            (trials.experiment == experiment)
-            & (trials.stage == "test")
-            & (trials.start == 6)
-            & (trials.goal == 1)
-        ]
-        found = striosome.discover(
-            folder / f"subway{size}_edges.csv", clusters=3, paths=folder / "trials.csv", model="tabular",
-            where={"experiment": experiment, "stage": "train"}, by_subject=True, probe=[(6, 1)],
-        )  # fmt: skip
-        ours = found.first_moves.query("first_move == '5'").share.mean()
-        print(
-            f"{experiment}: people {(probes.path.str.split().str[1] == '5').mean():.2f}, predicted {ours:.2f}"
-        )
 
 
 def labyrinth(folder):
