@@ -1,5 +1,6 @@
 """The ensemble's own simulator: one compiled kernel for the whole time loop."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from typing import Any
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 from .description import Description
 from .events import Contents
 from .expressions import I32, Array, Type
-from .kernel import Kernel, Records, choose_lanes
+from .kernel import Block, Kernel, Records, choose_lanes
+from .kernel_choice import KernelChoice
 from .lowering import lower
 from .noise import key_words
 from .program import COUNTED, written
@@ -34,7 +36,7 @@ class FusedSimulator:
             array: np.tile(array.values, (self.agents, 1)) for array in changing if array.is_state
         }
         self.state[program.key] = np.array([key_words(seed) for seed in seeds])
-        self.kernels: dict[tuple[frozenset[Array], Array | None], Kernel] = {}
+        self.kernels: dict[tuple[frozenset[Array], Array | None], KernelChoice] = {}
         self.muted: Collection[str] = ()
         self.logs = {log.name: log for log in program.logs}
         self.records: dict[tuple[str, int], list[Records]] = defaultdict(list)
@@ -64,16 +66,19 @@ class FusedSimulator:
         else:
             self.state[array] = stored
 
-    def compile(self, until: str | None) -> Kernel:
+    def compile(self, until: str | None) -> KernelChoice:
         flag = None if until is None else self.program.variables[until]
         per_agent = frozenset(array for array in self.state if array.fixed)
         if (per_agent, flag) not in self.kernels:
-            self.kernels[per_agent, flag] = Kernel(self.program, set(per_agent), flag, self.lanes)
+            build = functools.partial(
+                Kernel, per_agent=set(per_agent), until=flag, lanes=self.lanes
+            )
+            self.kernels[per_agent, flag] = KernelChoice(self.program, build, set(per_agent))
         return self.kernels[per_agent, flag]
 
     def run(self, duration: float, until: str | None, report: Callable[[], None]) -> None:
-        kernel = self.compile(until)
-        for array in kernel.carried:  # the events of a source that is not active
+        choice = self.compile(until)
+        for array in choice.plain.carried:  # the events of a source that is not active
             if array not in self.state:
                 self.state[array] = np.tile(array.values, (self.agents, 1))
 
@@ -81,14 +86,30 @@ class FusedSimulator:
             self.state[mask][:] = False
         ticks, planned = self.state[self.program.tick][:, 0], self.time + duration
         ends = ticks_until(planned, self.program.dt)
-        due = ticks < ends
-        if until is not None:
-            due &= self.get(until)[:, 0] == 0
         try:
-            run = Run(kernel, self.state, np.flatnonzero(due).tolist(), ends, self.record)
-            run.execute(self.threads, report)
+            while agents := self.unfinished(ends, until):
+                if choice.trial_is_due():
+                    choice.try_both(functools.partial(self.block_of, agents))
+                kernel = choice.for_run(int((ends - ticks).max()))
+                run = Run(kernel, self.state, agents, ends, self.record)
+                with choice.timing():
+                    run.execute(self.threads, report, give_way=choice.trial_is_due)
         finally:
             self.time = np.where(ticks >= ends, planned, ticks * self.program.dt)
+
+    def unfinished(self, ends: NDArray[np.integer[Any]], until: str | None) -> list[int]:
+        due = self.state[self.program.tick][:, 0] < ends
+        if until is not None:
+            due &= self.get(until)[:, 0] == 0
+        return np.flatnonzero(due).tolist()
+
+    def block_of(self, agents: list[int], kernel: Kernel) -> Block:
+        """Return a block with copies of the first of `agents`, and of some that could share it."""
+        ticks = self.state[self.program.tick][:, 0]
+        sharing = Run(kernel, self.state, agents[: self.lanes], ticks, self.record).take()
+        block = Block(kernel, kernel.constants(), self.state)
+        block.fill(sharing, int(ticks[sharing[0]]) % self.program.cycle)
+        return block
 
     def record(self, monitor: str, agent: int, records: Records) -> None:
         if monitor in self.muted:

@@ -51,8 +51,10 @@ class Run:
         self.blocks = -(-len(agents) // kernel.layout.lanes)
         self.put_back(agents)
 
-    def execute(self, threads: int, report: Callable[[], None]) -> None:
-        """Run to the end, calling `report` now and then from this thread."""
+    def execute(
+        self, threads: int, report: Callable[[], None], give_way: Callable[[], bool]
+    ) -> None:
+        """Run to the end or until `give_way()`, calling `report` now and then from this thread."""
         with ThreadPoolExecutor(threads) as pool:
             try:
                 busy = {pool.submit(self.work) for _ in range(min(threads, self.blocks))}
@@ -61,6 +63,7 @@ class Run:
                     for future in done:
                         future.result()
                     report()
+                    self.cancelled |= give_way()
             finally:
                 self.cancelled = True
 
