@@ -95,4 +95,4 @@ def test_a_wrong_import_is_caught(layer, source):
 
 def test_only_errors_the_loader_of_models_and_the_entry_points_lie_loose():
     loose = {path.stem for path in (ROOT / "striosome").glob("*.py")}
-    assert loose == {"errors", "model_files", *ENTRY_POINTS}
+    assert loose == {"errors", "model_files", "model_amendments", *ENTRY_POINTS}
