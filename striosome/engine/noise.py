@@ -4,21 +4,20 @@ A draw is a hash of the agent's seed, its tick, the place in the code and the el
 So it does not depend on the lane, the batch, the thread or any other draw.
 """
 
-import functools
-import math
 import pickle
 from dataclasses import dataclass
-from statistics import NormalDist
+from typing import Any
 
 import numpy as np
-from numpy.polynomial import Chebyshev, Polynomial
 from numpy.typing import NDArray
 
-from .elementary import log_of_positive, polynomial
-from .expressions import F32, F64, I32, Array, Expr, Type, call, cast, fma, reinterpret
+from .expressions import F64, I32, Array, Expr, Type, cast, fma
+from .gaussian import gaussian
+from .indexing import Element
 from .program import Assign, assign
 
 GOLDEN = 0x9E3779B9  # 2³² / φ: its multiples spread evenly over 32 bits
+MIXING = ((16, 0x7FEB352D), (15, 0x846CA68B))  # the shifts and factors of Wellons's `lowbias32`
 
 
 def key_words(seed: int) -> NDArray[np.int32]:
@@ -53,12 +52,9 @@ def _numpy_state() -> bytes:
 
 
 def _mix(x: Expr) -> Expr:
-    """Permute 32-bit words so that each input bit flips each output bit half the time.
-
-    The constants are those of Wellons's `lowbias32`.
-    """
-    x = (x ^ (x >> 16)) * 0x7FEB352D
-    x = (x ^ (x >> 15)) * 0x846CA68B
+    """Permute 32-bit words so that each input bit flips each output bit half the time."""
+    for shift, factor in MIXING:
+        x = (x ^ (x >> shift)) * factor
     return x ^ (x >> 16)
 
 
@@ -69,44 +65,37 @@ def refresh(tick_key: Array, key: Array, tick: Expr) -> Assign:
     return assign((tick_key[0], words[0]), (tick_key[1], words[1]))
 
 
-@functools.cache
-def _normal_quantile() -> tuple[float, list[float]]:
-    """Fit z/x, where P(|Z| < z) = x, by a polynomial in √(2 − ln(1 − x²)) − centre."""
-
-    def ratio(root: float) -> float:
-        inside = math.exp(2 - root**2)
-        x = math.sqrt(1 - inside)
-        return -NormalDist().inv_cdf(inside / (1 + x) / 2) / x
-
-    ends = [math.sqrt(2), math.sqrt(2 + 31 * math.log(2))]
-    centre = sum(ends) / 2
-    fit = Chebyshev.interpolate(np.vectorize(ratio), 12, domain=ends)
-    about_centre = fit.convert(kind=Polynomial, domain=[centre - 1, centre + 1])
-    return centre, [float(c.real) for c in about_centre.coef]
+def scrambled(elements: NDArray[np.integer[Any]]) -> NDArray[np.int64]:
+    """Return a random-looking word for each element, and a different one for each."""
+    words = (elements + 1).astype(np.uint32) * np.uint32(GOLDEN)
+    for shift, factor in MIXING:
+        words = (words ^ (words >> shift)) * np.uint32(factor)
+    return (words ^ (words >> 16)).view(np.int32).astype(np.int64)
 
 
 @dataclass(frozen=True)
 class Draw:
-    """One random word for one element at one place in the code."""
+    """One random number for one element at one place in the code."""
 
     tick_key: Array
     site: int
-    element: Expr
-
-    @property
-    def bits(self) -> Expr:
-        first = _mix(cast(self.element, I32) * GOLDEN + (self.tick_key[0] + self.site))
-        return _mix(first ^ (self.tick_key[1] + self.site * GOLDEN % 2**32))
+    element: Element
 
     def uniform(self, dtype: Type) -> Expr:
         """Return a number strictly between 0 and 1, with 31 random bits (23 in float32)."""
+        element = cast(self.element.pick(lambda ids: ids), I32)
+        first = _mix(element * GOLDEN + (self.tick_key[0] + self.site))
+        bits = _mix(first ^ (self.tick_key[1] + self.site * GOLDEN % 2**32))
         width = 31 if dtype == F64 else 23
-        return fma(cast(self.bits >> (32 - width), dtype), 2.0**-width, 2.0 ** -(width + 1))
+        return fma(cast(bits >> (32 - width), dtype), 2.0**-width, 2.0 ** -(width + 1))
 
     def normal(self, dtype: Type) -> Expr:
-        """Return a standard normal number, by its quantile function; |z| stays below 6.4."""
-        tail = fma(cast(self.bits & 0x7FFFFFFF, F32), 2.0**-31, 2.0**-32)
-        centre, coefficients = _normal_quantile()
-        root = call("sqrt", 2 - log_of_positive(tail * (2 - tail)))
-        size = (1 - tail) * polynomial(root - centre, coefficients)
-        return cast(reinterpret(reinterpret(size, I32) ^ (self.bits & 0x80000000), F32), dtype)
+        """Return a standard normal number.
+
+        Noisy cells spend most of their time here. So the element and the keys are each mixed
+        beforehand, outside the loop over cells, and two multiplications suffice to combine them.
+        """
+        flips = _mix(self.tick_key[0] + self.site)
+        factor = _mix(self.tick_key[1] + self.site * GOLDEN % 2**32) | 1
+        word = (cast(self.element.pick(scrambled), I32) ^ flips) * factor
+        return cast(gaussian((word ^ (word >> 16)) * MIXING[0][1]), dtype)

@@ -228,7 +228,7 @@ class Scope:
 
     def draw(self) -> Draw:
         site = zlib.crc32(str(next(self.draws)).encode(), self.stream)
-        return Draw(self.storage.tick_key, site, self.element.pick(lambda ids: ids))
+        return Draw(self.storage.tick_key, site, self.element)
 
     def apply(self, name: str, arguments: list[Expr]) -> Expr:
         match self.runner.names[name], arguments:
