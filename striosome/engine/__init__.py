@@ -7,8 +7,9 @@ neuroscience. A network passes through `reader`, `lowering` (to loops), `passes`
 
 from .cache import cached
 from .device import StriosomeDevice
-from .ensemble import Ensemble, Simulator, usable_cores
+from .ensemble import Ensemble, Simulator
 from .targets import building, without_compiler
+from .team import usable_cores
 
 __all__ = [
     "Ensemble",

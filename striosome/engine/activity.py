@@ -57,7 +57,7 @@ def follow_activity(program: Program, per_agent: set[Array], lanes: int) -> Prog
         else:
             statements = [item]
         steps += [Step(period, new) for old in statements for new in watch.noting_changes(old)]
-    return replace(program, setup=setup, steps=steps)
+    return replace(program, setup=setup, steps=steps, threads=1)  # all loops write to the agenda
 
 
 def _with_sweeps(program: Program) -> Iterator[tuple[int, Sweep | Statement]]:

@@ -22,6 +22,7 @@ from .queues import UnderWay
 from .scheduler import next_stride
 from .storage import ROUNDING, ticks_until
 from .targets import building
+from .team import team_size
 
 
 class Binding:
@@ -32,10 +33,13 @@ class Binding:
     binding refers to no object of the network.
     """
 
-    def __init__(self, network: brian2.Network, namespace: brian.Namespace) -> None:
+    def __init__(self, network: brian2.Network, namespace: brian.Namespace, threads: int) -> None:
+        self.threads = threads
         with compiling():
             reading = reader.Reader(network, for_device=True)
-            self.program = program = lower(reading.description(), F64)
+            description = reading.description()
+            team = team_size(description, threads)
+            self.program = program = lower(description, F64, alone=True, threads=team)
         self.kernel = Kernel(program, per_agent=set(), until=None, lanes=1, in_place=True)
         self.block = Block(self.kernel, self.kernel.constants(), state={})
         self.block.live[:] = -1
@@ -148,7 +152,7 @@ class Binding:
     def advance(self, most: int) -> None:
         """Run a moment's worth of ticks, or up to and including the next network operation."""
         called = perf_counter()
-        ran = self.block.advance(min(self.stride, most))
+        ran = self.block.advance_together(min(self.stride, most))
         if ran == self.stride:
             self.stride = next_stride(ran, perf_counter() - called)
         for monitor, _, records in self.block.drain():
@@ -173,6 +177,7 @@ class Binding:
     def close(self) -> None:
         """Hand the network's state back, at the end of a run."""
         try:
+            self.block.close()
             self.publish()
             self.publish_queues()
             self.noise.ticks += self.tick - self.first_tick

@@ -6,6 +6,7 @@ import ctypes.util
 import functools
 import os
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import llvmlite
@@ -52,6 +53,10 @@ class Processor:
     def vector_bytes(self) -> int:
         return 64 if "+avx512f" in self.features else 32
 
+    @property
+    def lacks_mask_registers(self) -> bool:
+        return self.architecture == "x86_64" and "+avx512f" not in self.features
+
     def machine(self) -> llvm.TargetMachine:
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
@@ -81,8 +86,10 @@ class Machine:
                 _provide(name)
         self.engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self.engine.finalize_object()
-        self.setup = SIGNATURE(self.engine.get_function_address("setup"))
-        self.advance = SIGNATURE(self.engine.get_function_address("advance"))
+        self.setup, self.advance = self.function("setup"), self.function("advance")
+
+    def function(self, name: str) -> Callable[[int, int, int], int]:
+        return SIGNATURE(self.engine.get_function_address(name))
 
 
 @functools.lru_cache(maxsize=32)

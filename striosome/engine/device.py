@@ -19,7 +19,7 @@ from brian2.devices.device import RuntimeDevice, all_devices, runtime_device
 
 from . import brian
 from .binding import Binding
-from .ensemble import announce_fallback
+from .ensemble import announce_fallback, checked_threads
 from .noise import Stream
 from .program import IndexOutOfRange, Unsettled, UnsupportedFeature
 from .reader import prepare
@@ -148,13 +148,14 @@ class StriosomeDevice(RuntimeDevice):  # type: ignore[misc]
         start = brian.time_of(network)
         brian.set_clocks(network, start, start + duration)
         binding = self.bindings.get(network)
-        if binding is None or not binding.renew(network, namespace):
+        threads = checked_threads(self.build_options.get("threads"))
+        if binding is None or binding.threads != threads or not binding.renew(network, namespace):
             if binding is None and network not in self.announced:
                 gc.collect()  # as Brian2 does, which then warns of objects that were never used
             self.bindings.pop(network, None)
             prepare(network, namespace)
             self.prepared.add(network)
-            binding = self.bindings[network] = Binding(network, namespace)
+            binding = self.bindings[network] = Binding(network, namespace, threads)
         return binding
 
     def run(

@@ -1,70 +1,87 @@
 """Writes a program as one LLVM module, with a block of agents in the lanes of each vector.
 
+A block of one agent has the iterations of its parallel loops there instead.
+
 The module has two functions of (block, common, ticks). `setup` prepares a newly filled
 block. `advance` runs up to `ticks` ticks, or to a step that pauses, and returns how many
-ticks it finished. The text holds
-numbers only: no name from the network reaches it.
+ticks it finished. A program with threaded loops also gets the functions of `team`. The text
+holds numbers only: no name from the network reaches it.
 """
 
 import contextlib
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 
-from .expressions import BOOL, I64, Array, Expr, binary, compare, counter, evaluate
-from .indexing import INNER, OUTER
-from .instructions import INTRINSICS, NAMES, Value, Writer, constant
+from . import team
+from .compiler import Processor
+from .expressions import I64, Array, Expr, binary, compare, counter, evaluate, literal
+from .indexing import INNER
+from .instructions import Value, constant
 from .layout import ALIGNMENT, Layout
-from .passes import LONG_CHAIN, is_one_long_chain
-from .program import Assign, Loop, Program, Statement, When, assign, nodes, written
+from .memory import Memory, Rows
+from .parallel import PART, stride
+from .passes import LONG_CHAIN
+from .program import Assign, Kind, Loop, Program, Statement, When, assign, written
+from .vectors import SEARCH_WIDTH, first_of, is_search, is_wiring, row_in_lane, vector_width
 
-WIDE_LOOP = 16  # elements at once, when a lone agent has a long chain for each
+CHUNK = "chunk"
+AS_WRITTEN = '!{!"llvm.loop.isvectorized", i32 1}, !{!"llvm.loop.unroll.disable"}'
 # The bits that flush denormals to zero. Decaying rates would otherwise run 100 times slower on
 # x86, and results would differ between processors.
 MXCSR_FLUSH, FPCR_FLUSH = 0x8040, 1 << 24
 FENCE = 'fence syncscope("singlethread") seq_cst'
 
 
-def emit(program: Program, layout: Layout, stop: Expr, architecture: str) -> str:
+def emit(program: Program, layout: Layout, stop: Expr, processor: Processor) -> str:
     """Return the module's text. `advance` returns early after a tick on which `stop` holds."""
-    emitter = _Emitter(layout, architecture)
-    with emitter.function("setup"):
+    emitter = _Emitter(layout, processor)
+    with emitter.function("setup", "ticks"), emitter.flushing_denormals():
         emitter.statements(program.setup)
     emitter.write("ret i64 0 }")
-    with emitter.function("advance"):
+    with emitter.function("advance", "ticks"), emitter.flushing_denormals():
         done = emitter.time_loop(program, stop)
     emitter.write(f"ret i64 {done} }}")
+    if emitter.threaded:
+        emitter.jobs()
 
     # One type of its own for each array tells LLVM that no two arrays overlap.
     metadata = ['!0 = !{!"arrays"}']
     for tag in emitter.tags.values():
         metadata.append(f'!{tag + 1} = !{{!"{tag}", !0}}')
         metadata.append(f"!{tag} = !{{!{tag + 1}, !{tag + 1}, i64 0}}")
-    width = f'!{{!"llvm.loop.vectorize.width", i32 {WIDE_LOOP}}}'
-    metadata += [f"!{n} = distinct !{{!{n}, {width}}}" for n in emitter.wide_loops]
-    return "\n".join([*emitter.lines, *emitter.declarations.values(), *metadata])
+    return "\n".join([*emitter.lines, *emitter.declarations.values(), *metadata, *emitter.hints])
 
 
-class _Emitter(Writer):
-    def __init__(self, layout: Layout, architecture: str) -> None:
-        super().__init__(layout.lanes)
-        self.layout, self.architecture = layout, architecture
-        self.tags = {array: 2 * n + 1 for n, array in enumerate(layout.offsets)}
-        self.wide_loops: list[int] = []  # their numbers in the metadata
+class _Emitter(Memory):
+    def __init__(self, layout: Layout, processor: Processor) -> None:
+        super().__init__(layout, processor)
+        self.architecture, self.vector_bytes = processor.architecture, processor.vector_bytes
+        self.hints: list[str] = []  # for loops, as metadata
         self.known: dict[Expr, Value] = {}  # what is already in a register
-        self.addresses: dict[Array, str] = {}  # of the arrays that are worked on in place
+        self.spread: str | None = None  # the counter whose values a lone agent's lanes now hold
+        self.threaded: list[Loop] = []  # each becomes a function of its own
 
     @contextlib.contextmanager
-    def function(self, name: str) -> Iterator[None]:
+    def function(self, name: str, argument: str) -> Iterator[None]:
         buffer = f"ptr noalias align {ALIGNMENT}"
-        width = f'"min-legal-vector-width"="{64 * self.lanes}"'
-        self.write(f"define i64 @{name}({buffer} %block, {buffer} %common, i64 %ticks) {width} {{")
-        self.label("entry")
-        self.known = {}
-        for array in self.layout.in_place:
-            slot = self.emit(f"getelementptr i8, ptr %block, i64 {self.layout.offsets[array]}")
-            self.addresses[array] = self.emit(f"load ptr, ptr {slot}")
-        with self.flushing_denormals():
-            yield
+        arguments = f"{buffer} %block, {buffer} %common, i64 %{argument}"
+        width = f'"min-legal-vector-width"="{64 * max(self.lanes, self.vector_bytes // 8)}"'
+        self.write(f"define i64 @{name}({arguments}) noinline {width} {{")
+        self.arrive("entry")
+        self.find_arrays()
+        yield
+
+    def jobs(self) -> None:
+        """Write a function for one iteration of each threaded loop, and those that call them."""
+        for number, statement in enumerate(self.threaded):
+            with self.function(f"job{number}", "part"):
+                self.known[counter(PART)] = Value("%part", I64)
+                self.statements(statement.body)
+            self.write("ret i64 0 }")
+        with self.function("help", "part"), self.flushing_denormals():
+            self.write("call void @serve(ptr %block, ptr %common, i64 %part)")
+        self.write("ret i64 0 }")
+        self.write(team.functions(len(self.threaded), self.layout.threads, self.architecture))
 
     @contextlib.contextmanager
     def flushing_denormals(self) -> Iterator[None]:
@@ -164,20 +181,82 @@ class _Emitter(Writer):
 
     def loop(self, statement: Loop) -> None:
         def body(_: list[Value]) -> list[Value]:
+            self.forget(written(statement.body))  # which the bounds may have loaded
             self.statements(statement.body)
             return []
 
+        name, start, stop = statement.counter, statement.start, statement.stop
+        if statement.kind is Kind.THREADED and self.layout.threads > 1:
+            self.threaded.append(statement)
+            self.write(team.share(job=len(self.threaded) - 1))
+            return
         hint = ""
-        if (
-            self.lanes == 1
-            and statement.counter == OUTER
-            and statement.stop.detail >= WIDE_LOOP  # or LLVM would print that it failed
-            and is_one_long_chain(statement)
-            and _has_vector_forms(statement)
-        ):
-            self.wide_loops.append(number := 2 * len(self.tags) + 2 + len(self.wide_loops))
-            hint = f", !llvm.loop !{number}"
-        self.iterate(statement.counter, statement.start, statement.stop, [], body, hint)
+        if self.layout.lanes == 1:
+            if is_search(statement):
+                start, hint = self.search(statement), AS_WRITTEN
+            elif (width := vector_width(statement, self.vector_bytes)) > 1:
+                start, hint = self.in_vectors(statement, width), AS_WRITTEN
+        self.iterate(name, start, stop, [], body, hint)
+
+    def by_chunks(self, statement: Loop, width: int, body: Callable[[], None]) -> Expr:
+        """Write `body` for each `width` iterations of a loop, and return the first that is left."""
+        name = first_of(statement.counter)
+        chunks = (statement.stop - statement.start) / width
+
+        def chunk(_: list[Value]) -> list[Value]:
+            self.known[counter(name)] = self.value(statement.start + counter(CHUNK) * width)
+            body()
+            return []
+
+        self.iterate(CHUNK, literal(0, I64), chunks, [], chunk, AS_WRITTEN)
+        return statement.start + chunks * width
+
+    @contextlib.contextmanager
+    def across(self, name: str, width: int) -> Iterator[None]:
+        """Let the lanes hold `width` successive values of the counter `name`."""
+        self.lanes, self.spread = width, name
+        with self.branch(name):
+            self.known[counter(name)] = self.successive(self.value(counter(first_of(name))))
+            yield
+        self.lanes, self.spread = 1, None
+
+    def in_vectors(self, statement: Loop, width: int) -> Expr:
+        def body() -> None:
+            with self.across(statement.counter, width):
+                self.statements(statement.body)
+
+        return self.by_chunks(statement, width, body)
+
+    def search(self, statement: Loop) -> Expr:
+        """Test the conditions of many iterations at once, and visit those that hold, in order."""
+        (when,), name, bits = statement.body, statement.counter, f"i{SEARCH_WIDTH}"
+        assert isinstance(when, When)
+        self.declarations["cttz"] = f"declare {bits} @llvm.cttz.{bits}({bits}, i1)"
+
+        def body() -> None:
+            with self.across(name, SEARCH_WIDTH):
+                hits = self.emit(f"bitcast {self.typed(self.value(when.condition))} to {bits}")
+            entry, first = self.block, self.value(counter(first_of(name))).text
+            visit, latch, after = (self.fresh(part) for part in ("visit", "latch", "after"))
+            left, rest = self.fresh(), self.fresh()
+            self.write(
+                f"br i1 {self.emit(f'icmp ne {bits} {hits}, 0')}, label %{visit}, label %{after}"
+            )
+            self.label(visit)
+            self.write(f"{left} = phi {bits} [{hits}, %{entry}], [{rest}, %{latch}]")
+            lowest = self.emit(f"call {bits} @llvm.cttz.{bits}({bits} {left}, i1 true)")
+            with self.branch(name):
+                self.known[counter(name)] = Value(self.emit(f"add i64 {first}, {lowest}"), I64)
+                self.statements(when.body)
+            self.write(f"br label %{latch}")
+            self.label(latch)
+            self.write(f"{rest} = and {bits} {left}, {self.emit(f'sub {bits} {left}, 1')}")
+            self.write(
+                f"br i1 {self.emit(f'icmp ne {bits} {rest}, 0')}, label %{visit}, label %{after}"
+            )
+            self.label(after)
+
+        return self.by_chunks(statement, SEARCH_WIDTH, body)
 
     def iterate(
         self,
@@ -210,27 +289,47 @@ class _Emitter(Writer):
         self.label(latch)
         self.write(f"{following} = add nuw nsw i64 {index}, 1")
         repeats = self.emit(f"icmp slt i64 {following}, {last}")
-        self.write(f"br i1 {repeats}, label %{head}, label %{after}{hint}")
+        self.write(f"br i1 {repeats}, label %{head}, label %{after}{self.hinted(hint)}")
         self.label(after)
         return [a._replace(text=self.emit(m)) for a, m in zip(initial, merges, strict=True)]
 
-    def is_wide(self, array: Array) -> bool:
-        return self.lanes > 1 and self.layout.has_lanes(array)
+    def hinted(self, hint: str) -> str:
+        """Return what attaches `hint` to a loop."""
+        if not hint:
+            return ""
+        number = 2 * len(self.tags) + 2 + len(self.hints)
+        self.hints.append(f"!{number} = distinct !{{!{number}, {hint}}}")
+        return f", !llvm.loop !{number}"
+
+    def rows(self, place: Expr) -> Rows:
+        """Return the row of `place` for each lane, or only the first if the others follow it."""
+        row = place.args[0]
+        if self.spread in row.counters and is_wiring(row):
+            assert self.spread is not None
+            lanes = 1 if stride(row, self.spread) == 1 else self.lanes
+            found = [self.value(row_in_lane(row, self.spread, lane)) for lane in range(lanes)]
+            return Rows(found, wide=True)
+        value = self.value(row)
+        if value.wide:
+            return Rows([self.lane(value, lane) for lane in range(self.lanes)], wide=True)
+        return Rows([value], self.is_wide(place.detail))
 
     def value(self, root: Expr) -> Value:
         """Return `root` in a register, after computing whatever it needs."""
 
         def needs(node: Expr) -> Sequence[Expr]:
-            return () if node.op == "sum" else node.args
+            return () if node.op in ("sum", "load") else node.args
 
         def compute(node: Expr, operands: list[Value]) -> Value:
             match node.op:
                 case "const":
                     return constant(node.detail, node.dtype)
                 case "load":
-                    return self.load(node.detail, operands[0])
+                    return self.load(node.detail, self.rows(node))
                 case "sum":
                     return self.sums([node])[0]
+                case "any" | "lane" if self.layout.lanes == 1:
+                    return operands[0]
             return self.operate(node, operands)
 
         return evaluate(root, self.known, needs, compute)
@@ -247,39 +346,6 @@ class _Emitter(Writer):
         zeros = [self.widen(constant(0, n.dtype), any(map(self.is_wide, n.reads))) for n in totals]
         return self.iterate(name, start, stop, zeros, body)
 
-    def address(self, array: Array, row: Value, lane: int = 0) -> str:
-        size = array.values.itemsize
-        stride = self.emit(
-            f"mul nsw i64 {row.text}, {size * (self.lanes if self.is_wide(array) else 1)}"
-        )
-        if array in self.addresses:
-            return self.emit(
-                f"getelementptr inbounds i8, ptr {self.addresses[array]}, i64 {stride}"
-            )
-        base = self.emit(
-            f"getelementptr inbounds i8, ptr %{self.layout.buffer(array)}, i64 {stride}"
-        )
-        return self.emit(
-            f"getelementptr inbounds i8, ptr {base}, i64 {self.layout.offsets[array] + lane * size}"
-        )
-
-    def access(self, array: Array, wide: bool) -> str:
-        """Return the alignment and alias tag of a load or a store."""
-        alignment = min(array.values.itemsize * (self.lanes if wide else 1), ALIGNMENT)
-        return f"align {alignment}, !tbaa !{self.tags[array]}"
-
-    def load(self, array: Array, row: Value, lane: int | None = None) -> Value:
-        if row.wide:  # each agent reads a row of its own
-            return self.join([self.load(array, self.lane(row, n), n) for n in range(self.lanes)])
-        wide = self.is_wide(array) and lane is None
-        pointer = self.address(array, row, (lane or 0) * self.is_wide(array))
-        kind = self.vector(_stored(array), wide)
-        text = self.emit(f"load {kind}, ptr {pointer}, {self.access(array, wide)}")
-        if array.values.dtype == BOOL:
-            relation = "ne" if array in self.addresses else "slt"
-            text = self.emit(f"icmp {relation} {kind} {text}, zeroinitializer")
-        return Value(text, array.values.dtype, wide)
-
     def assign(self, statement: Assign) -> None:
         sums = [value for _, value in statement.stores if value.op == "sum"]
         for _, alike in itertools.groupby(sums, lambda node: node.args[:2]):
@@ -293,41 +359,14 @@ class _Emitter(Writer):
                 if node.op != "load" and node.depth > 4 and INNER not in node.counters:
                     self.value(node)
         pending = [
-            (place, self.value(place.args[0]), self.value(value))
-            for place, value in statement.stores
+            (place, self.rows(place), self.value(value)) for place, value in statement.stores
         ]
         changed = written([statement])
         self.forget(changed)
-        for (place, row, value), (_, node) in zip(pending, statement.stores, strict=True):
-            array, wide = place.detail, self.is_wide(place.detail)
-            value = self.widen(value, wide)
-            kind, text = self.vector(_stored(array), wide), value.text
-            if value.dtype == BOOL:
-                extension = "zext" if array in self.addresses else "sext"
-                text = self.emit(f"{extension} {self.typed(value)} to {kind}")
-            # LLVM would make a masked store of a blend with the old value, which is ten times
-            # slower on AMD's processors. It leaves a volatile store alone.
-            store = (
-                "store volatile" if wide and node.op == "select" and place in node.args else "store"
-            )
-            self.write(
-                f"{store} {kind} {text}, ptr {self.address(array, row)}, {self.access(array, wide)}"
-            )
+        for (place, rows, value), (_, node) in zip(pending, statement.stores, strict=True):
+            array = place.detail
+            blended = node.op == "select" and place in node.args
+            stored = self.store(array, rows, value, blended)
             alone = sum(other.detail is array for other, _, _ in pending) == 1
             if alone and place.args[0].reads.isdisjoint(changed):
-                self.known[place] = value
-
-
-def _has_vector_forms(statement: Statement) -> bool:
-    return not any(
-        node.op == "rem" or (node.op == "call" and node.detail not in INTRINSICS)
-        for node in nodes(statement)
-    )
-
-
-def _stored(array: Array) -> str:
-    """Return the type in memory.
-
-    True is a byte of ones, which a blend can use as it is. In NumPy's own arrays it is 1.
-    """
-    return "i8" if array.values.dtype == BOOL else NAMES[array.values.dtype]
+                self.known[place] = stored

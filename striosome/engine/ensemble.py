@@ -4,7 +4,6 @@ import difflib
 import functools
 import logging
 import math
-import os
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, Literal
 
@@ -17,14 +16,18 @@ from .fused import FusedSimulator
 from .program import UnsupportedFeature, compiling
 from .reader import describe
 from .stock import StockSimulator
+from .team import usable_cores
 
 Simulator = Literal["fused", "brian2"]
 
 logger = logging.getLogger("striosome")
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def checked_threads(threads: int | None) -> int:
+    """Return how many threads may run: by default, one for each core."""
+    if threads is not None and threads < 1:
+        raise ValueError(f"threads must be at least 1, not {threads}.")
+    return threads or usable_cores()
 
 
 def announce_fallback(feature: UnsupportedFeature) -> None:
@@ -66,8 +69,7 @@ class Ensemble:
             raise ValueError(f"dtype must be 'float64' or 'float32', not {dtype!r}.")
         if simulator not in ("fused", "brian2"):
             raise ValueError(f"simulator must be 'fused' or 'brian2', not {simulator!r}.")
-        if threads is not None and threads < 1:
-            raise ValueError(f"threads must be at least 1, not {threads}.")
+        cores = checked_threads(threads)
         self.agents = agents
         network = brian.explicit_network(network, level=1)
         self._on_stock = functools.partial(StockSimulator, network, seeds, namespace or {})
@@ -80,7 +82,6 @@ class Ensemble:
         try:
             description = describe(network, namespace or {})
             with compiling():
-                cores = threads or usable_cores()
                 self._simulator = FusedSimulator(description, seeds, np.dtype(dtype), cores)
         except UnsupportedFeature as feature:
             announce_fallback(feature)
@@ -155,6 +156,12 @@ class Ensemble:
                 stock.take_over(fused)
                 self._simulator = stock
         self._simulator.run(float(duration), until, report)
+
+    def listing(self) -> str:
+        """Return the loops that the engine runs, as text."""
+        if not isinstance(self._simulator, FusedSimulator):
+            raise ValueError("These agents run on stock Brian2, so the engine has no program.")
+        return str(self._simulator.compile(until=None).kernel.program)
 
     def recording(self, monitor: str) -> list[dict[str, NDArray[Any]]]:
         """Return what a monitor has recorded of each agent, by variable, with time as the first axis."""

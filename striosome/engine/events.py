@@ -12,11 +12,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .expressions import BOOL, I32, I64, Array, Expr, Role, any_lane, binary, cast, counter, zeros
+from .expressions import (
+    BOOL,
+    I32,
+    I64,
+    Array,
+    Expr,
+    Role,
+    any_lane,
+    binary,
+    cast,
+    counter,
+    literal,
+    zeros,
+)
 from .indexing import Indices
-from .program import Loop, Statement, assign, loop
+from .program import Loop, Statement, When, assign, loop
 
 EVENT, SLOT = "e", "s"
+MANY_ELEMENTS = 64
 
 Contents = Mapping[Array, NDArray[Any]]  # one agent's values of some arrays
 
@@ -33,39 +47,53 @@ class EventRing:
     size: int
     slots: int
     scripted: bool
+    alone: bool  # the block has one agent
     mask: Array
     members: Array
     count: Array
 
     @classmethod
-    def empty(cls, name: str, size: int, scripted: bool, slots: int = 1) -> EventRing:
+    def empty(cls, name: str, size: int, scripted: bool, alone: bool, slots: int = 1) -> EventRing:
         role = Role.BLOCK_STATE if scripted else Role.CONTROL
         return cls(
             size,
             slots,
             scripted,
+            alone,
             zeros(name, slots * size, BOOL, Role.STATE),
             zeros("members", slots * size, I32, role),
             zeros("count", slots, I64, role),
         )
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether the few elements that fire are better visited one by one than masked."""
+        return self.alone and self.size >= MANY_ELEMENTS
 
     def member(self, slot: Expr | int = 0) -> Expr:
         """Return the element that a loop from `each` has reached."""
         return cast(self.members[counter(EVENT) + slot * self.size], I64)
 
     def fired(self, slot: Expr | int = 0) -> Expr:
+        """Return the agents in which that element has fired."""
+        return literal(True, BOOL) if self.alone else self.its_mask(slot)
+
+    def its_mask(self, slot: Expr | int = 0) -> Expr:
         return self.mask[self.member(slot) + slot * self.size]
 
     def each(self, *body: Statement, slot: Expr | int = 0) -> Loop:
         return loop(EVENT, self.count[slot], *body)
 
     def collect(self, slot: Expr | int = 0) -> list[Statement]:
-        """List the elements whose mask is set. Every element is written; a hit keeps it."""
+        """List the elements whose mask is set."""
         element, count = counter(EVENT), self.count[slot]
-        hit = cast(any_lane(self.mask[element + slot * self.size]), I64)
-        append = assign(
-            (self.members[count + slot * self.size], cast(element, I32)), (count, count + hit)
-        )
+        mask = self.mask[element + slot * self.size]
+        entry = self.members[count + slot * self.size], cast(element, I32)
+        append: Statement
+        if self.is_sparse:
+            append = When(mask, (assign(entry, (count, count + 1)),))
+        else:  # every element is written, and a hit keeps it
+            append = assign(entry, (count, count + cast(any_lane(mask), I64)))
         return [assign((count, 0)), loop(EVENT, self.size, append)]
 
     def rebuild(self) -> list[Statement]:
@@ -77,7 +105,7 @@ class EventRing:
         return binary("rem", step + self.slots - age, self.slots)
 
     def clear(self, slot: Expr | int = 0) -> Loop:
-        return self.each(assign((self.fired(slot), False)), slot=slot)
+        return self.each(assign((self.its_mask(slot), False)), slot=slot)
 
     def push(self, source: EventRing, slot: Expr) -> list[Statement]:
         """Replace the oldest events by `source`'s."""

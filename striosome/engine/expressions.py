@@ -199,7 +199,7 @@ _FOLD: dict[str, Callable[[Any, Any], Any]] = {
     "add": operator.add,
     "sub": operator.sub,
     "mul": operator.mul,
-    "div": operator.truediv,
+    "div": operator.truediv,  # of integers, `literal` then truncates it
 }
 _IDENTITY = {"add": 0, "sub": 0, "mul": 1, "div": 1}
 

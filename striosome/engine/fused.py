@@ -19,6 +19,7 @@ from .program import COUNTED, written
 from .queues import UnderWay
 from .scheduler import Run
 from .storage import ticks_until
+from .team import team_size
 
 
 class FusedSimulator:
@@ -27,9 +28,11 @@ class FusedSimulator:
     def __init__(
         self, description: Description, seeds: list[int], dtype: Type, threads: int
     ) -> None:
-        self.program = program = lower(description, dtype)
         self.agents, self.threads = len(seeds), threads
         self.lanes = choose_lanes(self.agents, threads, dtype.itemsize)
+        alone = self.lanes == 1
+        team = team_size(description, threads // self.agents) if alone else 1
+        self.program = program = lower(description, dtype, alone, team)
         self.time = np.full(self.agents, description.time)
         changing = written(step.statement for step in program.steps)
         self.state = {

@@ -111,7 +111,7 @@ class ComputedIndex(Exception):
 def enter(name: str, start: Expr, stop: Expr, counters: Counters) -> Counters:
     """Return every counter's value in each iteration of an inner loop."""
     shape = counters[OUTER].shape if counters else (1,)
-    first, last = (np.broadcast_to(_evaluate(bound, counters), shape) for bound in (start, stop))
+    first, last = (np.broadcast_to(index_values(bound, counters), shape) for bound in (start, stop))
     lengths = last - first
     inside = {known: np.repeat(values, lengths) for known, values in counters.items()}
     inside[name] = np.arange(lengths.sum()) + np.repeat(last - np.cumsum(lengths), lengths)
@@ -120,13 +120,13 @@ def enter(name: str, start: Expr, stop: Expr, counters: Counters) -> Counters:
 
 def rows_of(load: Expr, counters: Counters) -> Indices:
     """Return the row that `load` reaches in each iteration."""
-    return np.broadcast_to(_evaluate(load.args[0], counters), counters[OUTER].shape)
+    return np.broadcast_to(index_values(load.args[0], counters), counters[OUTER].shape)
 
 
-def _evaluate(index: Expr, counters: Counters) -> Indices:
+def index_values(index: Expr, counters: Counters) -> Indices:
     if not all(array.role is Role.TABLE for array in index.reads):
         raise ComputedIndex
-    operands = [_evaluate(arg, counters) for arg in index.args]
+    operands = [index_values(arg, counters) for arg in index.args]
     match index.op:
         case "const":
             return np.array(index.detail)

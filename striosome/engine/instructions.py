@@ -71,6 +71,11 @@ class Writer:
         text = self.emit(f"shufflevector {vector} {first}, {vector} poison, {zeros}")
         return Value(text, value.dtype, True)
 
+    def successive(self, first: Value) -> Value:
+        """Return the vector of `first`, `first` + 1, and so on."""
+        steps = ", ".join(f"i64 {lane}" for lane in range(self.lanes))
+        return Value(self.emit(f"add {self.typed(self.widen(first))}, <{steps}>"), I64, True)
+
     def lane(self, value: Value, lane: int) -> Value:
         if not value.wide:
             return value

@@ -1,5 +1,6 @@
 """A compiled program, and the blocks of agents that it advances."""
 
+import functools
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,14 +11,20 @@ from . import compiler
 from .emitter import emit
 from .expressions import BOOL, Array, Expr, Role, any_lane, cast, compare, literal, walk, zeros
 from .layout import ADDRESS, Buffer, Layout
+from .parallel import mark_parallel, share_among_threads
 from .passes import optimise
-from .program import IndexOutOfRange, Program, compiling, expressions
+from .program import IndexOutOfRange, Kind, Loop, Program, Step, compiling, expressions
+from .team import Team
 
 Records = dict[str, NDArray[Any]]
 
 
 def _stored(values: NDArray[Any]) -> NDArray[Any]:
     return -values.astype(np.int8) if values.dtype == BOOL else values
+
+
+def _is_threaded(step: Step) -> bool:
+    return isinstance(step.statement, Loop) and step.statement.kind is Kind.THREADED
 
 
 def choose_lanes(agents: int, threads: int, itemsize: int) -> int:
@@ -44,17 +51,20 @@ class Kernel:
         in_place: bool = False,
     ) -> None:
         self.until = until
+        self.common: Buffer | None = None
         self.live = zeros("live", 1, BOOL, Role.SCRATCH)
         with compiling():
-            self.program = program = optimise(program, per_agent, lanes)
+            program = mark_parallel(optimise(program, per_agent, lanes))
+            self.program = program = share_among_threads(program)
+            self.threads = program.threads if any(map(_is_threaded, program.steps)) else 1
             stop = self.reason_to_stop()
             statements = [*program.setup, *(step.statement for step in program.steps)]
             roots = [stop, *(root for statement in statements for root in expressions(statement))]
             loads = (node.detail for node in walk(roots) if node.op == "load")
             arrays = dict.fromkeys([program.block_tick, self.live, *loads])
-            self.layout = Layout(arrays, per_agent, lanes, in_place)
+            self.layout = Layout(arrays, per_agent, lanes, in_place, self.threads)
             processor = compiler.Processor.current()
-            source = emit(program, self.layout, stop, processor.architecture)
+            source = emit(program, self.layout, stop, processor)
             self.machine = compiler.load(source, processor, vectorise_loops=lanes == 1)
         self.carried = [array for array in arrays if array.is_state or array in per_agent]
 
@@ -71,11 +81,15 @@ class Kernel:
         return stop
 
     def constants(self) -> Buffer:
-        """Return a buffer with the current values of the constants that agents share."""
-        memory = self.layout.allocate("common")
-        for array in self.layout.arrays_in("common"):
-            self.layout.view(memory, array)[:, 0] = _stored(array.values)
-        return memory
+        """Return the buffer of the constants that agents share, with their current values."""
+        arrays = self.layout.arrays_in("common")
+        if self.common is None:
+            self.common = self.layout.allocate("common")
+        else:  # the wiring, which can be most of it, never changes
+            arrays = [array for array in arrays if array.role is not Role.TABLE]
+        for array in arrays:
+            self.layout.view(self.common, array)[:, 0] = _stored(array.values)
+        return self.common
 
 
 class Block:
@@ -94,6 +108,10 @@ class Block:
         }
         self.live = self.views[kernel.live][0]
         self.agents = np.zeros(kernel.layout.lanes, np.intp)
+        self.team = None
+        if kernel.threads > 1:
+            serve = functools.partial(kernel.machine.function("help"), *self.pointers)
+            self.team = Team(self.memory, kernel.threads, serve)
 
     def fill(self, agents: list[int], tick: int) -> None:
         """Load `agents`. Spare lanes repeat them, so that they cause no events of their own."""
@@ -108,7 +126,7 @@ class Block:
 
     def point_to(self, arrays: Iterable[Array]) -> None:
         """Tell a kernel that works in place where the values of `arrays` now are."""
-        addresses = self.memory[: len(self.kernel.layout.in_place) * ADDRESS].view(np.uint64)
+        addresses = self.memory[: len(self.memory) // ADDRESS * ADDRESS].view(np.uint64)
         for array in arrays:
             addresses[self.kernel.layout.offsets[array] // ADDRESS] = array.values.ctypes.data
 
@@ -123,6 +141,14 @@ class Block:
 
     def advance(self, ticks: int) -> int:
         return int(self.kernel.machine.advance(*self.pointers, ticks))
+
+    def advance_together(self, ticks: int) -> int:
+        """Advance with the help of other threads, if that pays. They stay until `close`."""
+        return self.team.advance(self.advance, ticks) if self.team else self.advance(ticks)
+
+    def close(self) -> None:
+        if self.team:
+            self.team.dismiss()
 
     def check_indices(self) -> None:
         for (runner, array), flag in self.kernel.program.faults.items():

@@ -4,7 +4,8 @@ There are two buffers. `common` holds the constants that agents share, once for 
 `block` holds what one thread works on: per-agent arrays as [row, lane], and its control data.
 
 A kernel for one agent can instead work in place: `block` then holds the addresses of the arrays'
-own values, and only its scratch and control data themselves.
+own values, and only its scratch and control data themselves. If threads share that agent,
+`block` starts with their mailboxes.
 """
 
 from collections.abc import Collection
@@ -17,6 +18,7 @@ from .expressions import BOOL, Array, Role
 
 ALIGNMENT = 64  # bytes: a cache line, and the widest vector
 ADDRESS = 8  # bytes
+MAILBOX = 128  # bytes for each thread of a team: processors fetch cache lines in pairs
 
 Buffer = NDArray[np.uint8]
 
@@ -25,13 +27,19 @@ class Layout:
     """Byte offsets of `arrays` in a block of `lanes` agents."""
 
     def __init__(
-        self, arrays: Collection[Array], per_agent: set[Array], lanes: int, in_place: bool = False
+        self,
+        arrays: Collection[Array],
+        per_agent: set[Array],
+        lanes: int,
+        in_place: bool = False,
+        threads: int = 1,
     ) -> None:
-        self.lanes = lanes
+        self.lanes, self.threads = lanes, threads
         self.per_agent = per_agent
         self.in_place = dict.fromkeys(a for a in arrays if in_place and (a.fixed or a.is_state))
-        self.offsets = {array: n * ADDRESS for n, array in enumerate(self.in_place)}
-        self.sizes = {"common": 0, "block": len(self.in_place) * ADDRESS}
+        first = threads * MAILBOX if threads > 1 else 0
+        self.offsets = {array: first + n * ADDRESS for n, array in enumerate(self.in_place)}
+        self.sizes = {"common": 0, "block": first + len(self.in_place) * ADDRESS}
         # Small arrays lie together, where short offsets reach them.
         copied = (array for array in arrays if array not in self.in_place)
         for array in sorted(copied, key=lambda array: len(array.values)):

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from . import noise
+from .delivery import in_two_passes
 from .description import Access, BuiltIn, Description, Events, Runner
 from .events import EVENT, SLOT, EventRing
 from .expressions import (
@@ -29,8 +30,11 @@ from .expressions import (
     zeros,
 )
 from .indexing import INNER, OUTER, Element, Fan, Indices, Listed, by_target
+from .parallel import PART, SHARE_ALIGNMENT
 from .program import (
     COUNTED,
+    Assign,
+    Kind,
     Log,
     Program,
     Statement,
@@ -41,19 +45,24 @@ from .program import (
     loop,
     masked,
     nodes,
+    written,
 )
 from .queues import Queue
 from .relaxation import relax
 from .storage import ROUNDING, Storage, ticks_until
+from .switches import choose_between_constants
 from .translation import Scope
 
 SHORT_RESET = 20  # nodes
 LOG_VALUES = 2**14  # a monitor's buffer holds about this many values of a column for an agent
 
 
-def lower(description: Description, real: Type) -> Program:
-    """Return the program that does what `description` does, in precision `real`."""
-    storage = Storage(description, real)
+def lower(description: Description, real: Type, alone: bool = False, threads: int = 1) -> Program:
+    """Return the program that does what `description` does, in precision `real`.
+
+    An agent that is `alone` in its block has all of the block's events, and can use `threads`.
+    """
+    storage = Storage(description, real, alone, threads)
     program = storage.program
     position = program.tick[0] + program.noise_offset[0]
     program.steps.append(Step(1, noise.refresh(storage.tick_key, program.key, position)))
@@ -94,6 +103,11 @@ def _over_synapses(fan: Fan, body: Sequence[Statement]) -> Statement:
     return loop(OUTER, fan.count, *body)
 
 
+def _start_refractory_period(scope: Scope) -> None:
+    scope.set("not_refractory", literal(False, BOOL))
+    scope.set("lastspike", scope.get("t"))
+
+
 class _Lowering:
     """One runner. Each of Brian2's templates has a method of its name."""
 
@@ -122,7 +136,7 @@ class _Lowering:
     def ring(self) -> EventRing:
         events = self.events
         if events.name not in self.program.events:
-            ring = EventRing.empty(events.name, events.size, events.scripted)
+            ring = EventRing.empty(events.name, events.size, events.scripted, self.program.alone)
             ring.write({array: array.values for array in ring.state}, events.current)
             self.program.events[events.name] = ring
             self.program.setup += ring.rebuild()
@@ -183,7 +197,7 @@ class _Lowering:
         ends = self.description.synapses.get(self.runner.group)
         if ends is None:
             scope = self.scope(self.listed(self.runner.size, counter(OUTER)))
-            yield loop(OUTER, self.runner.size, self.independent(scope))
+            yield loop(OUTER, self.runner.size, choose_between_constants(self.independent(scope)))
             return
         fan = by_target(self.tables, ends.post)
         yield _over_synapses(fan, [self.independent(self.scope(e)) for e in fan.elements])
@@ -219,13 +233,18 @@ class _Lowering:
         scope = self.scope(self.listed(self.runner.size, counter(OUTER)))
         fired = cast(scope.get("_cond"), BOOL)
         if self.details["refractory"]:
-            scope.set("not_refractory", literal(False, BOOL))
-            scope.set("lastspike", scope.get("t"))
-        stores = [(place, select(fired, value, place)) for place, value in scope.stores()]
-        stores += [*scope.checks(), (self.ring.mask[counter(OUTER)], fired)]
+            _start_refractory_period(scope)
+        stores = [*scope.checks(), (self.ring.mask[counter(OUTER)], fired)]
         self.program.cleared.append(self.ring.mask)
+        if not self.ring.is_sparse:
+            stores += [(place, select(fired, value, place)) for place, value in scope.stores()]
         yield loop(OUTER, self.runner.size, assign(*stores))
         yield from self.ring.collect()
+        if self.ring.is_sparse and self.details["refractory"]:
+            element = self.listed(self.runner.size, self.ring.member())
+            scope = Scope(self.storage, self.runner, element, self.stream, self.shared)
+            _start_refractory_period(scope)
+            yield self.ring.each(masked(assign(*scope.stores()), self.ring.fired()))
 
     def spikegenerator(self) -> Iterator[Statement]:
         # As in Brian2, a pointer moves along the script, and passes all that is due or late.
@@ -272,7 +291,7 @@ class _Lowering:
         everyone = self.handle(
             self.listed(self.runner.size, counter(OUTER)), self.ring.mask[counter(OUTER)]
         )
-        if len(list(nodes(everyone))) <= SHORT_RESET:
+        if not self.ring.is_sparse and len(list(nodes(everyone))) <= SHORT_RESET:
             yield loop(OUTER, self.runner.size, everyone)
             return
         element = self.listed(self.runner.size, self.ring.member())
@@ -283,7 +302,9 @@ class _Lowering:
         name, dt, events = self.runner.name, self.runner.dt, self.events
         ring, contents = None, {}
         if longest > 0:
-            ring = EventRing.empty(f"{name}._queue", events.size, events.scripted, longest + 1)
+            ring = EventRing.empty(
+                f"{name}._queue", events.size, events.scripted, self.program.alone, longest + 1
+            )
             contents = {array: array.values for array in ring.state}
             self.program.setup += ring.rebuild()
         queue = Queue(name, dt, self.details["sources"], self.details["delays"], ring)
@@ -293,11 +314,9 @@ class _Lowering:
         return queue
 
     def synapses(self) -> Iterator[Statement]:
-        # Brian2's queue delivers the oldest spikes first, then by source, then by synapse.
-        sources, delays = self.details["sources"], self.details["delays"]
-        distinct = np.unique(delays)[::-1]
-        queue = self.open_queue(longest=int(delays.max(initial=0)))
-        if not len(sources):
+        bundles = self.storage.bundles[self.runner.name]
+        queue = self.open_queue(longest=int(bundles.delays.max(initial=0)))
+        if not len(bundles.order):
             return
         ring, slot = self.ring, literal(0, I64)
         if queue.ring is not None:
@@ -305,19 +324,27 @@ class _Lowering:
             self.program.cycle = math.lcm(self.program.cycle, ring.slots * period)
             step = self.program.block_tick[0] / period
             yield from ring.push(self.ring, ring.slot(step))
-            slot = ring.slot(step, self.tables.at(distinct, counter(SLOT)))
-        bundles = np.searchsorted(-distinct, -delays) * ring.size + sources
-        ends = np.cumsum(np.bincount(bundles, minlength=len(distinct) * ring.size))
-        bundle = counter(SLOT) * ring.size + ring.member(slot)
-        bounds = np.concatenate([[0], ends])
-        element = self.listed(np.argsort(bundles, kind="stable"), counter(INNER))
-        deliver = loop(
-            INNER,
-            self.tables.at(bounds, bundle + 1),
-            self.handle(element, ring.fired(slot)),
-            start=self.tables.at(bounds, bundle),
-        )
-        yield loop(SLOT, len(distinct), ring.each(deliver, slot=slot))
+            slot = ring.slot(step, self.tables.at(bundles.delays, counter(SLOT)))
+        part = counter(PART) if bundles.parts > 1 else literal(0, I64)
+        bundle = (counter(SLOT) * ring.size + ring.member(slot)) * bundles.parts + part
+        start, stop = (self.tables.at(bundles.bounds, bundle + n) for n in (0, 1))
+        effects = self.handle(self.listed(bundles.order, counter(INNER)), ring.fired(slot))
+        loops: list[Statement] = [loop(INNER, stop, effects, start=start)]
+        if self.program.alone and bundles.are_long:
+            assert isinstance(effects, Assign)
+            own = (a for v, a in self.storage.arrays.items() if v.owner == self.runner.group)
+            rows = bundles.longest + SHARE_ALIGNMENT
+            synaptic = written([effects]).intersection(own)
+            loops = in_two_passes(
+                effects, synaptic, (start, stop), part * rows, bundles.parts * rows
+            )
+        deliveries = loop(SLOT, len(bundles.delays), ring.each(*loops, slot=slot))
+        if bundles.parts == 1:
+            yield deliveries
+            return
+        raises_faults = not written([effects]).isdisjoint(self.program.faults.values())
+        kind = Kind.SERIAL if raises_faults else Kind.THREADED
+        yield loop(PART, bundles.parts, deliveries, kind=kind)
 
     def open_log(
         self, values: dict[str, Expr], widths: dict[str, int | None], burst: int = 0

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from enum import Enum
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
@@ -59,12 +60,21 @@ class Assign:
     stores: tuple[Store, ...]
 
 
+class Kind(Enum):
+    """In what order the iterations of a loop may run."""
+
+    SERIAL = "serial"  # one after another
+    PARALLEL = "parallel"  # in any order, or at once: none touches a row that another writes
+    THREADED = "threaded"  # parallel, and each iteration is meant for a thread of its own
+
+
 @dataclass(frozen=True)
 class Loop:
     counter: str
     start: Expr
     stop: Expr
     body: tuple[Statement, ...]
+    kind: Kind = Kind.SERIAL
 
 
 @dataclass(frozen=True)
@@ -82,8 +92,14 @@ def assign(*stores: tuple[Expr, Expr | float]) -> Assign:
     return Assign(tuple((place, literal(value, place.dtype)) for place, value in stores))
 
 
-def loop(counter: str, stop: Expr | int, *body: Statement, start: Expr | int = 0) -> Loop:
-    return Loop(counter, literal(start, I64), literal(stop, I64), body)
+def loop(
+    counter: str,
+    stop: Expr | int,
+    *body: Statement,
+    start: Expr | int = 0,
+    kind: Kind = Kind.SERIAL,
+) -> Loop:
+    return Loop(counter, literal(start, I64), literal(stop, I64), body, kind)
 
 
 @dataclass(frozen=True)
@@ -131,6 +147,8 @@ class Program:
     key: Array  # four words from the agent's seed
     noise_offset: Array  # added to `tick`, it gives the position in the key's random numbers
     paused: Array  # 0, or the number of the step that has paused, counted from 1
+    alone: bool = False  # lowered for blocks of one agent, and right for no others
+    threads: int = 1  # that can share one agent's threaded loops
     pauses: list[str] = field(default_factory=list)  # the operation that each such step is for
     follow_time: dict[Array, Callable[[float], Any]] = field(default_factory=dict)  # when it is set
     cleared: list[Array] = field(default_factory=list)  # between runs, as Brian2 does with events
@@ -149,6 +167,11 @@ class Program:
     events: dict[str, EventRing] = field(default_factory=dict)  # of the current step, by source
     queues: list[Queue] = field(default_factory=list)
     faults: dict[tuple[str, str], Array] = field(default_factory=dict)  # see IndexOutOfRange
+
+    def __str__(self) -> str:
+        from .printing import listing  # which imports this module
+
+        return listing(self)
 
 
 def expressions(statement: Statement) -> Iterator[Expr]:

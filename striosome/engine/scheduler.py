@@ -4,6 +4,7 @@ Threads take blocks of waiting agents in turn, for a short slice of time each. S
 whose agent finishes early idles for one slice at most, and Ctrl-C is answered at once.
 """
 
+import contextlib
 import threading
 import time
 from collections import defaultdict
@@ -84,7 +85,10 @@ class Run:
             return queue[:lanes]
 
     def work(self) -> None:
-        block = Block(self.kernel, self.common, self.state)
+        with contextlib.closing(Block(self.kernel, self.common, self.state)) as block:
+            self.work_in(block)
+
+    def work_in(self, block: Block) -> None:
         stride = 1  # ticks in one call of the kernel
         while agents := self.take():
             began = time.perf_counter()
@@ -96,7 +100,7 @@ class Run:
                 # Pausing at the end of a cycle lets these agents join any others.
                 ticks = stride - (tick + stride) % self.cycle if stride > self.cycle else stride
                 called = time.perf_counter()
-                ran = block.advance(min(ticks, int(left[block.live != 0].min())))
+                ran = block.advance_together(min(ticks, int(left[block.live != 0].min())))
                 stride = next_stride(ran, time.perf_counter() - called)
                 block.check_indices()
                 tick, left = tick + ran, left - ran

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .delivery import Bundles
 from .description import Access, ClockReading, Description, Variable
 from .expressions import BOOL, F32, F64, I32, I64, Array, Expr, Role, Type, zeros
 from .indexing import Indices, Tables
@@ -67,14 +68,13 @@ def _changing(description: Description) -> set[Variable]:
     return changing
 
 
-def _synapse_positions(description: Description) -> dict[str, Indices]:
+def _synapse_positions(description: Description, bundles: dict[str, Bundles]) -> dict[str, Indices]:
     """Store synapses in the order of their busiest loop: by target, or else by source."""
     positions: dict[str, Indices] = {}
     for name, ends in description.synapses.items():
         runners = [r for r in description.runners if r.group == name]
-        pathways = [r.details for r in runners if r.template == "synapses"]
-        if pathways and len(pathways) == len(runners):
-            order = np.lexsort((pathways[0]["sources"], -pathways[0]["delays"]))
+        if runners and all(runner.name in bundles for runner in runners):
+            order = bundles[runners[0].name].order
         else:
             order = np.argsort(ends.post, kind="stable")
         if (np.diff(order) != 1).any():
@@ -86,12 +86,19 @@ def _synapse_positions(description: Description) -> dict[str, Indices]:
 class Storage:
     """The arrays of one program, made as the lowering asks for them."""
 
-    def __init__(self, description: Description, real: Type) -> None:
+    def __init__(self, description: Description, real: Type, alone: bool, threads: int) -> None:
         self.real = real
         self.time = description.time
         self.tables = Tables()
         self.changing = _changing(description)
-        self.positions = {} if description.has_operations else _synapse_positions(description)
+        self.bundles = {
+            runner.name: Bundles.of(runner, description.synapses[runner.group], threads)
+            for runner in description.runners
+            if runner.template == "synapses"
+        }
+        self.positions: dict[str, Indices] = {}
+        if not description.has_operations:
+            self.positions = _synapse_positions(description, self.bundles)
         self.constants: dict[object, Array] = {}
         self.clocks: dict[float, Array] = {}
         self.tick_key = zeros("tick key", 2, I32, Role.SCRATCH)
@@ -106,6 +113,8 @@ class Storage:
             key=zeros("engine.key", 4, I32, Role.CONSTANT),
             noise_offset=zeros("engine.noise_offset", 1, I64, Role.CONSTANT),
             paused=zeros("engine.paused", 1, I64, Role.BLOCK_STATE),
+            alone=alone,
+            threads=threads,
             wiring=set(description.wiring),
         )
         self.arrays = self.program.arrays

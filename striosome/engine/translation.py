@@ -31,6 +31,7 @@ from .indexing import Element, Indices
 from .noise import Draw
 from .program import Assign, IndexOutOfRange, Store, UnsupportedFeature, assign
 from .storage import Storage
+from .switches import assuming
 
 RELATIONS = {
     ast.Lt: "lt",
@@ -50,6 +51,7 @@ REAL_FUNCTIONS: dict[str, Callable[[Expr], Expr]] = {
         )
     },
 }
+STEP_MARGIN = 1e-3  # of a step, which Brian2's `timestep` adds before it truncates
 LONGEST_BINOMIAL = 64  # outcomes that an exact binomial draw compares against
 
 
@@ -73,6 +75,8 @@ class Scope:
         self.assigned: dict[str, Expr] = {}
         self.faults: dict[Expr, Expr] = {}  # a flag, and whether an index is out of range
         self.draws = itertools.count()
+        self.exponents: dict[Expr, Expr] = {}  # of each call of `exp`
+        self.timesteps: dict[Expr, tuple[Expr, Expr]] = {}  # each such call's time and step
 
     def run(self, lines: list[Line]) -> None:
         for line in lines:
@@ -90,7 +94,8 @@ class Scope:
             self.assigned[name] = place = self.load(meaning)
             value = cast(value, place.dtype)
             if condition := self.runner.write_conditions.get(name):
-                value = select(self.get(condition), value, self.get(name))
+                allowed = self.get(condition)
+                value = select(allowed, assuming(value, allowed), self.get(name))
         self.values[name] = value
 
     def stores(self) -> list[Store]:
@@ -200,14 +205,24 @@ class Scope:
                 return functools.reduce(join, (cast(self.evaluate(x), BOOL) for x in operands))
             case ast.Compare(left, [relation], [right]):
                 sides = [self.evaluate(left), self.evaluate(right)]
-                if all(_is_truncation(side) for side in sides):  # as in every refractory period
-                    sides = [call("trunc", side.args[0]) for side in sides]
+                if isinstance(relation, ast.GtE) and sides[0] in self.timesteps:
+                    return self.has_lasted(*self.timesteps[sides[0]], steps=sides[1])
                 return compare(RELATIONS[type(relation)], *self.unify(*sides))
             case ast.BinOp(left, op, right):
                 return self.arithmetic(op, self.evaluate(left), self.evaluate(right))
             case ast.Call(ast.Name(name), arguments):
                 return self.apply(name, [self.evaluate(x) for x in arguments])
         raise self.unsupported(f"the expression '{ast.unparse(node)}'")
+
+    def has_lasted(self, time: Expr, dt: Expr, steps: Expr) -> Expr:
+        """Return `timestep(time, dt) >= steps`, as every refractory period asks, with no division.
+
+        The two differ only within a rounding error of the margin, where no tick ever falls.
+        """
+        whole = call("trunc", steps.args[0]) if _is_truncation(steps) else cast(steps, F64)
+        whole = call("ceil", whole)
+        whole = select(compare("gt", whole, 0), whole, whole - 1)  # truncation is toward zero
+        return compare("ge", time, (whole - STEP_MARGIN) * dt)
 
     def arithmetic(self, op: ast.operator, left: Expr, right: Expr) -> Expr:
         a, b = self.unify(left, right, real=isinstance(op, ast.Div | ast.Pow))
@@ -222,6 +237,8 @@ class Scope:
                 return a / b
             case ast.FloorDiv() | ast.Mod():
                 return elementary.divide_with_floor(a, b)[isinstance(op, ast.Mod)]
+            case ast.Pow() if a in self.exponents:  # as SymPy rewrites the rates of channels
+                return elementary.exp(self.exponents[a] * b)
             case ast.Pow():
                 return elementary.power(a, b)
         raise self.unsupported(f"the operator {type(op).__name__}")
@@ -244,7 +261,9 @@ class Scope:
                 return cast(x, I64 if x.dtype == I64 else I32)
             case BuiltIn("timestep"), [time, dt]:
                 time, dt = cast(time, F64), cast(dt, F64)
-                return cast((time + dt * 1e-3) / dt, I64)
+                steps = cast((time + dt * STEP_MARGIN) / dt, I64)
+                self.timesteps[steps] = time, dt
+                return steps
             case BuiltIn("clip"), [x, low, high]:
                 if is_literal(low, 0):  # LLVM spends one instruction on any floor but a known 0
                     low = self.storage.constant(("zero", low.dtype), np.zeros(1, low.dtype))[0]
@@ -254,6 +273,10 @@ class Scope:
                 return elementary.absolute(*self.unify(x))
             case BuiltIn("sign"), [x]:
                 return elementary.sign(*self.unify(x))
+            case BuiltIn("exp"), [x]:
+                (exponent,) = self.unify(x, real=True)
+                self.exponents[power := elementary.exp(exponent)] = exponent
+                return power
             case BuiltIn(function), [x] if function in REAL_FUNCTIONS:
                 return REAL_FUNCTIONS[function](*self.unify(x, real=True))
         raise self.unsupported(f"the function '{name}'")

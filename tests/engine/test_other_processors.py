@@ -34,7 +34,7 @@ def test_code_flushes_denormals_and_calls_only_what_the_loader_provides(triple, 
     except RuntimeError:
         pytest.skip(f"this LLVM has no back end for {processor.architecture}")
     kernel = Kernel(lower(reader.describe(every_function(), {}), real), set(), None, lanes=1)
-    source = emit(kernel.program, kernel.layout, kernel.reason_to_stop(), processor.architecture)
+    source = emit(kernel.program, kernel.layout, kernel.reason_to_stop(), processor)
     assembly = machine.emit_assembly(compiler.optimised(source, processor, vectorise_loops=True))
 
     mode = "ldmxcsr" if processor.architecture == "x86_64" else r"msr\s+fpcr"

@@ -1,0 +1,114 @@
+"""Arranges a pathway's synapses, and the code that a spike runs at each of them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from .description import Access, Connections, Runner
+from .expressions import Array, Expr, Role, counter, rewriter, zeros
+from .indexing import INNER, Indices
+from .parallel import borders
+from .program import Assign, Statement, loop
+
+LONG_BUNDLE = 8  # synapses: from here on, threads and vectors pay
+
+
+@dataclass(frozen=True)
+class Bundles:
+    """A pathway's synapses in the order of Brian2's queue, and by the thread that handles them.
+
+    That queue delivers the oldest spikes first, then by source, then by synapse. Bundle
+    (d · sources + s) · parts + p holds the synapses with the delay `delays[d]`, from source s,
+    to the p-th share of the targets. They are `order[bounds[b]:bounds[b + 1]]`.
+    """
+
+    delays: Indices
+    parts: int
+    order: Indices
+    bounds: Indices
+
+    @classmethod
+    def of(cls, pathway: Runner, ends: Connections, threads: int) -> Bundles:
+        assert pathway.events is not None
+        delays, size = pathway.details["delays"], pathway.events.size
+        present = np.bincount(delays) > 0
+        distinct = np.flatnonzero(present)[::-1]
+        numbers = pathway.details["sources"].astype(np.int64)
+        if len(distinct) > 1:
+            numbers += (len(distinct) - np.cumsum(present))[delays] * size
+        lengths = np.bincount(numbers, minlength=len(distinct) * size)
+        parts = 1
+        if threads > 1 and _are_long(lengths, threads) and _is_divisible(pathway, ends):
+            parts, targets = threads, int(ends.post.max()) + 1
+            shares = np.repeat(np.arange(parts), np.diff(borders(targets, parts)))
+            numbers = numbers * parts + shares[ends.post]
+            lengths = np.bincount(numbers, minlength=len(lengths) * parts)
+        bounds = np.concatenate([[0], np.cumsum(lengths)])
+        return cls(distinct, parts, np.argsort(numbers, kind="stable"), bounds)
+
+    @property
+    def longest(self) -> int:
+        return int(np.diff(self.bounds).max())
+
+    @property
+    def are_long(self) -> bool:
+        return _are_long(np.diff(self.bounds), 1)
+
+
+def _are_long(lengths: Indices, parts: int) -> bool:
+    return bool(lengths.sum() > LONG_BUNDLE * parts * np.count_nonzero(lengths))
+
+
+def _is_divisible(pathway: Runner, ends: Connections) -> bool:
+    """Return whether all that a synapse changes is its own or its target's, and is read as such.
+
+    Each target then meets its spikes in the same order, however the targets are shared out.
+    """
+    accesses = {n: m for n, m in pathway.names.items() if isinstance(m, Access)}
+    for name in {line.target for line in pathway.lines} & accesses.keys():
+        changed = accesses[name]
+        if any(
+            other != changed for other in accesses.values() if other.variable is changed.variable
+        ):
+            return False
+        index = changed.index
+        at_target = (
+            isinstance(index, Access)
+            and index.index == "element"
+            and np.array_equal(index.variable.values, ends.post)
+        )
+        if not (index == "element" or at_target):
+            return False
+    return True
+
+
+def in_two_passes(
+    effects: Assign,
+    synaptic: Collection[Array],
+    span: tuple[Expr, Expr],
+    first_row: Expr,
+    rows: int,
+) -> list[Statement]:
+    """Return the loops that run `effects` for a bundle, with those on `synaptic` arrays first.
+
+    That first loop is parallel, while two synapses may well have one target. What the second needs
+    from it waits in arrays of `rows` values, from `first_row` on.
+    """
+    start, stop = span
+    first = [store for store in effects.stores if store[0].detail in synaptic]
+    second = [store for store in effects.stores if store[0].detail not in synaptic]
+    changed_later = {place.detail for place, _ in second}
+    if not (first and second) or any(value.reads & changed_later for _, value in first):
+        return [loop(INNER, stop, effects, start=start)]
+
+    def handed_over(value: Expr) -> Expr:
+        if value.reads.isdisjoint(synaptic):
+            return value
+        waiting = zeros("handed over", rows, value.dtype, Role.SCRATCH)
+        first.append((place := waiting[counter(INNER) - start + first_row], value))
+        return place
+
+    rewrite = rewriter(lambda node: node.reads.isdisjoint(changed_later), handed_over)
+    second = [(place, rewrite(value)) for place, value in second]
+    return [loop(INNER, stop, Assign(tuple(stores)), start=start) for stores in (first, second)]

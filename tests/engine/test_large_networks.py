@@ -1,0 +1,115 @@
+"""One agent's loops run in vectors and on several threads, and no bit of a result changes."""
+
+import threading
+
+import brian2 as b
+import numpy as np
+import pytest
+from brian2 import ms
+
+from striosome.engine import Ensemble, parallel, team
+
+CELLS = 203  # a multiple of no vector's width
+PLASTIC = {
+    "model": "w : 1\ndrecent/dt = -recent / (5*ms) : 1 (event-driven)",
+    "on_pre": "g_post += w\nrecent += 0.01\nw = clip(w - 0.002, 0, 1)",
+    "on_post": "w += recent",
+}
+
+
+@pytest.fixture(autouse=True)
+def threads_for_small_networks(monkeypatch):
+    monkeypatch.setattr(team, "CELLS_A_THREAD", 1)
+    monkeypatch.setattr(team, "usable_cores", lambda: 3)
+    monkeypatch.setattr(team, "GAIN", 0)  # always keep the helpers
+    monkeypatch.setattr(parallel, "SMALLEST_SHARE", 1)
+
+
+def recurrent(noise="", **synapse):
+    rng = np.random.default_rng(0)
+    cells = b.NeuronGroup(
+        CELLS,
+        f"dv/dt = (1.3 + g - v) / (4*ms) {noise} : 1 (unless refractory)\ndg/dt = -g / (3*ms) : 1",
+        threshold="v > 1",
+        reset="v = 0",
+        refractory=2 * ms,
+        method="euler" if noise else "exact",
+        name="cells",
+    )
+    cells.v = rng.random(CELLS)
+    link = b.Synapses(cells[3:], cells, name="link", **synapse)
+    link.connect(i=rng.integers(CELLS - 3, size=15_000), j=rng.integers(CELLS, size=15_000))
+    link.w, link.delay = rng.random(len(link)) / 100, rng.integers(2, size=len(link)) * ms
+    return cells, link, b.SpikeMonitor(cells, name="spikes")
+
+
+def outcome(network, **options):
+    ensemble = Ensemble(network, **options)
+    ensemble.run(20 * ms)
+    return [ensemble[name][0] for name in ("cells.v", "link.w")], ensemble.listing()
+
+
+def test_vectors_and_threads_give_stock_brian2s_spikes_and_weights(same_as_stock):
+    ensemble = same_as_stock(*recurrent(**PLASTIC), duration=12 * ms, pauses=2)
+    assert len(ensemble.recording("spikes")[0]["t"]) > CELLS
+
+
+@pytest.mark.parametrize(
+    ("synapse", "threaded_loops"),
+    [
+        (PLASTIC, 3),  # the cells, `on_pre` and `on_post`
+        ({"model": "w : 1", "on_pre": "v_post += w * v_pre"}, 1),  # another thread writes v_pre
+        ({"model": "w : 1", "on_pre": "g_pre += w / 10"}, 1),
+    ],
+)
+def test_results_are_the_same_on_any_threads_and_in_a_batch(synapse, threaded_loops):
+    network = b.Network(*recurrent("+ 0.05 * xi / sqrt(ms)", **synapse))
+    in_a_batch, _ = outcome(network, agents=8, threads=1)
+    shared, listing = outcome(network, threads=3)
+    assert listing.count("in threaded(0, 3)") == threaded_loops
+    np.testing.assert_equal(shared, in_a_batch)
+
+
+def test_the_device_shares_a_network_and_leaves_no_thread_behind():
+    network = b.Network(*recurrent(**PLASTIC))
+    expected, _ = outcome(network, threads=1)
+    before = threading.active_count()
+    b.set_device("striosome", threads=2)
+    try:
+        network.run(20 * ms, namespace={})
+        assert b.get_device().bindings[network].kernel.threads == 2
+    finally:
+        b.set_device("runtime")
+    np.testing.assert_equal([network["cells"].v[:], network["link"].w[:]], expected)
+    assert threading.active_count() == before
+
+
+@pytest.mark.parametrize(("cost_of_help", "least", "most"), [(0.6, 0.95, 1), (5, 0, 0.05)])
+def test_helpers_stay_only_while_they_pay(cost_of_help, least, most, monkeypatch):
+    monkeypatch.setattr(team, "GAIN", 1.05)
+    clock, helped_ticks = [0.0], []
+    monkeypatch.setattr(team.time, "perf_counter", lambda: clock[0])
+    leader = team.Team(np.zeros(1, np.uint8), threads=1, serve=None)
+
+    def kernel(ticks):
+        clock[0] += ticks * (cost_of_help if leader.wanted[0] else 1)
+        helped_ticks.extend([bool(leader.wanted[0])] * ticks)
+        return ticks
+
+    for _ in range(200):
+        leader.advance(kernel, 100)
+    assert least < np.mean(helped_ticks) < most
+
+
+def test_a_listing_shows_each_loop_with_its_kind():
+    cells = b.NeuronGroup(100, "x : 1\ny : 1\nbefore : 1 (linked)", name="cells")
+    cells.before = b.linked_var(cells, "x", index=np.maximum(np.arange(100) - 1, 0))
+    cells.run_regularly("x += 1")
+    assert "for i in parallel(0, 100):\n        cells.x[i] = (cells.x[i] + 1.0)" in listed(cells)
+
+    cells.run_regularly("y = before", when="end")  # fused, each cell waits for the one before
+    assert "for i in serial(0, 100):" in listed(cells)
+
+
+def listed(cells):
+    return Ensemble(b.Network(cells), threads=1).listing()
