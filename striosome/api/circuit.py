@@ -1,7 +1,7 @@
 """`circuit`: one agent as an ordinary Brian2 Network, to add to and to run."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import brian2
 import numpy as np
@@ -21,6 +21,9 @@ from striosome.worlds import HierarchyLike
 
 from .learn import given_labels
 from .learn_tables import value_table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Circuit:
@@ -121,6 +124,23 @@ class Circuit:
         if self.fault:
             values = np.full(values.shape, np.nan)
         return value_table(tables, values, updates, np.array([0]))
+
+    def connections(self) -> pd.DataFrame:
+        """Return a row for each projection between populations, and each pair of levels it joins.
+
+        Its `kind` says whether it excites, inhibits, modulates or is plastic, by the equations.
+        """
+        from striosome.figures.diagram import connections_by_level
+
+        parts = self._agents.circuit
+        levels = {name: parts.levels[name].astype(int) for name in parts.populations}
+        return connections_by_level(self.network, levels)
+
+    def plot(self) -> Figure:
+        """Draw the `connections`, with the loops side by side from ventral to dorsal."""
+        from striosome.figures.loops import loops_figure
+
+        return loops_figure(self.connections())
 
     @property
     def fault(self) -> str:

@@ -41,7 +41,7 @@ def event_names(text: str) -> list[str]:
 
 @dataclass(frozen=True, repr=False)
 class Signals:
-    """What `learn` recorded, and what happened meanwhile. See `docs/recording.md`.
+    """What `learn` recorded, and what happened meanwhile. See `docs/signals.md`.
 
     Attributes
     ----------

@@ -7,8 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import striosome
-from striosome.figures.diagram import connections, draw_circuit
-from striosome.figures.style import panels
+from striosome.figures.loops import loops_figure
 from striosome.tasks import tabulate
 
 from .checks import Check, Control, Finding, Setup, Tables, near
@@ -19,15 +18,10 @@ CLAIM = (
     "striatum reaches the dopamine cells of the level below through a relay."
 )
 NOTE = (
-    "Drawn from the Network for the task of Fig. 4, with the units of all three levels counted "
-    "under each name. The world also shows the state and opens each phase, through the group named levels."
+    "Drawn from the Network for the task of Fig. 4. The world is left out: it shows the state, pays, "
+    "opens each phase and reads the premotor units."
 )
 NOT_SPIKING = "spiking circuits share its wiring"
-PLACES = {
-    "levels": (1.2, 3.5), "world": (3, 3.4), "cortex": (0, 1.5), "d1": (1.5, 1.9), "d2": (1.5, 0.2),
-    "gpe": (3.3, 0.2), "gpi": (4.6, 1.2), "thalamus": (4.9, 2.6), "premotor": (3.2, 2.2), "pv": (4.3, 3.5),
-    "dopamine": (0.3, -0.9), "relay": (2.3, -1.3), "hold": (4.3, -0.9),
-}  # fmt: skip
 LOOP = ("cortex", "d1", "gpi", "thalamus", "premotor")
 SPIRAL = ("d1", "relay", "dopamine")
 TASK = striosome.load_task("food-drug")
@@ -65,15 +59,14 @@ def path_check(
 
 def run(setup: Setup) -> Finding:
     options = setup.options("rate")
-    network = striosome.circuit(TASK, set=options["set"], models=options["models"]).network
+    agent = striosome.circuit(TASK, set=options["set"], models=options["models"])
+    network = agent.network
     claim = "Levels whose loop reaches their own premotor units alone"
     checks = [path_check(claim, network, LOOP, drop=0, cut="gpi_to_thalamus")]
     claim = "Levels whose striatum reaches the dopamine of the level below alone"
     checks.append(path_check(claim, network, SPIRAL, drop=1, cut="relay_to_dopamine"))
-    return Finding({"connections": connections(network)}, checks)
+    return Finding({"connections": agent.connections()}, checks)
 
 
 def draw(tables: Tables) -> Figure:
-    figure, axes = panels("a", 4.6)
-    draw_circuit(axes["a"], tables["connections"], PLACES)
-    return figure
+    return loops_figure(tables["connections"])

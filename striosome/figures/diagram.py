@@ -1,15 +1,24 @@
 """Draws a circuit from its Brian2 Network, so that the picture cannot differ from the wiring."""
 
 import contextlib
+import itertools
+from collections.abc import Mapping
 from typing import Any
 
 import brian2
 import numpy as np
 import pandas as pd
+from brian2.core.namespace import DEFAULT_UNITS
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch
 
+from striosome.worlds import Ints
+
 from .style import COLOURS
+
+MIDDLING = 0.5
+MOMENT = 1e-3  # seconds
+TRIED_RATES = (0.2, 0.3, 30, 100)  # Hz. The higher ones get past a threshold
 
 KINDS = {
     "excites": ("-|>", COLOURS[0]),
@@ -38,36 +47,78 @@ def connections(network: brian2.Network) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
+def connections_by_level(network: brian2.Network, levels: Mapping[str, Ints]) -> pd.DataFrame:
+    """Return a row for each projection and each pair of levels that it joins.
+
+    `levels` has the level of each unit, by population. Other groups, such as the world, are left out.
+    """
+    rows = []
+    for synapses in network.sorted_objects:
+        if not isinstance(synapses, brian2.Synapses):
+            continue
+        source, target = synapses.source.name, synapses.target.name
+        if source not in levels or target not in levels:
+            continue
+        kind = _kind(synapses)
+        pairs = np.column_stack([levels[source][synapses.i[:]], levels[target][synapses.j[:]]])
+        for (start, end), count in zip(*np.unique(pairs, axis=0, return_counts=True), strict=True):
+            rows.append((synapses.name, source, start, target, end, count, kind))
+    ends = ["source", "source_level", "target", "target_level"]
+    return pd.DataFrame(rows, columns=["projection", *ends, "synapses", "kind"])
+
+
 class _Probe(dict[str, Any]):
-    """Evaluates a group's own equations with every unknown at a middling value."""
+    """Evaluates a group's equations with its own constants, with every condition met, and with all
+    else at a middling value."""
 
-    def __init__(self, equations: brian2.Equations, **given: float) -> None:
-        super().__init__(given, clip=np.clip, int=int, abs=abs, inf=np.inf)
-        self.equations = equations
+    def __init__(self, group: brian2.Group, given: Mapping[str, float]) -> None:
+        functions = {name: getattr(np, name) for name in ("clip", "sqrt", "exp", "log", "tanh")}
+        super().__init__(given, **functions, abs=abs, inf=np.inf, int=lambda condition: 1)
+        self.group = group
 
-    def __missing__(self, name: str) -> float:
-        return self.right_side(name) if name in self.equations.subexpr_names else 0.5
+    def __missing__(self, name: str) -> Any:
+        equations = self.group.equations
+        if name in equations.subexpr_names:
+            return self.value(equations[name].expr.code)
+        if name in equations and "constant" in equations[name].flags:
+            values = self.group.variables[name].get_value()
+            return (float(values.mean()) if values.dtype.kind == "f" else 0) or MIDDLING
+        constant = None if name in equations else (DEFAULT_UNITS | self.group.namespace).get(name)
+        if callable(constant):  # such as one of the task's tables
+            return lambda *arguments: MIDDLING
+        return MIDDLING if constant is None else float(np.asarray(constant).mean())
 
-    def right_side(self, name: str) -> float:
-        return float(eval(self.equations[name].expr.code.strip(), {}, self))
+    def value(self, code: str) -> float:
+        return float(eval(code.strip(), {}, self))
+
+
+def _responses(synapses: brian2.Synapses, rate: float) -> list[float]:
+    """Return the target's drives a moment after the source has begun to fire at that `rate`."""
+    target, equations = synapses.target, synapses.target.equations
+    firing = {f"{name}_pre": rate for name in synapses.source.equations.diff_eq_names}
+    inputs = {
+        name.removesuffix("_post"): _Probe(synapses, firing).value(updater.expression.code)
+        for name, updater in synapses.summed_updaters.items()
+        if name.endswith("_post") and synapses.variables[name].dim is brian2.Hz.dim
+    }
+    states = {
+        name: MIDDLING + MOMENT * _Probe(target, inputs).value(equations[name].expr.code)
+        for name in sorted(equations.diff_eq_names)
+    }
+    drives = [_Probe(target, inputs | states)[name] for name in equations if name.endswith("drive")]
+    return drives or list(states.values())
 
 
 def _kind(synapses: brian2.Synapses) -> str:
-    """Return how a projection acts, from what a little more input does to its target."""
+    """Return how a projection acts, from what more firing at its source does to its target."""
     if synapses.equations.diff_eq_names:
         return "is plastic"
-    inputs = [
-        name.removesuffix("_post") for name in synapses.summed_updaters if name.endswith("_post")
-    ]
-    equations, change = synapses.target.equations, 0.0
-    if inputs and equations[inputs[0]].dim is brian2.Hz.dim:
-        low, high = (_Probe(equations, **{inputs[0]: level}) for level in (0.2, 0.3))
-        rates = [name for name in equations if name.endswith("drive")] + sorted(
-            equations.diff_eq_names
-        )
-        with contextlib.suppress(TypeError):  # from a function that the probe does not know
-            change = next(filter(None, (high.right_side(n) - low.right_side(n) for n in rates)), 0)
-    return "excites" if change > 0 else "inhibits" if change < 0 else "modulates or signals"
+    with contextlib.suppress(TypeError, ArithmeticError):  # from what the probe does not know
+        for rates in itertools.pairwise(TRIED_RATES if synapses.summed_updaters else ()):
+            before, after = (_responses(synapses, rate) for rate in rates)
+            if change := next(filter(None, np.subtract(after, before)), 0):
+                return "excites" if change > 0 else "inhibits"
+    return "modulates or signals"
 
 
 def draw_circuit(axes: Axes, table: pd.DataFrame, places: dict[str, tuple[float, float]]) -> None:
