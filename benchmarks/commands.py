@@ -32,6 +32,7 @@ COMMANDS = [
     "learn food-drug --episodes 10",
     *(f"learn food-drug --model {model}" for model in ("tabular", "rate")),
     "learn food-drug --model spiking --episodes 20 --seeds 4",
+    "learn pavlovian --models physiological --record photometry",
     "learn maze --model tabular --seeds 1000",
     "learn maze --episodes 500",
     *(f"discover four-rooms --model {model}" for model in ("tabular", "rate", "spiking")),

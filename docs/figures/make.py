@@ -15,8 +15,8 @@ HERE = Path(__file__).parent
 
 
 @styled
-def save(name, figure):
-    figure.savefig(HERE / f"{name}.png", dpi=110)
+def save(name, figure, dpi=110):
+    figure.savefig(HERE / f"{name}.png", dpi=dpi)
 
 
 @styled
@@ -28,8 +28,10 @@ def diagram(agents, places):
 
 if __name__ == "__main__":
     results, models, known = striosome.reproduce(["circuit", "fig4"]), Models.load(), rooms_map()
-    save("spiral", results.plot("circuit"))
+    save("spiral", results.plot("circuit"), dpi=150)
     save("drug-seeking", results.plot("fig4"))
+    run = striosome.learn("pavlovian", models="physiological", record="photometry")
+    save("photometry", run.signals.plot_aligned("photometry", episodes=(101, 200)))
     agents = ClusteringAgents(four_rooms().replays, 4, 1, [0], models)
     row = {name: (n, 0) for n, name in enumerate(["place", "trace", "dendrite", "soma", "pool"])}
     save("clustering", diagram(agents, row | {"energy": (1.5, 1)}))
