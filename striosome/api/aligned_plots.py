@@ -49,6 +49,8 @@ def plot(
     drawn: dict[str, Trials | None] = {}
     for title, events in columns.items():
         first, last = episodes or (-np.inf, np.inf)
+        if "+" in title:  # an outcome that comes with a shock is drawn once, as the shock
+            events = events.drop_duplicates(["agent", "time"], keep="last")
         table = events.assign(label=_labels(events, by), event=events.get("event", title))
         table["averaged"] = table.episode.between(first, last) if episodes else True
         table = pd.concat([table[table.label == label] for label in kept], ignore_index=True)
@@ -65,7 +67,7 @@ def plot(
     title = f"{', '.join(about)}: means of {count} agent{'s' if count > 1 else ''}"
     if episodes:
         title += f" in episodes {episodes[0]} to {episodes[1]}"
-    title += ", and the first one's trials" if count > 1 else ", and its trials"
+    title += ", and one agent's trials in each group" if count > 1 else ", and its trials"
     if len(labels) > len(kept):
         title += f"\nThe first {len(kept)} of {len(labels)} groups"
     in_steps = True in alignment.counts_steps(recordings, rows)

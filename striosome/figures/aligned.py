@@ -58,6 +58,8 @@ def draw_aligned(
             axes.set_xlabel(f"from {name.partition('+')[0]} ({unit})")
         if trials is None:
             means[0, column].set_title(f"no {name}")
+            for axes in singles[:, column]:
+                axes.set_yticks([])
             continue
         kinds = [kind for kind in name.split("+") if kind in set(trials.table.event)]
         own_dashes = dict(zip(kinds or trials.table.event.unique(), DASHES * 2, strict=False))
