@@ -162,7 +162,8 @@ class CircuitClusterer:
         if len(world) * clusters > self.MOST_WEIGHTS or len(world) > self.MOST_STATES:
             raise InputError(
                 f"{_needs(world, clusters, 200)}. A circuit is limited to {self.MOST_STATES:,} "
-                f"states and {self.MOST_WEIGHTS:,} weights. Use --model tabular."
+                f"states and {self.MOST_WEIGHTS:,} weights. Use --model tabular. "
+                "A circuit can then plan on its clusters.csv, with --hierarchy."
             )
 
     def replay_count(self, states: int, clusters: int, recalled: int | None = None) -> int:

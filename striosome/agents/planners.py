@@ -14,7 +14,7 @@ from striosome.tasks import Journey, Lesions, Planning, Trip, trip_labels
 from striosome.worlds import Hierarchy, HierarchyLike, World, load_hierarchy, load_world
 
 from .backends import Backend
-from .clusterers import checked_counts, clusterer_for
+from .clusterers import checked_counts
 from .probes import LABELS_PER_SAMPLE, Monitors, Probes
 from .recording import Recording, Trace
 
@@ -83,6 +83,9 @@ class Planner(Protocol):
     def batch_size(self, world: World) -> int:
         """Return how many trips to make at once."""
 
+    def check_size(self, world: World, flat: bool) -> None:
+        """Refuse a world that is too large to plan in, with a hierarchy or without."""
+
     def check(self, settings: Planning, noise: float, lesions: Lesions, probes: Probes) -> None:
         """Refuse what this model cannot do, before any work."""
 
@@ -103,6 +106,9 @@ class TabularPlanner:
 
     def batch_size(self, world: World) -> int:
         return 256
+
+    def check_size(self, world: World, flat: bool) -> None:
+        """The reference plans in any world."""
 
     def check(self, settings: Planning, noise: float, lesions: Lesions, probes: Probes) -> None:
         from striosome.tabular.planner import check_lesions
@@ -171,10 +177,28 @@ class CircuitPlanner:
 
     BATCH_UNITS = 100_000  # trips × states in one batch, which bounds its memory
     COST_OF_SPIKES = 20
+    MOST_STATES = 50_000
+    MOST_BUSY_STATES = 5000  # where none is silent: without a hierarchy, or in spikes
 
     def batch_size(self, world: World) -> int:
         cost = len(world) * (self.COST_OF_SPIKES if self.models.spiking else 1)
         return max(self.BATCH_UNITS // cost // 16 * 16, 16)
+
+    def check_size(self, world: World, flat: bool) -> None:
+        if len(world) > self.MOST_STATES:
+            limit, circuit, remedy = self.MOST_STATES, "a circuit", "--model tabular"
+        elif self.models.spiking:
+            limit, circuit, remedy = self.MOST_BUSY_STATES, "a spiking circuit", "--model rate"
+        elif flat:
+            limit, circuit = self.MOST_BUSY_STATES, "a flat circuit"
+            remedy = "a hierarchy with --planner hierarchical, or --model tabular"
+        else:
+            return
+        if len(world) > limit:
+            raise InputError(
+                f"{world.name} has {len(world):,} states, and {circuit} plans in up to {limit:,}. "
+                f"Use {remedy}."
+            )
 
     def check(self, settings: Planning, noise: float, lesions: Lesions, probes: Probes) -> None:
         from striosome.circuits import checked_beta, planner_circuit
@@ -266,6 +290,7 @@ def checked_levels(
         counts = []
         for backend in backends:
             counts = checked_counts(world, clusters, backend)
+            planner_for(backend).check_size(world, flat=not counts)
         if weights is not None and counts:
             raise InputError("weights belong to a hierarchy. Give that too, or clusters=[].")
         return None, counts
@@ -273,7 +298,7 @@ def checked_levels(
         raise InputError("Give either a hierarchy or the number of clusters to discover.")
     given = load_hierarchy(hierarchy, world)
     for backend in backends:
-        clusterer_for(backend).check_size(world, 1)  # a planner has the same limit on states
+        planner_for(backend).check_size(world, flat=given.levels == 1)
     return given, (given.labels[1:].max(axis=1) + 1).tolist()
 
 

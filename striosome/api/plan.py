@@ -164,6 +164,7 @@ def plan(
     conditions = len(variants) * len(gammas) * len(names) * len(cells)
     probes = replace(probes, agents=conditions * probes.count_within(len(ends)))
     for backend in runners:
+        planner_for(backend).check_size(world, flat="flat" in names)
         planner_for(backend).check(Planning(beta=beta), max(listed(noise)), lesions, probes)
     by_budget = {
         value: with_first_goal(now, make_trips(now, ends, value), first_goal, switch_after, value)
