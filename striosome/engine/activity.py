@@ -38,11 +38,14 @@ CLASS, LANE, SIDE = "class", "lane", "side"
 
 
 def follow_activity(program: Program, per_agent: set[Array], lanes: int) -> Program | None:
-    """Return the rewritten program, or None if it has no loop that could gain."""
+    """Return the rewritten program, or None if it has no loop that could gain.
+
+    Whoever changes a row from outside must then run the program's setup again.
+    """
     program = drop_unread(program)
     plan = list(_with_sweeps(program))
     sweeps = [item for _, item in plan if isinstance(item, Sweep)]
-    if not sweeps or program.pauses:  # during a pause, Python can change any row unseen
+    if not sweeps:
         return None
     agenda = Agenda([sweep.size for sweep in sweeps])
     visits = [_Visits(agenda, n, Inputs(sweep, per_agent)) for n, sweep in enumerate(sweeps)]

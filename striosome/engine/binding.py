@@ -1,6 +1,7 @@
 """A kernel that works in place on the arrays of one Brian2 network."""
 
 import contextlib
+import functools
 import math
 from collections.abc import Iterator
 from time import perf_counter
@@ -15,6 +16,7 @@ from . import brian, reader
 from .expressions import F64, Array
 from .fingerprint import Fingerprint
 from .kernel import Block, Kernel, Records
+from .kernel_choice import KernelChoice
 from .lowering import lower
 from .noise import Stream
 from .program import COUNTED, compiling
@@ -40,7 +42,9 @@ class Binding:
             description = reading.description()
             team = team_size(description, threads)
             self.program = program = lower(description, F64, alone=True, threads=team)
-        self.kernel = Kernel(program, per_agent=set(), until=None, lanes=1, in_place=True)
+        build = functools.partial(Kernel, per_agent=set(), until=None, lanes=1, in_place=True)
+        self.choice = KernelChoice(program, build, per_agent=set())
+        self.kernel = self.choice.plain
         self.block = Block(self.kernel, self.kernel.constants(), state={})
         self.block.live[:] = -1
         self.fingerprint = Fingerprint.of(network, namespace)
@@ -151,10 +155,16 @@ class Binding:
 
     def advance(self, most: int) -> None:
         """Run a moment's worth of ticks, or up to and including the next network operation."""
+        if self.choice.trial_is_due():
+            self.choice.try_both(self.block_of_copies)
+        if self.tick == self.first_tick or self.choice.kernel is not self.kernel:
+            self.change_to(self.choice.for_run(most))
         called = perf_counter()
         ran = self.block.advance_together(min(self.stride, most))
+        seconds = perf_counter() - called
+        self.choice.seconds_run += seconds
         if ran == self.stride:
-            self.stride = next_stride(ran, perf_counter() - called)
+            self.stride = next_stride(ran, seconds)
         for monitor, _, records in self.block.drain():
             _append(self.objects[monitor], records)
         self.block.check_indices()
@@ -165,6 +175,32 @@ class Binding:
             # Variables are the kernel's own, and with operations none is sorted or hoisted.
             if self.take_changes():
                 self.block.set_up()
+
+    def change_to(self, kernel: Kernel) -> None:
+        if kernel is not self.kernel:
+            self.block.close()
+            self.kernel, self.block, self.stride = kernel, self.block_for(kernel), 1
+
+    def block_of_copies(self, kernel: Kernel) -> Block:
+        """Return a block that can run ahead, and leaves the network as it is."""
+        originals = {array: array.values for array in kernel.layout.in_place if array.is_state}
+        try:
+            for array, values in originals.items():
+                array.values = values.copy()
+            block = self.block_for(kernel)
+            block.views |= {array: array.values[:, None] for array in originals}
+        finally:
+            for array, values in originals.items():
+                array.values = values
+        return block
+
+    def block_for(self, kernel: Kernel) -> Block:
+        block = Block(kernel, kernel.constants(), state={})
+        block.live[:] = -1
+        block.point_to(kernel.layout.in_place)
+        block.start_at(self.tick % self.program.cycle)
+        block.set_up()
+        return block
 
     @contextlib.contextmanager
     def in_python(self) -> Iterator[None]:

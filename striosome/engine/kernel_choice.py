@@ -38,6 +38,7 @@ class KernelChoice:
             (sum(1 for _ in nodes(step.statement)), arrays)
             for step in program.steps
             if runs_over_elements(step.statement)
+            and not program.pauses  # during which Python can change any row unseen
             and (arrays := [a for a in written([step.statement]) if _is_long(a)])
         ]
         self.seconds_run = 0.0
@@ -63,12 +64,13 @@ class KernelChoice:
 
     def try_both(self, filled: Filler) -> None:
         """Run copies of some agents for a moment on each kernel, and take the faster."""
+        began = time.perf_counter()
         if self.following is None and self.busy_share(filled(self.plain)) < BUSY_SHARE:
             self.build_following()
-        began = time.perf_counter()
+            began = time.perf_counter()
         if self.following is not None:
             kernels = self.plain, self.following
-            self.kernel = min(kernels, key=lambda kernel: _seconds_a_tick(filled(kernel)))
+            self.kernel = min(kernels, key=lambda k: _seconds_a_tick(filled(k)) / k.threads)
         spent = time.perf_counter() - began
         self.next_trial = self.seconds_run + max(self.seconds_run, spent / TRIALS_SHARE)
 

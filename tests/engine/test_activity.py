@@ -3,6 +3,7 @@
 import brian2 as b
 import numpy as np
 import pytest
+from brian2.devices.device import reset_device
 
 from striosome.engine import Ensemble
 from striosome.engine.kernel_choice import KernelChoice
@@ -177,7 +178,7 @@ def test_a_generated_network_is_as_on_stock_brian2(monkeypatch, same_as_stock):
 
 
 def learning_line(size, drive):
-    """Return an ensemble whose units teach a readout, under a signal that never rests."""
+    """Return a network whose units teach a readout, under a signal that never rests."""
     clock = b.Clock(DT)
     world = b.NeuronGroup(
         1,
@@ -199,12 +200,12 @@ def learning_line(size, drive):
     rule = "dw/dt = r_pre * error_post / dt : 1 (clock-driven)\nheard_post = w * r_pre : 1 (summed)"
     readout = b.Synapses(cells, world, rule, method="euler", clock=clock, name="readout")
     readout.connect(i=np.arange(size), j=0)
-    return Ensemble(b.Network(world, cells, readout), 1)
+    return b.Network(world, cells, readout)
 
 
 def test_only_the_active_units_and_their_synapses_are_due(monkeypatch):
     monkeypatch.setattr(KernelChoice, "for_run", follow)
-    ensemble = learning_line(1000, "int(shown == i) * (2 + error)")
+    ensemble = Ensemble(learning_line(1000, "int(shown == i) * (2 + error)"))
     ensemble.run(50 * DT)
     simulator = ensemble._simulator
     block = simulator.block_of([0], simulator.compile(None).following)
@@ -219,10 +220,35 @@ def test_only_the_active_units_and_their_synapses_are_due(monkeypatch):
 
 @pytest.mark.parametrize(("drive", "built"), [("int(shown == i)", True), ("error", False)])
 def test_the_second_kernel_is_built_only_for_a_network_that_is_mostly_at_rest(drive, built):
-    ensemble = learning_line(1000, drive)
+    ensemble = Ensemble(learning_line(1000, drive))
     ensemble.run(20 * DT)
     choice = ensemble._simulator.compile(None)
     choice.next_trial = 0
     ensemble.run(20 * DT)
     assert (choice.following is not None) == built
     assert ensemble.time == 40 * float(DT)
+
+
+def test_the_device_can_try_and_change_kernels_on_any_tick(monkeypatch):
+    drive = "int(shown == i) * (2 + error)"
+    expected = Ensemble(learning_line(1000, drive))
+    expected.run(60 * DT)
+    used = []
+
+    def in_turn(choice, ticks):
+        used.append(follow(choice, ticks) if len(used) % 3 else choice.plain)
+        return used[-1]
+
+    monkeypatch.setattr(KernelChoice, "for_run", in_turn)
+    monkeypatch.setattr(KernelChoice, "trial_is_due", lambda choice: True)
+    monkeypatch.setattr("striosome.engine.binding.next_stride", lambda ticks, seconds: 3)
+    b.set_device("striosome")
+    try:
+        network = learning_line(1000, drive)
+        for _ in range(4):
+            network.run(15 * DT, namespace={})
+    finally:
+        reset_device()
+    assert len(set(used)) == 2
+    assert np.count_nonzero(network["readout"].w) == 15
+    np.testing.assert_array_equal(network["readout"].w, expected["readout.w"][0])
