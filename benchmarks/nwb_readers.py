@@ -26,7 +26,8 @@ def histogram(session, event):
     """Return the mean rate of the ventral dopamine cells around an event, by pynapple alone."""
     units = session["units"]
     ventral = units[(units.population == "dopamine") & (units.level == 2)]
-    events = pynapple.Ts(session[event].t - NUDGE)
+    times = session[event].t
+    events = pynapple.Ts(times[times < session["trials"].start[-1]] - NUDGE)
     around = pynapple.compute_perievent(ventral, events, WINDOW)
     counts = [cell.count(BIN_WIDTH).values.mean(axis=1) for cell in around.values()]
     return np.mean(counts, axis=0) / BIN_WIDTH
@@ -48,8 +49,10 @@ def main(folder):
     axes = figure.subplots()
     for event in ("outcome", "omission"):
         theirs = histogram(session, event)
-        rates = result.signals.align(SPIKES, event, WINDOW, bin_width=BIN_WIDTH)
-        ours = rates.sel(dopamine_cells_level=2).fillna(0).mean(["trial", "dopamine_cells_unit"])
+        # The last trial's window reaches past the recording, so both leave it out.
+        rows = result.events.query("event == @event and episode < episode.max()")
+        rates = result.signals.align(SPIKES, rows, WINDOW, bin_width=BIN_WIDTH)
+        ours = rates.sel(dopamine_cells_level=2).mean(["trial", "dopamine_cells_unit"])
         worst = max(worst, float(abs(ours - theirs).max()))
         axes.step(ours.time, theirs, where="mid", label=f"{event}, pynapple")
         axes.plot(ours.time, ours, "k.")
