@@ -221,7 +221,7 @@ def _learn_forgone(
     traits, top = temperament.traits[0], maze.levels - 1
     if traits.forgone_learning == 0:
         return
-    unit, rates = maze.nodes[last.state, top].unit, rule.levels[top]
+    unit = maze.nodes[last.state, top].unit
     for other in range(len(rule.offered)):
         if (
             other != last.channel
@@ -233,7 +233,7 @@ def _learn_forgone(
                 shown = subject.trials.forgone[row, other]
                 if not np.isnan(shown):
                     forgone = shown * utility_gain(traits, shown) * discounted(subject, row)
-            q[unit, other] += regret(traits, q[unit, other], forgone, rates.alpha, rates.loss_alpha)
+            q[unit, other] += regret(traits, q[unit, other], forgone)
 
 
 @inlined

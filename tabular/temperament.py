@@ -135,11 +135,12 @@ def rivals(moves: Records[Move], offered: Bools, state: int) -> int:
 
 
 @inlined
-def regret(traits: Traits, value: float, forgone: float, alpha: float, loss_alpha: float) -> float:
+def regret(traits: Traits, value: float, forgone: float) -> float:
     """Return the change in the `value` of an option that was not taken.
 
     News that confirms the choice is learned at α, so the two rates change places (Palminteri et
-    al. 2017).
+    al. 2017). Dopamine does not carry it, so its lesions leave it.
     """
     delta = np.float64(forgone - value)
-    return float(traits.forgone_learning * delta * (loss_alpha if delta > 0 else alpha))
+    rate = traits.loss_rate if delta > 0 else traits.learning_rate
+    return float(traits.forgone_learning * delta * rate)
