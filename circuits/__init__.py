@@ -3,6 +3,7 @@
 from .assembly import Assembly
 from .clustering_agents import ClusteringAgents
 from .exploration import explore
+from .following import Readings, follow
 from .labels import unit_labels
 from .planner_agents import PlannerAgents, checked_beta, planner_circuit, route_of, trip_variables
 from .spiral_agents import SpiralAgents
@@ -11,9 +12,11 @@ __all__ = [
     "Assembly",
     "ClusteringAgents",
     "PlannerAgents",
+    "Readings",
     "SpiralAgents",
     "checked_beta",
     "explore",
+    "follow",
     "planner_circuit",
     "route_of",
     "trip_variables",

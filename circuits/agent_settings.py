@@ -8,6 +8,7 @@ import numpy as np
 
 from striosome.errors import InputError
 from striosome.tasks import SETTINGS, Conditions, Tables
+from striosome.tasks.conditions import URGES
 from striosome.worlds import Floats
 
 from . import interventions, working_range
@@ -16,6 +17,7 @@ from .areas import flagged
 from .assembly import Assembly
 from .discounts import Discounting, gain_sites
 from .pacing import FINEST_RESIDUAL, phase_ticks, whole_ticks
+from .spiral_world import EXPRESSIONS
 
 USUAL_STRAIN = 5  # the range of values over a payment, times the gains, as in the papers' tasks
 DEEPEST_PLAN = 60  # moves through which a decision waits for the planner's values to spread
@@ -41,7 +43,16 @@ CONVERTED = (
     "planner_weight",
     "level_weight",
     "weighed_temperature",
+    "loss_alpha",
+    "habit_bias",
+    "option_bias",
+    "urge_span",
+    "headroom",
+    "tempered",
+    "largest_reward",
 )
+BY_LEVEL = ("learning_rate", "loss_rate", "level_weight")  # other arrays are by channel
+TASTES = EXPRESSIONS["UTILITY"][1]
 CONSTANTS = (*CONVERTED, *SETTINGS)
 
 Variables = dict[str, np.ndarray]
@@ -61,6 +72,7 @@ class AgentSettings:
     def variables(self) -> Variables:
         """Return each "part.variable" in SI units, for an Ensemble or for `Assembly.load`."""
         if self.circuit.models.spiking:
+            working_range.refuse_urges(self.conditions)
             working_range.check_spiking(
                 self.circuit.models, self.span, self.largest_payment, self.each("temperature")
             )
@@ -77,7 +89,8 @@ class AgentSettings:
             c if isinstance(c, int) else -1 if c == "soft" else tables.levels for c in controls
         ]
         blocks = [conditions.block_length or (np.inf, 0) for conditions in self.conditions]
-        return {
+        tastes = [name for name in TASTES if name in self.circuit.parts["world"].equations]
+        return {f"world.{name}": self.each(name) for name in tastes} | {
             "payments.size": np.array([c.sizes(tables) for c in self.conditions]),
             "payments.relish": np.array([c.felt(tables) for c in self.conditions]),
             "world.unit_rate": self.scale,
@@ -91,7 +104,7 @@ class AgentSettings:
         }
 
     def constants(self) -> Variables:
-        """Return each of `CONVERTED`, with shape (agent,), or with a column for each channel."""
+        """Return each of `CONVERTED`, with shape (agent,), or with a column for each channel or level."""
         models, tables, scale = self.circuit.models, self.tables, self.scale
         # D1 and D2 each make half of the change α·δ while dopamine teaches.
         exposure = 2 * float(models["cortex.active_rate"]) ** 2 * float(models["world.teach_time"])
@@ -99,10 +112,16 @@ class AgentSettings:
         total = np.where(weights.any(axis=1), weights.sum(axis=1), 1)
         keenest = np.abs(self.each("satiety")).max(axis=1, initial=1)
         planner = np.arange(tables.levels + 1) == tables.levels
+        at_top = np.arange(tables.levels) == tables.levels - 1
+        biases = self.option_biases
+
+        def by_level(top: str, lower: str) -> Floats:
+            return np.where(at_top, self.each(top)[:, None], self.each(lower)[:, None])
+
         return {
             "temperature": self.thalamic(self.each("temperature") * scale),
-            "learning_rate": self.each("learning_rate") / exposure,
-            "loss_rate": self.each("loss_rate") / exposure,
+            "learning_rate": by_level("learning_rate", "lower_rate") / exposure,
+            "loss_rate": by_level("loss_rate", "lower_loss_rate") / exposure,
             "selectivity": self.each("selectivity") / scale,
             "on_offer": self.each("offered"),
             "worth": self.worth_in_a_world() * scale[:, None],
@@ -117,6 +136,13 @@ class AgentSettings:
             "planner_weight": weights[:, -1] / total,
             "level_weight": weights[:, :-1] / total[:, None],
             "weighed_temperature": self.thalamic(self.each("temperature") * scale / total),
+            "loss_alpha": self.each("loss_rate"),
+            "habit_bias": self.each("habit_bias") * scale,
+            "option_bias": biases - biases.min(axis=1, keepdims=True),
+            "urge_span": self.urge_span,
+            "headroom": 1 + (self.urge_span - 1) / models["temperament.roomy"],
+            "tempered": self.tempered,
+            "largest_reward": self.each("largest_reward"),
         }
 
     def thalamic(self, temperature: Floats) -> Floats:
@@ -130,12 +156,21 @@ class AgentSettings:
         tables = self.tables
         worth = np.zeros((len(self.conditions), tables.channels))
         if not tables.has_options:
-            discount = (
-                self.each("gamma")[:, None] if tables.task.punishment_timing == "later" else 1
-            )
             rewards = self.each("rewards") * self.each("satiety")
-            worth[:, : rewards.shape[1]] = rewards + discount * self.each("punishments")
+            punishments = self.each("punishments")
+            if tables.task.punishment_timing == "later":
+                later = self.each("gamma")[:, None] * self.utility(punishments)
+                worth[:, : rewards.shape[1]] = self.utility(rewards) + later
+            else:
+                worth[:, : rewards.shape[1]] = self.utility(rewards + punishments)
         return worth
+
+    def utility(self, amounts: Floats) -> Floats:
+        if not self.tempered.any():
+            return amounts
+        tastes = {name: self.each(name)[:, None] for name in TASTES}
+        gains = self.circuit.evaluate("temperament.UTILITY", "relish", amount=amounts, **tastes)
+        return np.asarray(amounts * gains)
 
     def declared(self) -> Variables:
         """Return the constants that each population, and each of its inputs, declares."""
@@ -159,7 +194,7 @@ class AgentSettings:
         circuit = self.circuit
         if values.ndim == 1 or setting == "exertion":
             return values
-        columns = circuit.levels if setting == "level_weight" else circuit.channels
+        columns = circuit.levels if setting in BY_LEVEL else circuit.channels
         if population not in columns:
             raise InputError(
                 f"{self.anatomy[population].path}: '{setting}' differs from option to option, "
@@ -186,6 +221,9 @@ class AgentSettings:
         """Give each phase the time that its chain of populations needs to settle far enough."""
         circuit, anatomy, models = self.circuit, self.anatomy, self.circuit.models
         while_choosing = models["world.leak"] * np.minimum(self.each("temperature") / self.span, 1)
+        # Log odds are then sums of large terms, of which each must settle as far.
+        weights = np.array([each.weights(self.tables.levels).sum() for each in self.conditions])
+        while_choosing /= np.where(self.tempered, np.maximum(weights, self.urge_span), 1)
         ticks = {
             "sense": phase_ticks(circuit, anatomy, "sense", while_choosing),
             # The state's own unit comes first, and drives that of the next node.
@@ -221,6 +259,20 @@ class AgentSettings:
             if felt.max() < FAINTEST_MOVE:
                 return depth
         return DEEPEST_PLAN
+
+    @cached_property
+    def tempered(self) -> np.ndarray:
+        return np.array([bool(conditions.temperament) for conditions in self.conditions])
+
+    @cached_property
+    def option_biases(self) -> Floats:
+        return np.array([each.option_biases(self.tables.task.options) for each in self.conditions])
+
+    @cached_property
+    def urge_span(self) -> Floats:
+        """The most log odds by which urges can favour one option over another, or 1 if that is more."""
+        sizes = [np.abs(self.each(name)) for name in URGES if name != "option_bias"]
+        return np.asarray(np.maximum(np.ptp(self.option_biases, axis=1) + sum(sizes), 1))
 
     @cached_property
     def gains(self) -> Floats:

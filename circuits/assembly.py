@@ -210,7 +210,7 @@ class Assembly(Parts):
         arrays = dict(zip(inputs, np.broadcast_arrays(*inputs.values()), strict=True))
         shape = next(iter(arrays.values())).shape
         equations = self.text(result, text)
-        if "=" not in equations:  # a bare expression
+        if ":" not in equations:  # a bare expression
             equations = f"{result} = {equations.strip()} : 1"
         equations += "".join(f"\n{name} : 1" for name in inputs)
         with self.explained(result):

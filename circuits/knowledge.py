@@ -1,4 +1,4 @@
-"""Where a circuit keeps what the tables call `known`: its expectations, and its schedules' state."""
+"""Where a circuit keeps what the tables call `known`: expectations, traces, and schedules' state."""
 
 import numpy as np
 
@@ -20,6 +20,10 @@ HOMES = {
     "adjusted": ["payments.adjusted"],
     "dealt": ["payments.dealt"],
     "block": ["world.block", "world.block_age"],
+    "recent": ["cortex_to_urge.w", "urge.recent"],
+    "chained": ["previous_to_urge.w"],
+    "last_option": ["previous.plateau"],
+    "last_reward": ["previous.payoff"],
 }
 
 
@@ -27,15 +31,20 @@ def _homes(circuit: Assembly, tables: Tables) -> list[tuple[str, Ints]]:
     """Return each variable that this circuit has, with the column of `known` for each element."""
     columns = tables.parted(np.arange(sum(map(len, tables.known.values()))))
     found = []
-    for part, names in HOMES.items() if tables.has_options else ():
+    for part, names in HOMES.items():
         for number, name in enumerate(names):
+            owner, variable = name.split(".")
+            if owner not in circuit.parts or variable not in circuit.parts[owner].equations:
+                continue
             held = columns[part]
             if part == "block":
                 held = held[[number]]
             elif part == "expected":
                 synapses = circuit.parts["worth_to_plan"]
                 held = held[synapses.j[:] * len(tables.task.outcome) + synapses.i[:]]
-            if name.split(".")[0] in circuit.parts and len(held):
+            elif part == "last_reward":
+                held = np.repeat(held, tables.channels)
+            if len(held):
                 found.append((name, held))
     return found
 

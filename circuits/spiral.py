@@ -4,13 +4,13 @@ The model files declare the populations and their inputs. Here is what comes fro
 tables: what a unit stands for, the look-ahead, and the relays' gains.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from striosome.tasks import Conditions, Tables, option_replays, weights_in
+from striosome.tasks import Conditions, SubjectTrials, Tables, option_replays, weights_in
 from striosome.worlds import Ints
 
 from . import option_ofc
@@ -20,20 +20,28 @@ from .areas import add_areas
 from .assembly import Assembly
 from .discounts import gain_sites
 from .patterns import PATTERNS, Layout, Pairs, Pattern, by_channel, from_some, matching
-from .spiral_world import add_payments, add_world
+from .spiral_world import add_payments, add_tastes, add_world
 
 PHASES = ("sense", "look", "settle")
 # The task's tables reach these populations, and values are read from them.
 ESSENTIAL = ("cortex", "d1", "d2", "gpe", "relay")
-UNDECLARED = ("clock", "payments", "look_ahead", "shunt", "stimulator")
+UNDECLARED = ("clock", "payments", "look_ahead", "shunt", "stimulator", "utility", "news")
 
 
-def needs(tables: Tables, conditions: Iterable[Conditions]) -> dict[str, bool]:
-    """Return each word that a declaration's "when" can have, and whether this task meets it."""
+def needs(tables: Tables, conditions: Iterable[Conditions], follows: bool) -> dict[str, bool]:
+    """Return each word that a declaration's "when" can have, and whether this task meets it.
+
+    A circuit that `follows` a subject counts as having a temperament, whose plasticity is the most exact.
+    """
     stretches = list(conditions)
     soft = any(stretch.control == "soft" for stretch in stretches)
     costly = any(stretch.control == "soft" and stretch.plans for stretch in stretches)
     plans = any(stretch.plans for stretch in stretches)
+    urges = any(stretch.urges for stretch in stretches)
+
+    def among_options(setting: str) -> bool:
+        return tables.has_options and any(getattr(stretch, setting) for stretch in stretches)
+
     return {
         "soft control": soft,
         "cost of control": costly,
@@ -46,6 +54,11 @@ def needs(tables: Tables, conditions: Iterable[Conditions]) -> dict[str, bool]:
         "costs": bool(tables.cost.any()),
         "earned bias": tables.has_options and any(outcome.drug for outcome in tables.task.outcome),
         "slow plasticity": any(stretch.slow_plasticity for stretch in stretches),
+        "temperament": follows or any(stretch.temperament for stretch in stretches),
+        "urges": urges,
+        "urges among options": urges and tables.has_options,
+        "forgone learning": among_options("forgone_learning"),
+        "planner forgetting": among_options("planner_forgetting"),
     }
 
 
@@ -100,6 +113,11 @@ def patterns(tables: Tables) -> dict[str, Pattern]:
             replace(source, level=np.full(len(source.level), target.level[0])), target
         )
 
+    def to_every_level(source: Layout, target: Layout) -> Pairs:
+        return by_channel(
+            source, replace(target, level=np.full(len(target.level), source.level[0]))
+        )
+
     def from_the_next_states(source: Layout, target: Layout) -> Pairs:
         return tables.choices.link_state, tables.choices.link_choice
 
@@ -113,6 +131,7 @@ def patterns(tables: Tables) -> dict[str, Pattern]:
     return PATTERNS | {
         "from the start": from_the_start,
         "from every level": from_every_level,
+        "to every level": to_every_level,
         "by state": lambda source, target: matching(places(source), places(target)),
         "from the next states": from_the_next_states,
         "to its own controller": lambda source, target: matching(source.level, target.entry),
@@ -121,11 +140,18 @@ def patterns(tables: Tables) -> dict[str, Pattern]:
     }
 
 
-def wire(circuit: Assembly, tables: Tables, conditions: Iterable[Conditions]) -> Anatomy:
-    """Add one agent to `circuit`, with the parts that any of the `conditions` needs."""
-    met = needs(tables, conditions)
-    discounts = met["options"] or met["slow plasticity"]
-    add_world(circuit, tables, arbitrates=met["soft control"], discounts=discounts)
+def wire(
+    circuit: Assembly,
+    tables: Tables,
+    conditions: Iterable[Conditions],
+    subjects: Sequence[SubjectTrials] = (),
+) -> Anatomy:
+    """Add one agent to `circuit`, with the parts that any of the `conditions` needs.
+
+    The trials of `subjects`, one after another, take the place of the task's chance.
+    """
+    met = needs(tables, conditions, follows=bool(subjects))
+    add_world(circuit, tables, met, subjects)
     circuit.namespace["full_rate"] = circuit.models["ofc.full_rate"]
     kinds, joins = layouts(tables, met), patterns(tables)
     vocabulary = Vocabulary(
@@ -145,6 +171,7 @@ def wire(circuit: Assembly, tables: Tables, conditions: Iterable[Conditions]) ->
             circuit.parts[name].state_updater.order = 1
 
     add_payments(circuit, tables)
+    add_tastes(circuit, met, follows=bool(subjects))
     _add_look_ahead(circuit, tables)
     if "ofc" in anatomy:
         option_ofc.add_recurrence(circuit, tables)

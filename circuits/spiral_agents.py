@@ -8,7 +8,7 @@ import numpy as np
 
 from striosome.engine import Simulator
 from striosome.model_files import Models
-from striosome.tasks import Conditions, Experience, Steps, Tables
+from striosome.tasks import Conditions, Experience, Steps, SubjectTrials, Tables
 from striosome.worlds import Floats
 
 from . import interventions, knowledge, option_ofc, readout, working_range
@@ -24,6 +24,7 @@ class SpiralAgents:
     """One circuit for each seed, side by side. Each can have conditions of its own.
 
     The circuit gets the controllers and the interventions that the `expected` conditions need.
+    With `subjects`, its world plays their trials: see `following.py`.
     """
 
     def __init__(
@@ -36,6 +37,7 @@ class SpiralAgents:
         simulator: Simulator = "fused",
         threads: int | None = None,
         extend: Callable[[Assembly], None] = lambda circuit: None,
+        subjects: Sequence[SubjectTrials] = (),
     ) -> None:
         self.tables, self.seeds, self.engine = tables, seeds, (simulator, threads)
         self.expected = expected
@@ -44,7 +46,7 @@ class SpiralAgents:
         teach_ticks = max(round(float(models["world.teach_time"] / models["population.dt"])), 1)
         self.models = models.changed({"world.teach_time": teach_ticks * models["population.dt"]})
         self.circuit = Assembly(self.models, {change.target for change in changes})
-        self.anatomy = wire(self.circuit, tables, expected)
+        self.anatomy = wire(self.circuit, tables, expected, subjects)
         interventions.check_targets(self.circuit, [*changes, *tables.task.intervention])
         if self.timed:
             interventions.add_stimulator(self.circuit, tables, self.timed)

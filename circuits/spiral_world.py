@@ -1,11 +1,12 @@
 """Wires the world of a learning task."""
 
 import re
+from collections.abc import Mapping, Sequence
 
 import brian2
 import numpy as np
 
-from striosome.tasks import Tables
+from striosome.tasks import SubjectTrials, Tables
 from striosome.tasks.options import LONGEST_DELAY
 from striosome.worlds import Floats, Ints
 
@@ -25,6 +26,11 @@ LOGGED = [
     "reaction_time",
 ]
 SCHEDULED = ["delay", "block"]  # logged too, among options
+# What a statement can name in capitals: the file that has it, and the world's variables in it.
+EXPRESSIONS = {
+    "DISCOUNT": ("dopamine", ("gamma", "hyperbolic_k")),
+    "UTILITY": ("temperament", ("curvature", "loss_weight", "largest_reward")),
+}
 
 
 def branching(circuit: Assembly, successors: Ints, chances: Floats) -> str:
@@ -35,25 +41,38 @@ def branching(circuit: Assembly, successors: Ints, chances: Floats) -> str:
     return " + ".join(f"int(luck > odds(row, {n}))" for n in range(count - 1)) or "0"
 
 
-def add_world(circuit: Assembly, tables: Tables, *, arbitrates: bool, discounts: bool) -> None:
-    """Add the world and its signals to each level. With `discounts`, it also times each move."""
+def add_world(
+    circuit: Assembly, tables: Tables, met: Mapping[str, bool], subjects: Sequence[SubjectTrials]
+) -> None:
+    """Add the world and its signals to each level. `met` says which parts the agent needs."""
     circuit.namespace |= _namespace(circuit, tables)
-    after_move, each_step = ["world.ON_MOVE"], ["world.SCHEDULE"]
+    equations, after_choice, after_move = ["world.WORLD"], ["world.ON_CHOICE"], ["world.ON_MOVE"]
+    each_step, on_level = ["world.BRANCHING", "world.SCHEDULE"], ["world.ON_LEVEL"]
     if tables.has_options:
-        after_move.insert(0, "world.NEW_EPISODE")
+        after_move.insert(0, "subject.NEXT_DECISION" if subjects else "world.NEW_EPISODE")
         each_step.append("world.OPTION_STEP")
-    if discounts:
+    if met["options"] or met["slow plasticity"] or met["temperament"]:
         each_step.append("world.TIMING")
+    if met["temperament"]:
+        equations.append("temperament.TASTES")
+        on_level.append("temperament.ON_LEVEL")
+    if subjects:
+        circuit.namespace |= _subjects_namespace(tables, subjects)
+        equations.append("subject.WORLD")
+        after_choice.append("subject.ON_CHOICE")
+        after_move.append("subject.ON_MOVE")
+        each_step.insert(1, "subject.BRANCHING")
+        each_step.append("subject.PAYMENT")
     events = {
-        "choice": ("world.CHOOSES", ["world.ON_CHOICE", *each_step]),
+        "choice": ("world.CHOOSES", [*after_choice, *each_step]),
         "move": ("world.MOVES", [*after_move, *each_step]),
     }
-    if arbitrates:
+    if met["soft control"]:
         events["arbitration"] = ("world.ARBITRATES", ["world.ON_ARBITRATION"])
     branch = branching(circuit, tables.successors, tables.chances)
     conditions = {event: circuit.text("world", when) for event, (when, _) in events.items()}
     code = {event: _statements(circuit, "world", texts) for event, (_, texts) in events.items()}
-    world = circuit.group("world", 1, circuit.text("world", "world.WORLD"), events=conditions)
+    world = circuit.group("world", 1, circuit.text("world", *equations), events=conditions)
     for event, statements in code.items():
         world.run_on_event(event, statements.replace("BRANCH", branch), when="before_synapses")
     never = circuit.models["world.never"]
@@ -70,17 +89,32 @@ def add_world(circuit: Assembly, tables: Tables, *, arbitrates: bool, discounts:
     level = np.arange(tables.levels)
     circuit.set("levels", level=level, feels=(level == level[-1]) | (not tables.has_options))
     circuit.link("levels", "world", *flagged(circuit, "levels", "linked"))
-    circuit.signal("levels", "world.ON_LEVEL", EVENTS)
+    _signal(circuit, "world_to_levels", "levels", on_level)
+
+
+def _signal(circuit: Assembly, name: str, target: str, texts: list[str]) -> None:
+    """Run the texts for each unit of `target`, whenever a step may begin."""
+    statements = _statements(circuit, name, texts, "_pre")
+    circuit.synapses(
+        name,
+        "world",
+        target,
+        0,
+        np.arange(len(circuit.parts[target])),
+        on_pre={f"on_{event}": statements for event in EVENTS},
+        on_event={f"on_{event}": event for event in EVENTS},
+    )
 
 
 def _statements(circuit: Assembly, owner: str, texts: list[str], suffix: str = "") -> str:
-    """Return the texts, with the discount written out. `suffix` marks the world's variables."""
+    """Return the texts, with `EXPRESSIONS` written out. `suffix` marks the world's variables."""
     code = circuit.text(owner, *texts)
-    if "DISCOUNT" not in code:
-        return code
-    discount = circuit.text(owner, "dopamine.DISCOUNT").strip()
-    discount = re.sub(r"\b(gamma|hyperbolic_k)\b", rf"\1{suffix}", discount)
-    return code.replace("DISCOUNT", f"({discount})")
+    for word, (area, variables) in EXPRESSIONS.items():
+        if word in code:
+            expression = circuit.text(owner, f"{area}.{word}").strip()
+            expression = re.sub(rf"\b({'|'.join(variables)})\b", rf"\1{suffix}", expression)
+            code = code.replace(word, f"({expression})")
+    return code
 
 
 def _namespace(circuit: Assembly, tables: Tables) -> dict[str, object]:
@@ -115,6 +149,18 @@ def _namespace(circuit: Assembly, tables: Tables) -> dict[str, object]:
         "start_at": by_state(candidates),
         "kept": by_state(kept),
     }
+
+
+def _subjects_namespace(tables: Tables, subjects: Sequence[SubjectTrials]) -> dict[str, object]:
+    """Return the subjects' trials, one after another, as tables with a row for each decision."""
+    trials = SubjectTrials._make(map(np.concatenate, zip(*subjects, strict=True)))
+    drugs = sum(outcome.drug << bit for bit, outcome in enumerate(tables.task.outcome))
+    as_given = ("state", "channel", "following", "ends", "wait", "reward")
+    columns = {name: getattr(trials, name) for name in as_given}
+    columns["intake"] = trials.outcomes & np.uint64(drugs) > 0
+    columns["told"] = ~np.isnan(trials.forgone)
+    columns["forgone"] = np.nan_to_num(trials.forgone)
+    return {f"subject_{name}": by_state(column) for name, column in columns.items()}
 
 
 def _alias_table(chances: Floats) -> tuple[Ints, Floats]:
@@ -165,6 +211,18 @@ def add_payments(circuit: Assembly, tables: Tables) -> None:
     )
     _run_first(circuit.parts["payments"], order=-2)
     circuit.set("payments", **constants)
+
+
+def add_tastes(circuit: Assembly, met: Mapping[str, bool], *, follows: bool) -> None:
+    """After the payments, scale what each outcome's cells taste by its utility.
+
+    If the circuit `follows` a subject, they taste the subject's reward, and hear what was forgone.
+    """
+    if met["options"] and met["temperament"]:
+        texts = ["subject.TASTE", "temperament.ON_TASTE"] if follows else ["temperament.ON_TASTE"]
+        _signal(circuit, "utility", "worth", texts)
+    if follows and met["forgone learning"]:
+        _signal(circuit, "news", "forgone", ["subject.NEWS"])
 
 
 def _run_first(synapses: brian2.Synapses, order: int) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from striosome.errors import InputError
 from striosome.model_files import Models
-from striosome.tasks import TEACHING, Conditions, Tables
+from striosome.tasks import TEACHING, Conditions, SubjectTrials, Tables
 from striosome.worlds import Floats
 
 from .assembly import Assembly
@@ -18,6 +18,7 @@ from .discounts import Discounting, discountings, gain_sites
 from .pools import POOL_SIZES
 
 USUAL_POOL = 32  # at which `spiking.coldest` was measured
+MOST_SUMS = 4096  # of one option's payments that are searched for the largest gain of utility
 
 
 def largest_gains(tables: Tables, gains: Floats) -> Floats:
@@ -27,18 +28,13 @@ def largest_gains(tables: Tables, gains: Floats) -> Floats:
     return np.column_stack(largest)
 
 
-def check_supported(conditions: Conditions) -> None:
-    """Refuse a setting that only the reference has."""
-    lacking = conditions.temperament
-    if conditions.lower_learning_rate is not None:
-        lacking.append("lower_learning_rate")
-    if lacking:
-        raise InputError(f"The circuits have no {lacking[0]}. Drop it, or use --model tabular.")
-
-
-def bounds(tables: Tables, conditions: Conditions, discounting: Discounting) -> tuple[float, float]:
-    """Return an agent's lowest and highest possible value."""
-    check_supported(conditions)
+def bounds(
+    tables: Tables,
+    conditions: Conditions,
+    discounting: Discounting,
+    subject: SubjectTrials | None = None,
+) -> tuple[float, float]:
+    """Return an agent's lowest and highest possible value, in the task or in a `subject`'s trials."""
     pulses = sum(
         abs(pulse.stimulation) * pulse.duration / TEACHING
         for pulse in conditions.timed
@@ -47,8 +43,9 @@ def bounds(tables: Tables, conditions: Conditions, discounting: Discounting) -> 
     drugs = tables.biased.any() or (tables.has_options and any(o.drug for o in tables.task.outcome))
     bias = conditions.drug_bias * drugs
     added = np.array([min(bias, 0) - pulses, max(bias, 0) + pulses])  # at most, to one error
+    added = added + _either_side(conditions.habit_bias)
     if tables.has_options:
-        low, high = _among_options(tables, conditions, discounting, added)
+        low, high = _among_options(tables, conditions, discounting, added, subject)
     else:
         low, high = _in_a_world(tables, conditions, discounting, added, pulses > 0)
     # A trace adds a later error to a value that its own has moved already.
@@ -61,44 +58,58 @@ def _in_a_world(
     tables: Tables, conditions: Conditions, discounting: Discounting, added: Floats, pulsed: bool
 ) -> tuple[float, float]:
     """A natural value lies within the payments. The drug adds its bias once for each top-level
-    node on the way and once a level, as may a pulse of dopamine, and each level's largest gain
-    may amplify what it inherits.
+    node on the way and once a level, as may a pulse of dopamine or a habit's bias, and each level's
+    largest gain may amplify what it inherits.
     """
     rewards = np.multiply(conditions.rewards, conditions.satiety)
-    times = float(_most_nodes(tables, counting_all=pulsed))
+    times = float(_most_nodes(tables, counting_all=pulsed or bool(conditions.habit_bias)))
+    if conditions.habit_bias and (tables.best_next or tables.waits.any()):  # a way without end
+        top_gains = discounting.gains[gain_sites(tables)[0] == tables.levels - 1]
+        times = max(times, 1 / max(1 - top_gains.max(initial=0), 1 / tables.cap))
     for gain in largest_gains(tables, discounting.gains[None])[0, -2::-1]:
         times = times * gain + 1
-    low = (np.minimum(rewards, 0) + conditions.punishments).min()
-    return low + added[0] * times, rewards.max(initial=0) + added[1] * times
+    losses, punishments = np.minimum(rewards, 0), np.array(conditions.punishments, float)
+    apart = _utility(conditions, losses) + _utility(conditions, punishments)
+    low = min(apart.min(), _utility(conditions, losses + punishments).min())
+    high = _utility(conditions, rewards).max(initial=0)
+    return low + added[0] * times, high + added[1] * times
 
 
 def _among_options(
-    tables: Tables, conditions: Conditions, discounting: Discounting, added: Floats
+    tables: Tables,
+    conditions: Conditions,
+    discounting: Discounting,
+    added: Floats,
+    subject: SubjectTrials | None,
 ) -> tuple[float, float]:
     """A value lies between the unluckiest and the luckiest return that a running mean can follow.
 
     Within an option, undiscounting and the costs already paid can add to that.
     """
-    choices, payments = tables.choices, tables.payments
-    last = tables.payer >= 0
-    payer = tables.payer[last][np.argsort(choices.at[last])]
-    possible = (payments.probability > 0).any(axis=1) | (payments.drift > 0)
-    least, most = conditions.amounts(tables)
-    by_payer = np.zeros((len(payments.first), 2))
-    extremes = np.column_stack([np.minimum(least, 0), np.maximum(most, 0)])
-    np.add.at(by_payer, payments.payer[possible], extremes[possible])
-    moves = discounting.moves[:, None]
-    at_once = by_payer[payer] * moves + discounting.exertion[:, None] + added
+    choices, moves = tables.choices, discounting.moves[:, None]
+    if subject is None:
+        paid = _paid_by_the_task(tables, conditions) * moves
+    else:
+        paid = _paid_to_a_subject(tables, conditions, subject)
+    at_once = paid + discounting.exertion[:, None] + added
+    if conditions.forgone_learning:
+        at_once = _widened(at_once, np.array([-paid.max(), -paid.min()]))
+    if conditions.planner_forgetting:
+        at_once = _widened(at_once, _either_side(conditions.planner_optimism))
 
     # A running mean at the rate α takes a chance p for up to four of its SD more.
     rate, chance = max(conditions.learning_rate, conditions.loss_rate), choices.link_chance
+    if subject is not None:  # whose luck may have been any
+        chance = np.ones(len(chance))
     lucky = chance + 4 * np.sqrt(chance * (1 - chance) * rate / (2 - rate))
     offered = np.array(conditions.offered)[choices.channel]
     states = int(choices.state.max()) + 1
-    returns = np.zeros((len(payer), 2))  # the lowest and the highest, of each choice
+    returns = np.zeros(paid.shape)  # the lowest and the highest, of each choice
     for _ in range(states + int(3 * tables.usual_steps / choices.steps.min())):
         best = np.tile([returns.min(), 0.0], (states, 1))
         np.maximum.at(best, choices.state[offered], returns[offered])
+        if subject is not None:  # who may have been offered only the worst
+            np.minimum.at(best[:, 0], choices.state, returns[:, 0])
         sizes = np.abs(best[choices.link_state]) * (chance > 0)[:, None]
         largest, likely = np.zeros((2, *returns.shape))
         np.maximum.at(largest, choices.link_choice, sizes)
@@ -112,6 +123,59 @@ def _among_options(
     spent = np.where(choices.steps > 1, discounting.exertion, 0)
     low, high = amplified * (returns.T - spent + (tables.levels - 1) * added[:, None])
     return min(returns.min(), (low + spent).min()), high.max()
+
+
+def _either_side(amount: float) -> Floats:
+    return np.array([min(amount, 0), max(amount, 0)], float)
+
+
+def _widened(extremes: Floats, others: Floats) -> Floats:
+    """Return each row of `extremes`, the lowest and the highest, with room for the `others`."""
+    return np.column_stack(
+        [np.minimum(extremes[:, 0], others[0]), np.maximum(extremes[:, 1], others[1])]
+    )
+
+
+def _utility(conditions: Conditions, amounts: Floats) -> Floats:
+    sizes = np.abs(amounts) / conditions.largest_reward + (amounts == 0)
+    weights = np.where(amounts < 0, conditions.loss_weight, 1)
+    return np.asarray(amounts * weights * sizes ** (conditions.curvature - 1))
+
+
+def _paid_by_the_task(tables: Tables, conditions: Conditions) -> Floats:
+    """Return the least and the most that each choice's payments can feel like, shape (choice, 2)."""
+    payments, last = tables.payments, tables.payer >= 0
+    possible = (payments.probability > 0).any(axis=1) | (payments.drift > 0)
+    least, most = conditions.amounts(tables)
+    by_payer = np.zeros((len(payments.first), 2))
+    extremes = np.column_stack([np.minimum(least, 0), np.maximum(most, 0)])
+    np.add.at(by_payer, payments.payer[possible], extremes[possible])
+    felt = _utility(conditions, by_payer)
+    if (conditions.curvature, conditions.loss_weight) != (1, 1):
+        # A gain and a loss that nearly cancel set the utility, and their delays may then part them.
+        delayed = payments.payer[(payments.delay > 0) | (payments.adjuster > 0)]
+        for payer in np.intersect1d(delayed, np.flatnonzero(by_payer.all(axis=1))):
+            nets = _net_amounts(tables, conditions, int(payer))
+            felt[payer] = by_payer[payer] * (_utility(conditions, nets) / nets).max()
+    return np.asarray(felt[tables.payer[last][np.argsort(tables.choices.at[last])]])
+
+
+def _net_amounts(tables: Tables, conditions: Conditions, payer: int) -> Floats:
+    """Return the sums that a payer can pay, other than 0: all, or those nearest to it and the extremes."""
+    payments = tables.payments
+    sizes, sums = conditions.sizes(tables) * conditions.felt(tables), np.zeros(1)
+    for payment in np.flatnonzero(payments.payer == payer):
+        cards = payments.cards[payments.deck[payment] : payments.deck[payment + 1]]
+        sums = np.unique(np.add.outer(sums, np.append(cards * sizes[payment], 0)))
+        sums = np.append(sums[np.argsort(np.abs(sums))[:MOST_SUMS]], sums[[0, -1]])
+    return sums[sums != 0]
+
+
+def _paid_to_a_subject(tables: Tables, conditions: Conditions, subject: SubjectTrials) -> Floats:
+    """Likewise, with all that the subject was shown to have forgone."""
+    amounts = _utility(conditions, np.column_stack([subject.reward, subject.forgone]))
+    extremes = [np.nanmin(amounts, initial=0), np.nanmax(amounts, initial=0)]
+    return np.tile(extremes, (len(tables.choices.state), 1))
 
 
 def _boost(tables: Tables, conditions: Conditions) -> float:
@@ -147,6 +211,15 @@ def less_spike_noise(models: Models, asked: Floats) -> Floats:
     return np.maximum(root - n * ratio, 0) / (1 + ratio**2)
 
 
+def refuse_urges(conditions: Sequence[Conditions]) -> None:
+    """Refuse urges in spiking loops, where they would scale the noise of spikes along with theirs."""
+    for stretch in conditions:
+        if stretch.urges:
+            raise InputError(
+                f"Spiking loops have no {stretch.urges[0]}. Drop it, or use --model rate."
+            )
+
+
 def check_spiking(
     models: Models, span: Floats, largest_reward: Floats, temperature: Floats
 ) -> None:
@@ -172,10 +245,12 @@ def check_protocol(
     models: Models, phases: Sequence[Tables], protocol: Sequence[Conditions]
 ) -> None:
     """Refuse, before any of it is run, a protocol that spikes could not carry to its end."""
+    refuse_urges(protocol)
     circuit, extremes = Assembly(models), [0.0]
     for conditions in protocol:
         tables = phases[conditions.phase_number]
-        extremes += bounds(tables, conditions, *discountings(circuit, tables, [conditions]))
+        (discounting,) = discountings(circuit, tables, [conditions])
+        extremes += bounds(tables, conditions, discounting)
         numbers = np.ptp(extremes), conditions.largest_payment(tables), conditions.temperature
         check_spiking(models, *np.array(numbers)[:, None])
 

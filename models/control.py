@@ -67,7 +67,8 @@ HERE = "input_post = (r_pre - source_baseline) * int(place_pre == here_post) : H
 # worth, and the loops below carry the choice out. Among options it comes from prefrontal.py.
 ACC = """
 value = planner_weight * (worth * ofc / full_rate + plan) + loops : Hz
-prospect = (weighed_temperature * excitability + value) / (1 + weighed_temperature / spread) : Hz
+impulse = weighed_temperature * (excitability + urge) : Hz
+prospect = (impulse + value) / (1 + weighed_temperature * headroom / spread) : Hz
 contest = w_claim * offered * on_offer * (background + prospect) + w_self * r - w_rivals * acc / rivals : Hz
 drive = int(control > top and t > go_at) * contest : Hz
 ofc : Hz
@@ -75,6 +76,7 @@ plan : Hz
 loops : Hz
 acc : Hz
 excitability : 1
+urge : 1
 offered : 1
 channel : integer (constant)
 on_offer : 1 (constant)
@@ -82,6 +84,7 @@ rivals : 1 (constant)
 worth : Hz (constant)
 planner_weight : 1 (constant)       # the weights are scaled to add up to 1,
 weighed_temperature : Hz (constant)  # and the temperature with them
+headroom : 1 (constant)
 here = state : integer (constant over dt)
 state : integer (linked)
 control : integer (linked)
@@ -130,6 +133,7 @@ POPULATIONS = {
             "ofc": "from the start",
             "plan": {"pattern": "by channel", "synapse": "HERE"},
             "gpi": {"pattern": "from every level", "synapse": "FROM_LOOPS"},
+            "urge": {"pattern": "by channel", "synapse": "temperament.TO_COMPETITION"},
             "acc": "from rivals",
         },
         "on": {"move": "thalamus.ON_MOVE"},

@@ -10,9 +10,10 @@ CONVENTIONS = 2
 
 # Eq. 5:  δ = r + gain·(Q above − r) − Q + d.  The relay brings the second term.
 # Among options, r counts the `effort` still to be made, and d is `earned`.
+# A `habit_bias` raises the error of whatever is taken.
 # Nothing predicts an episode's cue, so its error is the mean value of the options that it offers.
 NEURON = """
-error = (reward - relay - (d1 + gpe) + drug + earned - effort) : Hz
+error = (reward - relay - (d1 + gpe) + drug + earned - effort) + habit_bias : Hz
 drive = tonic + teach * error + cue * prospects / clip(offers, 1, inf) : Hz
 prospects : Hz
 offers : 1
@@ -26,6 +27,7 @@ d1 : Hz
 gpe : Hz
 reward : Hz (linked)
 drug : Hz (linked)
+habit_bias : Hz (constant)
 """
 
 # GPi falls with an option's value, and so releases the dopamine cells of its level.

@@ -34,7 +34,7 @@ got_post = got_pre : 1 (summed)
 """
 
 # `unit_rate` turns units of reward into a rate. Each mean is learned at the rate max(1 / tries, α).
-PLAN = """
+_PLAN = """
 prospect = unit_rate * (effort + keenest * (payoff - loss)) + outlook : Hz
 drive = plan_baseline + clip(prospect, -inf*Hz, plan_baseline) : Hz
 taken = closing * ended * int(choice == unit) : 1 (constant over dt)
@@ -43,7 +43,6 @@ lead_rate = closing * ended * int(choice == unit) * clip(1 / (tries + 1), beta, 
 arrival = following : integer (constant over dt)
 lapse = move_discount : 1 (constant over dt)
 dtries/dt = taken / dt : 1
-deffort/dt = payoff_rate * (exertion - effort) / dt : 1
 payoff : 1
 loss : 1
 outlook : Hz
@@ -61,13 +60,32 @@ ended : 1 (linked)
 move_discount : 1 (linked)
 """
 
-_EXPECTATION = """
-dw/dt = payoff_rate_post * (got_pre - w) / dt : 1 (clock-driven)
-present_worth = (r_pre - source_baseline) / worth_baseline : 1
-"""
+PLAN = _PLAN + "deffort/dt = payoff_rate * (exertion - effort) / dt : 1"
 
-FROM_WORTH = _EXPECTATION + "payoff_post = clip(w, 0, inf) * present_worth : 1 (summed)"
-FROM_AVERSION = _EXPECTATION + "loss_post = clip(-w, 0, inf) * present_worth : 1 (summed)"
+_WORTH = "present_worth = (r_pre - source_baseline) / worth_baseline : 1\n"
+_GAINS = _WORTH + "payoff_post = clip(w, 0, inf) * present_worth : 1 (summed)\n"
+_LOSSES = _WORTH + "loss_post = clip(-w, 0, inf) * present_worth : 1 (summed)\n"
+_LEARNING = "dw/dt = payoff_rate_post * (got_pre - w) / dt : 1 (clock-driven)"
+
+FROM_WORTH = _GAINS + _LEARNING
+FROM_AVERSION = _LOSSES + _LEARNING
+
+# A planner that forgets: as an episode ends, the synapses of every plan but the one just taken
+# decay, and its own excitability moves toward the planner's optimism.
+FADING_PLAN = (
+    _PLAN
+    + """
+fading = closing * ended * int(following < 0 and choice != unit) * planner_forgetting : 1 (constant over dt)
+deffort/dt = (payoff_rate * (exertion - effort) + fading * (planner_optimism - effort)) / dt : 1
+planner_forgetting : 1 (constant)
+planner_optimism : 1 (constant)
+"""
+)
+
+_FADING = "dw/dt = (payoff_rate_post * (got_pre - w) - fading_post * w) / dt : 1 (clock-driven)"
+
+FADING_FROM_WORTH = _GAINS + _FADING
+FADING_FROM_AVERSION = _LOSSES + _FADING
 
 FROM_OUTLOOK = """
 dw/dt = lead_rate_post * (lapse_post * int(arrival_post == place_pre) - w) / dt : 1 (clock-driven)
@@ -106,17 +124,30 @@ POPULATIONS = {
         "baseline": "worth_baseline",
         "inputs": {"worth": {"pattern": "by channel", "synapse": "TO_AVERSION"}},
     },
-    "plan": {
-        "when": "options",
-        "equations": "PLAN",
-        "units": "each choice",
-        "baseline": "plan_baseline",
-        "inputs": {
-            "worth": {"pattern": "diffuse", "synapse": "FROM_WORTH"},
-            "aversion": {"pattern": "diffuse", "synapse": "FROM_AVERSION"},
-            "outlook": {"pattern": "from the next states", "synapse": "FROM_OUTLOOK"},
+    "plan": [
+        {
+            "when": "planner forgetting",
+            "equations": "FADING_PLAN",
+            "units": "each choice",
+            "baseline": "plan_baseline",
+            "inputs": {
+                "worth": {"pattern": "diffuse", "synapse": "FADING_FROM_WORTH"},
+                "aversion": {"pattern": "diffuse", "synapse": "FADING_FROM_AVERSION"},
+                "outlook": {"pattern": "from the next states", "synapse": "FROM_OUTLOOK"},
+            },
         },
-    },
+        {
+            "when": "options",
+            "equations": "PLAN",
+            "units": "each choice",
+            "baseline": "plan_baseline",
+            "inputs": {
+                "worth": {"pattern": "diffuse", "synapse": "FROM_WORTH"},
+                "aversion": {"pattern": "diffuse", "synapse": "FROM_AVERSION"},
+                "outlook": {"pattern": "from the next states", "synapse": "FROM_OUTLOOK"},
+            },
+        },
+    ],
     "outlook": [
         {
             "when": "options",

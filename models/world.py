@@ -125,8 +125,8 @@ began_at = t + opening * interval
 cue_at = opening * (began_at + dt / 2 + sense_time - cue_time) + (1 - opening) * cue_at
 """
 
-# After either event. Times fall between ticks, so that no rounding moves a phase.
-SCHEDULE = """
+# After either event: where the step leads.
+BRANCHING = """
 acting = int(action >= 0)
 row = (state * channels + acting * action) * second
 luck = rand()
@@ -134,6 +134,10 @@ branch = BRANCH
 following = int(successor(row, branch))
 at_cap = moves + int(outcome_at(state * second) < 0) >= cap
 over = following < 0 or (outcome_at(following * second) < 0 and at_cap)
+"""
+
+# Times fall between ticks, so that no rounding moves a phase.
+SCHEDULE = """
 ended = acting * ends(row)
 ahead = int(ended * following + (1 - ended) * next_node(row))
 onward = int(ahead >= 0)

@@ -35,7 +35,7 @@ def _areas(folder: Path) -> dict[str, Path]:
 
 
 # The wiring reads these files by name. Any other is in use only if it declares POPULATIONS.
-READ_BY_WIRING = ("navigation", "population", "spiking", "stimulation", "world")
+READ_BY_WIRING = ("navigation", "population", "spiking", "stimulation", "subject", "world")
 
 
 def is_set(folder: str | os.PathLike[str]) -> bool:

@@ -143,6 +143,27 @@ def random_option_task(seed):
     )
 
 
+def random_temperament(seed, task):
+    """Return settings of a temperament for any task. Each is at its default now and then."""
+    rng, unit = np.random.default_rng(seed), task.largest_reward
+    return {
+        "lower_learning_rate": pick(rng, None, 0.05, 0.9),
+        "habit_bias": unit * pick(rng, 0, 0.1, 0.3, -0.2),
+        "forgone_learning": pick(rng, 0, 0.4, 1),
+        "planner_forgetting": pick(rng, 0, 0.2, 1),
+        "planner_optimism": unit * pick(rng, 0, 0.5, -2),
+        "curvature": pick(rng, 1, 0, 0.5, 2),
+        "loss_weight": pick(rng, 1, 0, 2.5),
+        "option_bias": pick(rng, None, {task.options[-1]: pick(rng, 0.5, -2)}),
+        "perseveration": pick(rng, 0, 1, -3),
+        "perseveration_rate": pick(rng, 0.1, 1),
+        "chaining": pick(rng, 0, 2, -1),
+        "chaining_rate": pick(rng, 0.1, 1),
+        "repetition": pick(rng, 0, 0.5, -1),
+        "win_stay": pick(rng, 0, 1, -0.5),
+    }
+
+
 def _task(rng, levels, natural):
     unit = pick(rng, 1, 15, 400)  # the size of a reward
     outcomes = [

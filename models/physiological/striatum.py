@@ -27,10 +27,13 @@ volley : Hz
 closing : 1 (linked)
 """
 
-D1 = SLOW_D1 = "excitation = balance + w_premotor * premotor : Hz" + _SHARED
-D2 = SLOW_D2 = "excitation = balance : Hz" + _SHARED
+D1 = SLOW_D1 = LATE_D1 = "excitation = balance + w_premotor * premotor : Hz" + _SHARED
+D2 = SLOW_D2 = LATE_D2 = "excitation = balance : Hz" + _SHARED
 
-SYNAPSE_D1 = SYNAPSE_D2 = SLOW_SYNAPSE_D1 = SLOW_SYNAPSE_D2 = "volley_post = r_pre : Hz (summed)"
+_VOLLEY = "volley_post = r_pre : Hz (summed)"
+
+SYNAPSE_D1 = SLOW_SYNAPSE_D1 = LATE_SYNAPSE_D1 = _VOLLEY
+SYNAPSE_D2 = SLOW_SYNAPSE_D2 = LATE_SYNAPSE_D2 = _VOLLEY
 
 FSI = "drive = fsi_baseline + cortex : Hz"
 

@@ -14,6 +14,8 @@ from .settings import Settings, biases_in, settings_of, weights_in
 from .tables import Tables
 from .task import Task
 
+URGES = ("option_bias", "perseveration", "chaining", "repetition", "win_stay")  # all in log odds
+
 
 @dataclass(frozen=True, kw_only=True)
 class Conditions(Settings):
@@ -71,10 +73,17 @@ class Conditions(Settings):
         return np.array([given.get(name, 0) for name in options], float)
 
     @property
+    def urges(self) -> list[str]:
+        """Those of `URGES` that are not at their defaults."""
+        return [name for name in self.temperament if name in URGES]
+
+    @property
     def needs(self) -> tuple[bool, ...]:
         """Whether it needs each of the parts that a circuit has only on demand."""
         weighs = bool(weights_in(self.control))
-        return self.control == "soft", weighs, self.plans, self.slow_plasticity
+        temperament = self.temperament, self.urges, self.forgone_learning, self.planner_forgetting
+        controllers = self.control == "soft", weighs, self.plans
+        return *controllers, self.slow_plasticity, *map(bool, temperament)
 
     def weights(self, levels: int) -> Floats:
         """Return the weight of each level and, last, of the planner, where their values add up."""

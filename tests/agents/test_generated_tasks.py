@@ -4,6 +4,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from generated_options import random_temperament
 from generated_tasks import random_maze, random_task
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -59,6 +60,8 @@ def tolerance(task):
 @pytest.mark.parametrize("seed", range(10))
 def test_the_circuit_follows_the_reference_in_any_task(seed):
     task = random_task(seed)
+    if seed % 3 == 1:
+        task = task.changed(**random_temperament(seed, task))
     gap, largest = replay_gap(task, Models.load())
     assert gap < tolerance(task) * largest
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from generated_options import natural_option_task, random_option_task
+from generated_options import natural_option_task, random_option_task, random_temperament
 from scipy import stats
 
 import striosome
@@ -62,6 +62,8 @@ def replay_gaps(task, models):
         value_gap = max(value_gap, np.abs(circuit.values[0] - twin.values).max())
         gaps = tables.parted(np.abs(circuit.state()["known"][0] - twin.known))
         del gaps["drifted"], gaps["block"]  # each model draws these for itself
+        if "urge" not in circuit.anatomy:  # only the reference then keeps the traces of choices
+            del gaps["recent"], gaps["chained"], gaps["last_option"], gaps["last_reward"]
         known_gap = max(known_gap, *(gap.max(initial=0) for gap in gaps.values()))
     return value_gap / (largest or 1), known_gap / (largest or 1)
 
@@ -69,6 +71,8 @@ def replay_gaps(task, models):
 @pytest.mark.parametrize("seed", range(6))
 def test_the_circuit_follows_the_reference_in_any_task(seed):
     task = random_option_task(seed)
+    if seed % 2:
+        task = task.changed(**random_temperament(seed, task))
     # `world.leak` hands 0.4% of an error to the next step, and an error can be twice a payment.
     value_gap, known_gap = replay_gaps(task, Models.load())
     assert value_gap < 0.01
