@@ -14,7 +14,7 @@ GPI = "drive = gpi_baseline - d1 - (1 - w_stn * w_loop) * gpe + w_stn * stn : Hz
 # The hyperdirect path: the more options are active in premotor cortex at once, the more the STN
 # holds them all back.
 STN = """
-conflict = clip(premotor - conflict_threshold, 0*Hz, inf*Hz) : Hz
+conflict = clip(premotor - conflict_threshold, 0*Hz, most_conflict) : Hz
 drive = stn_baseline - w_loop * gpe + w_hyperdirect * conflict : Hz
 """
 
@@ -37,4 +37,5 @@ PARAMETERS = {
     "w_stn": 2.0,  # chosen
     "w_hyperdirect": 1.5,  # chosen
     "conflict_threshold": 16 * Hz,  # chosen: just below the rate at which one option wins
+    "most_conflict": 13 * Hz,  # derived: it then drives the STN to 35 Hz at most, and GPi to 100
 }
