@@ -106,8 +106,8 @@ def learn(
         The engine, or stock Brian2.
     set : dict
         Other values for parameters in `models/`, as in `{"dopamine.tonic": "30*Hz"}`.
-    models : path
-        A folder of edited model files.
+    models : "plain", "physiological" or path
+        A shipped set of model files, or a folder of edited ones.
     threads, scheduler, checkpoint : int; str; path
         The cores to use, a Dask scheduler's address, and a folder that keeps finished chunks.
     progress : function

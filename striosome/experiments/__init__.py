@@ -36,7 +36,20 @@ EXPERIMENTS = {
     "shock": 8,
     "planner-and-loops": 11,
     "relapse": 7,
+    "phasic-dopamine": 9,
+    "drug-cue": 6,
+    "reaction-times": 7,
     "spiking-loops": 16,
     "spiking-clustering": 8,
     "spiking-planning": 17,
 }
+
+# These have nothing to show of the reference alone.
+ONLY_CIRCUITS = (
+    "phasic-dopamine",
+    "drug-cue",
+    "reaction-times",
+    "spiking-loops",
+    "spiking-clustering",
+    "spiking-planning",
+)

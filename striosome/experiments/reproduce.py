@@ -17,7 +17,7 @@ from striosome.errors import InputError
 from striosome.io.arguments import PathLike, Progress, listed, one_of, silent, whole
 from striosome.io.output import as_csv
 
-from . import EXPERIMENTS
+from . import EXPERIMENTS, ONLY_CIRCUITS
 from .checks import Check, Finding, Setup, as_reported
 
 if TYPE_CHECKING:
@@ -162,8 +162,8 @@ def reproduce(
         The engine, or stock Brian2.
     set : dict
         Other values for parameters in `models/`, as in `{"dopamine.tonic": "30*Hz"}`.
-    models : path
-        A folder of edited model files.
+    models : "plain", "physiological" or path
+        A shipped set of model files, or a folder of edited ones.
     progress : function
         Hears the share of the work that is done.
 
@@ -185,10 +185,12 @@ def reproduce(
             raise InputError(f"There is no experiment '{name}'. Use {', '.join(EXPERIMENTS)}.")
     names = [name for name in EXPERIMENTS if name in wanted or not wanted]
     one_of("model", model, Model)
-    if model == "tabular":  # the experiments on spikes have nothing to show of the reference alone
-        if any(name.startswith("spiking") for name in wanted):
-            raise InputError("The spiking experiments need circuits. Leave out --model tabular.")
-        names = [name for name in names if not name.startswith("spiking")]
+    if model == "tabular":
+        if refused := [name for name in wanted if name in ONLY_CIRCUITS]:
+            raise InputError(
+                f"These need circuits: {', '.join(refused)}. Leave out --model tabular."
+            )
+        names = [name for name in names if name not in ONLY_CIRCUITS]
     cores = joblib.cpu_count()
     workers = min(cores, len(names))
     spikes = model == "spiking" or any(name.startswith("spiking") for name in names)
