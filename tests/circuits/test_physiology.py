@@ -57,13 +57,19 @@ def trained(models, task, changes=()):
         yield agents, agents.train(agents.conditions)
 
 
+def run(agents, ticks):
+    """Run on past the last episode, with the kernel that trained the agents."""
+    agents.ensemble["world.done"] = False
+    agents.ensemble.run(ticks * agents.circuit.dt, until="world.done")
+
+
 def open_every_phase(agents):
     """Let the agents sense, choose, look ahead and be taught at once, so that any synapse can act."""
     ensemble, number = agents.ensemble, np.arange(AGENTS)
     for name, value in {"began_at": 0, "go_at": 1e9, "action": 0, "onward": 1}.items():
         ensemble[f"world.{name}"] = value
     ensemble["cortex.heading"] = 0
-    ensemble.run(40 * agents.circuit.dt)
+    run(agents, 40)
     for name in ("go_at", "cue_at", "teach_at"):
         ensemble[f"world.{name}"] = ensemble.time - float(agents.circuit.dt)
     ensemble["world.look_until"] = ensemble.time + number % 2
@@ -90,7 +96,7 @@ def signs(agents):
             for start in starts:
                 for name, values in start.items():
                     ensemble[f"{name}.r"] = values
-                ensemble.run(agents.circuit.dt)
+                run(agents, 1)
             return rates()
 
     first, second, usual = rates(), after({}), after({}, {})
@@ -148,10 +154,10 @@ def test_dopamine_answers_a_cue_in_proportion_to_each_levels_value():
     with trained("plain", "corridor") as (agents, _):
         ensemble, tables, dt = agents.ensemble, agents.tables, agents.circuit.dt
         offered = agents.values[0, tables.unit[:, tables.start]]
-        ensemble.run((ensemble["world.cue_at"][0, 0] - ensemble.time[0]) // float(dt) * dt)
+        run(agents, (ensemble["world.cue_at"][0, 0] - ensemble.time[0]) // float(dt))
         spikes = 0
         while ensemble.time[0] < ensemble["world.teach_at"][0, 0] - float(dt):
-            ensemble.run(dt)
+            run(agents, 1)
             spikes += (ensemble["dopamine.r"][0] - float(agents.models["dopamine.tonic"])) * float(
                 dt
             )
