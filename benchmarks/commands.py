@@ -1,6 +1,6 @@
 """What a user waits for: each command with cold and with warm caches, and the learners' pace.
 
-    python benchmarks/commands.py [commands|reports|learners|labs|memory ...]
+    python benchmarks/commands.py [commands|reports|learners|planners|labs|memory ...]
 
 Needs Linux. Memory is the peak of all of a command's processes together, shared pages counted once.
 """
@@ -14,11 +14,14 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 import striosome
-from striosome.tabular import Learner
-from striosome.tasks import BUILT_IN_TASKS, conditions_of, tabulate
+from striosome.circuits import PlannerAgents
+from striosome.model_files import Models
+from striosome.tabular import Learner, successor
+from striosome.tasks import BUILT_IN_TASKS, Planning, Trip, conditions_of, tabulate
 
 DATA = Path(__file__).parent.parent / "examples" / "data"
 LIBRARIES = """
@@ -138,25 +141,70 @@ def learners():
         outcomes = [
             striosome.Outcome(name=s, state=s, reward=10) for s in (f"{corner},0", f"0,{corner}")
         ]
-        task, times = (
-            striosome.Task(world=f"rooms:{side}x{side}", start="0,0", outcome=outcomes),
-            [],
+        task = striosome.Task(world=f"rooms:{side}x{side}", start="0,0", outcome=outcomes)
+        pace = rate_pace(task, episodes=1200 // side)
+        print(f"rate, {len(task.world)} states: {pace:.0f} µs for an agent's step", flush=True)
+    for longest in (6, 30):
+        task = striosome.load_task("progressive-ratio")
+        *presses, last = task.option[:longest]
+        presses.append(last.model_copy(update={"next": None}))
+        leave = striosome.Option(name="quit", state=list(range(1, longest + 1)))
+        pace = rate_pace(task.changed(option=[*presses, leave]), episodes=1800 // longest)
+        print(f"rate, ratios up to {longest}: {pace:.0f} µs for an agent's step", flush=True)
+
+
+def rate_pace(task, episodes):
+    """Return the CPU microseconds that a longer run adds for each step, with 16 agents."""
+    first, times = striosome.learn(task, model="tabular", episodes=1, seeds=16), []
+    for count in (episodes // 4, episodes // 4, episodes):
+        began = time.process_time()
+        result = striosome.learn(task, resume=first, model="rate", episodes=count, threads=1)
+        times.append((time.process_time() - began, result.values.query("level == 0").updates.sum()))
+    (short, few), (long, many) = times[1:]
+    return (long - short) / (many - few) * 1e6
+
+
+def planner_pace(hierarchy, agents):
+    """Return the CPU milliseconds for a step of planners that go from one random goal to the next."""
+    rng, states = np.random.default_rng(0), len(hierarchy.world)
+    weights = successor.hierarchy_weights(hierarchy, Planning().gamma)
+    trips = [Trip(start, start, 0, 200) for start in rng.integers(states, size=agents)]
+    circuit = PlannerAgents(
+        hierarchy,
+        weights,
+        Planning(),
+        trips,
+        [0.01] * agents,
+        range(agents),
+        Models.load(),
+        threads=1,
+    )
+    ensemble = circuit.ensemble
+    for seconds in (2, 3):  # the first are for compiling
+        began, steps = time.process_time(), 0
+        while time.process_time() - began < seconds:
+            goals = (ensemble["world.state"][:, 0] + rng.integers(1, states, size=agents)) % states
+            ensemble["world.goal"] = ensemble["world.final_goal"] = goals
+            ensemble["world.steps"], ensemble["world.done"] = -1, False
+            circuit.travel()
+            steps += ensemble["world.steps"].sum()
+    return (time.process_time() - began) / steps * 1e3
+
+
+def planners():
+    for side in (1, 5, 10):
+        clusters = 2 if side == 1 else None
+        found = striosome.discover(f"rooms:{side}x{side}", clusters=clusters, model="tabular")
+        hierarchy = found.hierarchy.connected()
+        alone, together = planner_pace(hierarchy, 1), planner_pace(hierarchy, 8)
+        print(
+            f"rate planner, {len(hierarchy.world)} states: {alone:.1f} ms for a step alone, "
+            f"{together:.1f} ms as one of eight",
+            flush=True,
         )
-        first = striosome.learn(task, model="tabular", episodes=1, seeds=16)
-        for episodes in (1, 1, 1200 // side**2):
-            began = time.process_time()
-            steps = (
-                striosome.learn(task, resume=first, model="rate", episodes=episodes, threads=1)
-                .values.query("level == 0")
-                .updates.sum()
-            )
-            times.append((time.process_time() - began, steps))
-        (short, few), (long, many) = times[1:]
-        each = (long - short) / (many - few) * 1e6
-        print(f"rate, {len(task.world)} states: {each:.0f} µs for an agent's step")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (commands, reports, learners, labs, memory)}
+    parts = {part.__name__: part for part in (commands, reports, learners, planners, labs, memory)}
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()

@@ -1,6 +1,6 @@
 """Every figure in docs/public-data.md and the mazes in docs/planning.md.
 
-    python benchmarks/public_data.py FOLDER [mazes|discounting|tartarus|rings|labyrinth ...]
+    python benchmarks/public_data.py FOLDER [mazes|large_maze|discounting|tartarus|rings|labyrinth ...]
 
 FOLDER holds the data sets, which docs/public-data.md describes. None is part of Striosome.
 """
@@ -40,6 +40,22 @@ def mazes(folder):
             *results,
             f"{time.perf_counter() - began:.0f} s",
         )
+
+
+def large_maze(folder):
+    """Four of den520d's trips, by the rate planner. For its peak of memory, run it alone on Linux."""
+    import resource
+
+    world, began = folder.with_name("mazes") / "den520d.map", time.process_time()
+    found = striosome.plan(
+        world,
+        pairs=pd.read_csv(world.with_suffix(".pairs.csv")).head(4),
+        hierarchy=striosome.discover(world, model="tabular"),
+        planner="hierarchical",
+    )
+    print(found.summary())
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
+    print(f"{time.process_time() - began:.0f} s of CPU time, {peak:.0f} MB")
 
 
 def discounting(folder):
@@ -107,6 +123,8 @@ def labyrinth(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (mazes, discounting, tartarus, rings, labyrinth)}
+    parts = {
+        part.__name__: part for part in (mazes, large_maze, discounting, tartarus, rings, labyrinth)
+    }
     for chosen in sys.argv[2:] or parts:
         parts[chosen](Path(sys.argv[1], chosen))
