@@ -83,3 +83,18 @@ def test_the_network_travels_on_stock_brian2_with_a_users_monitor(monkeypatch):
 def test_options_that_do_not_fit_are_explained(options, message):
     with pytest.raises(InputError, match=message):
         striosome.plan("corridor:6", model="tabular", **options)
+
+
+@pytest.mark.parametrize(
+    ("states", "options", "message"),
+    [
+        (5001, {}, "a flat circuit plans in up to 5,000"),
+        (5001, {"planner": "hierarchical", "model": "spiking"}, "a spiking circuit plans in up to"),
+        (50_001, {"planner": "hierarchical"}, "a circuit plans in up to 50,000"),
+    ],
+)
+def test_a_circuit_refuses_a_world_that_is_too_large_for_its_kind(states, options, message):
+    world = striosome.load_world(f"corridor:{states}")
+    clusters = pd.DataFrame({"state": world.states, "level_1": np.arange(len(world)) // 100})
+    with pytest.raises(InputError, match=message):
+        striosome.plan(world, hierarchy=clusters, trips=1, **options)
