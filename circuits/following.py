@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import brian2
 import numpy as np
+from scipy.special import softmax
 
 from striosome.errors import InputError
 from striosome.model_files import Models
@@ -27,6 +28,7 @@ class Readings(NamedTuple):
     """What one circuit made of each of a subject's decisions, in units of reward."""
 
     winners: Ints  # (decision,) the option that won the competition
+    chances: Floats  # (decision, channel) the softmax of the competition's inputs, without noise
     values: Floats  # (decision, controller, channel) before the choice; the planner's are last
     errors: Floats  # (decision, level) dopamine's, summed over the option's steps
     noise: Floats  # (decision, channel) the excitability with which each option competed
@@ -76,6 +78,7 @@ class _Followers:
         self.first = self.end - [len(own.state) for own in trials]
         self.decision = self.first.copy()
         self.offered = np.concatenate([own.offered for own in subjects])
+        self.open = self.offered & tables.available[np.concatenate([own.state for own in subjects])]
         self.afresh = np.concatenate([own.afresh for own in subjects])
         changes = np.diff(self.offered, axis=0, prepend=False).any(axis=1)
         self.breaks = np.union1d(np.flatnonzero(self.afresh | changes), ends)
@@ -148,6 +151,9 @@ class _Followers:
             control = conditions.control if isinstance(conditions.control, int) else tables.levels
             readings.winners[rows] = decided["winner"]
             readings.noise[rows] = sensed["noise"].reshape(by_electrode)[:, control]
+            log_odds = sensed["log_odds"].reshape(by_electrode)[:, control]
+            on_offer = self.open[self.first[agent] :][rows]
+            readings.chances[rows] = softmax(np.where(on_offer, log_odds, -np.inf), axis=1)
             readings.values[rows] = sensed["value"].reshape(by_electrode) / scale
             readings.values[rows, -1] *= conditions.plans
             spikes = np.diff(ended["spikes"].reshape(-1, tables.levels), axis=0, prepend=0)
@@ -157,6 +163,7 @@ class _Followers:
 def _blank(tables: Tables, decisions: int) -> Readings:
     return Readings(
         winners=np.zeros(decisions, np.int64),
+        chances=np.zeros((decisions, tables.channels)),
         values=np.zeros((decisions, tables.levels + 1, tables.channels)),
         errors=np.zeros((decisions, tables.levels)),
         noise=np.zeros((decisions, tables.channels)),
@@ -175,15 +182,16 @@ def _add_electrodes(circuit: Assembly, tables: Tables) -> None:
     options, levels = np.arange(tables.levels * tables.channels), np.arange(tables.levels)
     planners = len(options) + np.arange(tables.channels)
     size = len(options) + tables.channels
-    electrodes("value_electrodes", size, "subject.VALUE_ELECTRODE", "sensed", ["value", "noise"])
+    heard = ["value", "log_odds", "noise"]
+    electrodes("value_electrodes", size, "subject.VALUE_ELECTRODE", "sensed", heard)
     circuit.project("d1", "value_electrodes", options, options)
     circuit.project("gpe", "value_electrodes", options, options)
-    circuit.project("thalamus", "value_electrodes", options, options, "subject.NOISE")
+    circuit.project("thalamus", "value_electrodes", options, options, "subject.FROM_THALAMUS")
     if "acc" in circuit.parts:
         plans, channels = np.arange(len(tables.choices.state)), np.arange(tables.channels)
         places = planners[tables.choices.channel]
         circuit.project("plan", "value_electrodes", plans, places, "control.HERE")
-        circuit.project("acc", "value_electrodes", channels, planners, "subject.NOISE")
+        circuit.project("acc", "value_electrodes", channels, planners, "subject.FROM_ACC")
 
     electrodes("error_electrodes", tables.levels, "subject.ERROR_ELECTRODE", "ended", ["spikes"])
     circuit.project("dopamine", "error_electrodes", levels, levels)

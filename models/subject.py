@@ -55,21 +55,28 @@ news_post = amount * UTILITY * lapse_pre * unit_rate_pre
 """
 
 # An electrode for each option of each level, and of the planner. It is read as sensing ends, before
-# premotor cortex answers back. It also notes the noise with which that option is about to compete.
+# premotor cortex answers back. It also notes the input with which that option is about to compete,
+# and its noise.
 VALUE_ELECTRODE = """
 value = d1 + gpe + plan : Hz
 noise = thalamus_noise + acc_noise : 1
+log_odds = thalamus_odds + acc_odds : 1
 here = state : integer (constant over dt)
 d1 : Hz
 gpe : Hz
 plan : Hz
 thalamus_noise : 1
 acc_noise : 1
+thalamus_odds : 1
+acc_odds : 1
 state : integer (linked)
 go_at : second (linked)
 """
 
-NOISE = "input_noise_post = excitability_pre : 1 (summed)"
+_NOISE = "input_noise_post = excitability_pre : 1 (summed)\n"
+
+FROM_THALAMUS = _NOISE + "input_odds_post = urge_pre - gpi_pre / temperature_pre : 1 (summed)"
+FROM_ACC = _NOISE + "input_odds_post = urge_pre + value_pre / weighed_temperature_pre : 1 (summed)"
 
 SENSED = "t > go_at and t < go_at + dt"
 

@@ -51,7 +51,7 @@ TASK = Task(
 )
 TABLES, CONDITIONS = tabulate(TASK), conditions_of(TASK)
 TRIALS, OTHER_TRIALS = random_trials(TABLES, 30, seed=0), random_trials(TABLES, 12, seed=1)
-COPIES, BROKEN_COPIES = 256, 16
+COPIES, FEW = 200, 8
 # `world.leak` withholds 0.4% of an error from its step, and an error can be twice the reward.
 TOLERANCE = 0.01 * TASK.largest_reward
 IN_VALUES = list(TEMPERAMENT)[:7]  # the others change only what is chosen
@@ -65,11 +65,12 @@ def reference(conditions=CONDITIONS, trials=TRIALS):
 def followed():
     """Return groups of circuits: whole ones, another subject's, and those that lack one setting."""
     groups = {"whole": [CONDITIONS] * COPIES}
+    groups["no urges"] = [replace(CONDITIONS, chaining=0, win_stay=0, perseveration=0)] * FEW
     for name in TEMPERAMENT:
-        groups[name] = [replace(CONDITIONS, **{name: SETTINGS[name].default})] * BROKEN_COPIES
-    groups["other"] = [replace(CONDITIONS, control=0, option_bias="right:30")] * BROKEN_COPIES
+        groups[name] = [replace(CONDITIONS, **{name: SETTINGS[name].default})]
+    groups["other"] = [replace(CONDITIONS, control=0, option_bias="right:30")] * FEW
     conditions = [each for group in groups.values() for each in group]
-    trials = [TRIALS] * (len(conditions) - BROKEN_COPIES) + [OTHER_TRIALS] * BROKEN_COPIES
+    trials = [TRIALS] * (len(conditions) - FEW) + [OTHER_TRIALS] * FEW
     readings = iter(follow(TABLES, conditions, trials, range(len(trials)), Models.load()))
     return {name: (group[0], [next(readings) for _ in group]) for name, group in groups.items()}
 
@@ -86,12 +87,14 @@ def test_each_level_has_the_references_values_and_errors(followed):
 def test_options_win_with_the_references_chances(followed):
     copies, chances = followed["whole"][1], reference().chances
     assert np.abs(chance_gaps(copies, chances)[0]).max() < 0.02
+    assert np.abs(copies[0].chances - chances).max() < 0.02
 
     # That takes the noise to be Gumbel's. Plain counts of the winners show that it is: over all
-    # decisions, the likeliest option's share of wins has a standard error of 0.005.
+    # decisions, the likeliest option's share of wins has a standard error of at most 0.0065.
     winners = np.array([copy.winners for copy in copies])
     share = (winners == chances.argmax(axis=1)).mean()
     assert share == pytest.approx(chances.max(axis=1).mean(), abs=0.02)
+    assert np.abs(chance_gaps(followed["no urges"][1], chances)[0]).max() > 0.2
 
 
 def test_a_subject_beside_them_has_trials_and_a_controller_of_its_own(followed):
@@ -99,6 +102,7 @@ def test_a_subject_beside_them_has_trials_and_a_controller_of_its_own(followed):
     signals = reference(conditions, OTHER_TRIALS)
     assert signal_gap(copies[0], signals) < TOLERANCE
     assert not chance_gaps(copies, signals.chances)[0].any()
+    assert np.abs(copies[0].chances - signals.chances).max() < 0.02
 
 
 @pytest.mark.parametrize("name", TEMPERAMENT)
@@ -107,7 +111,7 @@ def test_a_circuit_that_lacks_one_setting_fails(followed, name):
     if name in IN_VALUES:
         assert signal_gap(copies[0], signals) > TOLERANCE
     else:
-        assert np.abs(chance_gaps(copies, signals.chances)[0]).max() > 0.1
+        assert np.abs(copies[0].chances - signals.chances).max() > 0.02
 
 
 def test_spiking_loops_refuse_an_urge_by_name():
