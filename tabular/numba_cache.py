@@ -6,6 +6,7 @@ Numba trusts its files: a truncated one raises, and a wrong byte is run as machi
 import contextlib
 import functools
 import hashlib
+import logging
 import pickle
 import tempfile
 from collections.abc import Callable
@@ -16,6 +17,8 @@ import numba
 from numba.core import caching, serialize
 
 CHECKSUM_BYTES = 32
+
+logger = logging.getLogger("striosome.compiling")
 
 
 class CheckedCache(caching.FunctionCache):
@@ -45,6 +48,7 @@ class _Entries:
         try:
             entry = self._path(key).read_bytes()
         except OSError:
+            logger.info("Compiling %s.", self.name)
             return None
         checksum, content = entry[:CHECKSUM_BYTES], entry[CHECKSUM_BYTES:]
         return pickle.loads(content) if checksum == self._checksum(key, content) else None

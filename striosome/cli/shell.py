@@ -1,7 +1,9 @@
 """What all commands share: their common options, comma lists, progress and printing."""
 
+import contextlib
+import logging
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 
 MOST_PRINTED_ROWS = 40
 MODELS = "tabular, rate or spiking."
+COMPILING = "Compiling for this processor. The next such run will start sooner."
 CHUNKS = ".chunks"  # in the folder of results, until a sweep has finished
 
 _out_was_given: ContextVar[bool] = ContextVar("out_was_given", default=False)
@@ -129,6 +132,26 @@ def circuit_options(
     }
 
 
+@contextlib.contextmanager
+def _saying_when_compiling() -> Iterator[None]:
+    """Explain the wait of a cold start, in one line, however much is compiled."""
+
+    class Notice(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            logger.removeHandler(self)
+            print(COMPILING, file=sys.stderr)
+
+    logger, notice = logging.getLogger("striosome.compiling"), Notice()
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(notice)
+    try:
+        yield
+    finally:
+        logger.removeHandler(notice)
+        logger.setLevel(level)
+
+
 def run[Produced: Result](
     kind: type[Produced], out: Path, work: Callable[[Callable[[float], None]], Produced]
 ) -> None:
@@ -148,7 +171,8 @@ def run[Produced: Result](
         with claimed(out) as folder, discarding_used_chunks(out / CHUNKS), bar:
             folder.check(kind.COMMAND, kind.file_patterns())
             task = bar.add_task("", total=1)
-            result = work(lambda done: bar.update(task, completed=done))
+            with _saying_when_compiling():
+                result = work(lambda done: bar.update(task, completed=done))
             files = result.all_files()
             aside = folder.write(kind.COMMAND, files, keep_earlier=not _out_was_given.get())
     except BrokenExecutor as error:  # a worker or a scheduler died

@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import ctypes.util
 import functools
+import logging
 import os
 import sys
 from collections.abc import Callable
@@ -13,6 +14,8 @@ import llvmlite
 import llvmlite.binding as llvm
 
 from .cache import cached
+
+logger = logging.getLogger("striosome.compiling")
 
 SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)
 # What machine code may call: the engine's choices, and LLVM's where a processor has no instruction.
@@ -97,6 +100,7 @@ def load(source: str, processor: Processor, vectorise_loops: bool) -> Machine:
     """Return `source` as machine code."""
 
     def emit() -> bytes:
+        logger.info("Compiling a network.")
         return bytes(processor.machine().emit_object(optimised(source, processor, vectorise_loops)))
 
     identity = f"{source}{processor}{vectorise_loops}{llvmlite.__version__}"
