@@ -15,6 +15,7 @@ class Variable:
     values: NDArray[Any]
     owner: str  # the group for each of whose elements there is one value, if any
     holds_time: bool = False  # stays float64 in a float32 run, as in Brian2
+    in_seconds: bool = False
     writable: bool = True  # by the user's Python
 
 

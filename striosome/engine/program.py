@@ -140,6 +140,7 @@ class Program:
     seconds. Agents can share a block if their ticks agree modulo `cycle`.
     """
 
+    real: Type  # the precision of all numbers but times
     dt: float
     cycle: int
     tick: Array  # each agent's own count of ticks

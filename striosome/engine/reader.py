@@ -165,6 +165,7 @@ class Reader:
                 np.array(array.get_value()).ravel(),
                 owner="" if array.scalar or array.name in ("N_incoming", "N_outgoing") else owner,
                 holds_time=array.name in ("lastspike", "lastupdate", "t"),
+                in_seconds=array.dim is brian2.second.dim,
                 writable=not (array.read_only or array.name.startswith("_")),
             )
         return self.variables[array]
