@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from .description import Access, Connections, Runner
-from .expressions import Array, Expr, Role, counter, rewriter, zeros
+from .expressions import Array, Expr, Role, cast, compare, counter, rewriter, select, zeros
 from .indexing import INNER, Indices
 from .parallel import borders
-from .program import Assign, Statement, loop
+from .program import Assign, Statement, loop, written
 
 LONG_BUNDLE = 8  # synapses: from here on, threads and vectors pay
 
@@ -81,6 +81,20 @@ def _is_divisible(pathway: Runner, ends: Connections) -> bool:
         if not (index == "element" or at_target):
             return False
     return True
+
+
+def as_multiples(effects: Assign, spikes: Expr) -> Assign | None:
+    """Return what a number of `spikes` do together, if each adds the same step to its target."""
+    changed, stores = written([effects]), []
+    for place, value in effects.stores:
+        if value.op not in ("add", "sub") or value.args[0] is not place:
+            return None
+        step = value.args[1]
+        if INNER in value.counters or step.reads & changed:
+            return None
+        together = value.with_args(place, step * cast(spikes, step.dtype))
+        stores.append((place, select(compare("gt", spikes, 0), together, place)))
+    return Assign(tuple(stores))
 
 
 def in_two_passes(

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from . import team
 from .compiler import Processor
-from .expressions import I64, Array, Expr, binary, compare, counter, evaluate, literal
+from .expressions import BOOL, I64, Array, Expr, Type, binary, compare, counter, evaluate, literal
 from .indexing import INNER
 from .instructions import Value, constant
 from .layout import ALIGNMENT, Layout
@@ -34,7 +34,7 @@ FENCE = 'fence syncscope("singlethread") seq_cst'
 
 def emit(program: Program, layout: Layout, stop: Expr, processor: Processor) -> str:
     """Return the module's text. `advance` returns early after a tick on which `stop` holds."""
-    emitter = _Emitter(layout, processor)
+    emitter = _Emitter(layout, processor, program.real)
     with emitter.function("setup", "ticks"), emitter.flushing_denormals():
         emitter.statements(program.setup)
     emitter.write("ret i64 0 }")
@@ -53,8 +53,8 @@ def emit(program: Program, layout: Layout, stop: Expr, processor: Processor) -> 
 
 
 class _Emitter(Memory):
-    def __init__(self, layout: Layout, processor: Processor) -> None:
-        super().__init__(layout, processor)
+    def __init__(self, layout: Layout, processor: Processor, real: Type) -> None:
+        super().__init__(layout, processor, real)
         self.architecture, self.vector_bytes = processor.architecture, processor.vector_bytes
         self.hints: list[str] = []  # for loops, as metadata
         self.known: dict[Expr, Value] = {}  # what is already in a register
@@ -330,6 +330,8 @@ class _Emitter(Memory):
                     return self.sums([node])[0]
                 case "any" | "lane" if self.layout.lanes == 1:
                     return operands[0]
+            if node.dtype == BOOL and node.op in ("and", "or", "xor", "select"):
+                operands = [self.at_one_width(operand) for operand in operands]
             return self.operate(node, operands)
 
         return evaluate(root, self.known, needs, compute)
@@ -367,6 +369,19 @@ class _Emitter(Memory):
             array = place.detail
             blended = node.op == "select" and place in node.args
             stored = self.store(array, rows, value, blended)
-            alone = sum(other.detail is array for other, _, _ in pending) == 1
+            others = (other.args[0] for other, _, _ in pending if other.detail is array)
+            alone = sum(not _are_apart(row, place.args[0]) for row in others) == 1
             if alone and place.args[0].reads.isdisjoint(changed):
                 self.known[place] = stored
+
+
+def _are_apart(row: Expr, other: Expr) -> bool:
+    """Return whether two rows differ by a constant that is not 0."""
+
+    def split(index: Expr) -> tuple[Expr, int]:
+        if index.op == "add" and index.args[1].op == "const":
+            return index.args[0], index.args[1].detail
+        return index, 0
+
+    (base, offset), (other_base, other_offset) = split(row), split(other)
+    return base is other_base and offset != other_offset

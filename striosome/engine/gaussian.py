@@ -1,10 +1,11 @@
 """Turns a random word into a standard normal number, by the quantile function.
 
-Its distribution function is within 3e-5 of the normal one everywhere. Each quantile is within
-1e-4 up to |z| = 4, and within 0.004 up to the largest, 6.3.
+Its distribution function is within 4e-5 of the normal one everywhere. Each quantile is within
+1.2e-4 up to |z| = 4, and within 0.004 up to the largest, 6.3.
 """
 
 import functools
+import itertools
 from statistics import NormalDist
 
 import numpy as np
@@ -26,14 +27,19 @@ def gaussian(word: Expr) -> Expr:
     signed = cast(word, F32)
     bits = reinterpret(call("fabs", signed) + 0.5, I32)
     fraction = reinterpret((bits & FRACTION) | ONE, F32)
-    square = fma(cast(bits, F32), -(2.0**-23), _horner(fraction, _correction()))
-    size = _horner(call("sqrt", square), _quantile())
+    square = fma(cast(bits, F32), -(2.0**-23), _evaluated(_correction(), fraction))
+    size = _evaluated(_quantile(), call("sqrt", square))
     return reinterpret(reinterpret(size, I32) ^ (word & SIGN), F32)
 
 
-def _horner(x: Expr, polynomial: Polynomial) -> Expr:
-    highest, *others = reversed(polynomial.coef.tolist())
-    return functools.reduce(lambda sum_, c: fma(sum_, x, c), others, literal(highest, F32))
+def _evaluated(polynomial: Polynomial, x: Expr) -> Expr:
+    """Use Estrin's scheme, in which few operations wait for one another."""
+    terms = [literal(coefficient, F32) for coefficient in polynomial.coef.tolist()]
+    while len(terms) > 1:
+        pairs = itertools.batched(terms, 2, strict=False)
+        terms = [fma(pair[1], x, pair[0]) if len(pair) == 2 else pair[0] for pair in pairs]
+        x = x * x
+    return terms[0]
 
 
 @functools.cache

@@ -11,7 +11,6 @@ from . import compiler
 from .emitter import emit
 from .expressions import BOOL, Array, Expr, Role, any_lane, cast, compare, literal, walk, zeros
 from .layout import ADDRESS, Buffer, Layout
-from .parallel import mark_parallel, share_among_threads
 from .passes import optimise
 from .program import IndexOutOfRange, Kind, Loop, Program, Step, compiling, expressions
 from .team import Team
@@ -54,8 +53,8 @@ class Kernel:
         self.common: Buffer | None = None
         self.live = zeros("live", 1, BOOL, Role.SCRATCH)
         with compiling():
-            program = mark_parallel(optimise(program, per_agent, lanes))
-            self.program = program = share_among_threads(program)
+            processor = compiler.Processor.current()
+            self.program = program = optimise(program, per_agent, lanes)
             self.threads = program.threads if any(map(_is_threaded, program.steps)) else 1
             stop = self.reason_to_stop()
             statements = [*program.setup, *(step.statement for step in program.steps)]
@@ -63,7 +62,6 @@ class Kernel:
             loads = (node.detail for node in walk(roots) if node.op == "load")
             arrays = dict.fromkeys([program.block_tick, self.live, *loads])
             self.layout = Layout(arrays, per_agent, lanes, in_place, self.threads)
-            processor = compiler.Processor.current()
             source = emit(program, self.layout, stop, processor)
             self.machine = compiler.load(source, processor, vectorise_loops=lanes == 1)
         self.carried = [array for array in arrays if array.is_state or array in per_agent]

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from . import noise
-from .delivery import in_two_passes
+from .delivery import LONG_BUNDLE, as_multiples, in_two_passes
 from .description import Access, BuiltIn, Description, Events, Runner
 from .events import EVENT, SLOT, EventRing
 from .expressions import (
@@ -74,7 +74,7 @@ def lower(description: Description, real: Type, alone: bool = False, threads: in
             pause = assign((program.paused[0], len(program.pauses)))
             program.steps.append(Step(period, pause, pauses=True))
             continue
-        lowering = _Lowering(description, storage, runner)
+        lowering = _Lowering(description, storage, runner, timed)
         statements = [*lowering.shared_code(), *getattr(lowering, runner.template)()]
         if runner.details.get("updates") not in (None, *timed):
             statements = [relax(statement) for statement in statements]
@@ -111,8 +111,10 @@ def _start_refractory_period(scope: Scope) -> None:
 class _Lowering:
     """One runner. Each of Brian2's templates has a method of its name."""
 
-    def __init__(self, description: Description, storage: Storage, runner: Runner) -> None:
-        self.description, self.storage = description, storage
+    def __init__(
+        self, description: Description, storage: Storage, runner: Runner, timed: set[str]
+    ) -> None:
+        self.description, self.storage, self.timed = description, storage, timed
         self.runner, self.details = runner, runner.details
         self.program, self.tables = storage.program, storage.tables
         self.stream = storage.noise_stream(runner.name)
@@ -318,6 +320,9 @@ class _Lowering:
         queue = self.open_queue(longest=int(bundles.delays.max(initial=0)))
         if not len(bundles.order):
             return
+        if queue.ring is None and (counting := self.count_spikes()):
+            yield counting
+            return
         ring, slot = self.ring, literal(0, I64)
         if queue.ring is not None:
             ring, period = queue.ring, self.storage.periods[self.runner.dt]
@@ -345,6 +350,24 @@ class _Lowering:
         raises_faults = not written([effects]).isdisjoint(self.program.faults.values())
         kind = Kind.SERIAL if raises_faults else Kind.THREADED
         yield loop(PART, bundles.parts, deliveries, kind=kind)
+
+    def count_spikes(self) -> Statement | None:
+        """Where each target reads out a pool of its own, add one step times the pool's spikes.
+
+        That needs no list of events, but rounds once where Brian2 rounds for each spike.
+        """
+        sources = self.details["sources"]
+        changed = (self.runner.names.get(line.target) for line in self.runner.lines)
+        owners = {access.variable.owner for access in changed if isinstance(access, Access)}
+        if len(sources) > self.ring.size or owners & {self.runner.group, *self.timed}:
+            return None
+        fan = by_target(self.tables, self.description.synapses[self.runner.group].post)
+        if fan.span is None or len(sources) < LONG_BUNDLE * fan.count:
+            return None
+        fired = self.ring.mask[fan.elements[0].pick(lambda ids: sources[ids])]
+        spikes = total(INNER, *fan.span, cast(fired, I32))
+        effects = as_multiples(self.scope(fan.elements[0]).effects(), spikes)
+        return None if effects is None else loop(OUTER, fan.count, effects)
 
     def open_log(
         self, values: dict[str, Expr], widths: dict[str, int | None], burst: int = 0

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from .compiler import Processor
-from .expressions import BOOL, Array
+from .expressions import BOOL, F32, Array, Type
 from .instructions import NAMES, Value, Writer
 from .layout import ALIGNMENT, Layout
 
@@ -16,9 +16,9 @@ class Rows(NamedTuple):
 
 
 class Memory(Writer):
-    def __init__(self, layout: Layout, processor: Processor) -> None:
+    def __init__(self, layout: Layout, processor: Processor, real: Type) -> None:
         super().__init__(layout.lanes)
-        self.layout, self.processor = layout, processor
+        self.layout, self.processor, self.real = layout, processor, real
         self.tags = {array: 2 * n + 1 for n, array in enumerate(layout.offsets)}
         self.addresses: dict[Array, str] = {}  # of the arrays that are worked on in place
 
@@ -75,6 +75,23 @@ class Memory(Writer):
         pointer = self.address(array, rows.numbers[0], lane)
         self.write(f"{store} {kind} {text}, ptr {pointer}, {self.access(array, rows.wide)}")
         return value
+
+    def at_one_width(self, truth: Value) -> Value:
+        """Return `truth` as the signs of 32-bit words, in a program that computes in float32.
+
+        Without mask registers, LLVM would combine such masks with those of times at 16 bits, and
+        spend more on narrowing and widening them than on a cell. It cannot see through the fence.
+        """
+        if not (truth.wide and self.real == F32 and self.processor.lacks_mask_registers):
+            return truth
+        words, reals = self.vector("i32"), self.vector("float")
+        fence = f"@llvm.arithmetic.fence.v{self.lanes}f32"
+        self.declarations[fence] = f"declare {reals} {fence}({reals})"
+        text = self.emit(f"sext {self.typed(truth)} to {words}")
+        text = self.emit(f"bitcast {words} {text} to {reals}")
+        text = self.emit(f"call {reals} {fence}({reals} {text})")
+        text = self.emit(f"bitcast {reals} {text} to {words}")
+        return truth._replace(text=self.emit(f"icmp slt {words} {text}, zeroinitializer"))
 
     def as_bytes(self, truth: Value, true: int) -> str:
         """Return a byte for each lane, which is `true` or 0."""

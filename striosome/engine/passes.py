@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from .expressions import Array, Expr, Role, counter, rewriter, zeros
+from .expressions import Array, Expr, Role, counter, is_literal, rewriter, zeros
 from .indexing import OUTER, ComputedIndex, Counters, Indices, enter, rows_of
+from .parallel import mark_parallel, share_among_threads
 from .program import (
     Assign,
     Loop,
@@ -29,8 +30,11 @@ ABREAST = 4  # elements whose long chains run side by side
 
 def optimise(program: Program, per_agent: set[Array], lanes: int) -> Program:
     """Apply every pass. `per_agent` holds the constants in which agents differ."""
-    program = merge_inner_loops(fuse_loops(hoist_constants(drop_unread(program), per_agent)))
-    return interleave(program) if lanes > 1 else program  # LLVM does it for a lone agent
+    program = hoist_constants(drop_unread(program), per_agent)
+    if lanes > 1:
+        program = open_lone_sums(program)
+    program = mark_parallel(merge_inner_loops(fuse_loops(program)))
+    return interleave(program) if lanes > 1 else share_among_threads(program)
 
 
 def drop_unread(program: Program) -> Program:
@@ -89,6 +93,32 @@ def _is_costly(node: Expr) -> bool:
     return len(operations) > 1 or bool({"div", "call", "sum"} & set(operations))
 
 
+def open_lone_sums(program: Program) -> Program:
+    """Write a long sum onto a single target as a loop over its terms, which others can join.
+
+    Each addition waits for the one before, and their work then fills that time.
+    """
+    steps = []
+    for step in program.steps:
+        match step.statement:
+            case Loop(body=(Assign(((place, value),)),)) if (
+                _trip_count(step.statement) == 1
+                and value.op == "sum"
+                and OUTER not in value.counters | place.counters
+                and is_literal(value.args[0], 0)
+                and value.args[1].op == "const"
+                and value.args[1].detail >= SHORT_LOOP
+            ):
+                so_far = zeros("sum", 1, value.dtype, Role.SCRATCH)[0]
+                term = _shifted(counter(OUTER), value.detail)(value.args[2])
+                adding = loop(OUTER, value.args[1], assign((so_far, so_far + term)))
+                statements: list[Statement] = [assign((so_far, 0)), adding, assign((place, so_far))]
+                steps += [Step(step.period, statement) for statement in statements]
+            case _:
+                steps.append(step)
+    return replace(program, steps=steps)
+
+
 def fuse_loops(program: Program) -> Program:
     """Merge loops of one length wherever the order of reads and writes allows it.
 
@@ -97,22 +127,43 @@ def fuse_loops(program: Program) -> Program:
     """
     steps: list[Step] = []
     for step in program.steps:
-        later, count = step.statement, _trip_count(step.statement)
-        for position in reversed(range(len(steps) if count is not None else 0)):
+        later = step.statement
+        for position in _partners(step, steps):
             earlier = steps[position].statement
-            alike = steps[position].period == step.period and _trip_count(earlier) == count
-            if alike and _gains_by_fusing(earlier, later) and _keeps_order(earlier, later):
+            if _gains_by_fusing(earlier, later) and _keeps_order(earlier, later):
                 assert isinstance(earlier, Loop) and isinstance(later, Loop)
-                steps[position] = Step(
-                    step.period, replace(earlier, body=earlier.body + later.body)
-                )
-                break
-            if steps[position].pauses or _contested(earlier, later):
-                steps.append(step)
+                merged = replace(earlier, body=earlier.body + later.body)
+                steps[position] = Step(step.period, merged)
                 break
         else:
             steps.append(step)
     return replace(program, steps=steps)
+
+
+def _partners(step: Step, before: list[Step]) -> Iterator[int]:
+    """Yield the positions of the loops that `step` can reach and could join, the best first.
+
+    The nearest will do for a short loop. A long one prefers the one with most arrays in common.
+    """
+    count = _trip_count(step.statement)
+    if count is None:
+        return
+
+    def within_reach() -> Iterator[int]:
+        for position, other in reversed(list(enumerate(before))):
+            if other.period == step.period and _trip_count(other.statement) == count:
+                yield position
+            if other.pauses or _contested(other.statement, step.statement):
+                return
+
+    def in_common(position: int) -> int:
+        shared = touched(before[position].statement) & touched(step.statement)
+        return sum(len(array.values) >= SHORT_LOOP for array in shared)
+
+    if count < SHORT_LOOP:
+        yield from within_reach()
+    else:
+        yield from sorted(within_reach(), key=in_common, reverse=True)
 
 
 def merge_inner_loops(program: Program) -> Program:
@@ -182,10 +233,10 @@ def interleave(program: Program) -> Program:
     return replace(program, steps=steps)
 
 
-def _shifted(element: Expr) -> Callable[[Expr], Expr]:
+def _shifted(element: Expr, name: str = OUTER) -> Callable[[Expr], Expr]:
     return rewriter(
-        is_leaf=lambda node: node.op == "counter" or OUTER not in node.counters,
-        replace=lambda node: element if node is counter(OUTER) else node,
+        is_leaf=lambda node: node.op == "counter" or name not in node.counters,
+        replace=lambda node: element if node is counter(name) else node,
     )
 
 
@@ -203,14 +254,14 @@ def is_one_long_chain(whole: Loop) -> bool:
 
 
 def _gains_by_fusing(earlier: Statement, later: Statement) -> bool:
-    """Long chains are better off apart, unless they share values: together they spill registers."""
+    """Long loops are better off apart, unless they share values: together they spill registers."""
     assert isinstance(earlier, Loop) and isinstance(later, Loop)
     shared = {
         array for array in touched(earlier) & touched(later) if len(array.values) >= SHORT_LOOP
     }
     if any(array.role is not Role.TABLE for array in shared) or later.stop.detail < SHORT_LOOP:
         return True
-    return not (is_one_long_chain(earlier) or is_one_long_chain(later))
+    return bool(shared) and not (is_one_long_chain(earlier) or is_one_long_chain(later))
 
 
 def _trip_count(statement: Statement) -> int | None:

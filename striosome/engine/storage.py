@@ -73,7 +73,9 @@ def _times(description: Description) -> set[Variable]:
 
     Besides Brian2's own, they are those in seconds that share a line with the time or with a moment.
     """
-    lines: list[tuple[set[object], set[object]]] = []  # what each mentions, and what could be a moment
+    lines: list[
+        tuple[set[object], set[object]]
+    ] = []  # what each mentions, and what could be a moment
     moments: set[object] = {"t"}
     for runner in description.runners:
         for line in runner.shared_lines + runner.lines:

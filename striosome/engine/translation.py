@@ -222,7 +222,11 @@ class Scope:
         whole = call("trunc", steps.args[0]) if _is_truncation(steps) else cast(steps, F64)
         whole = call("ceil", whole)
         whole = select(compare("gt", whole, 0), whole, whole - 1)  # truncation is toward zero
-        return compare("ge", time, (whole - STEP_MARGIN) * dt)
+        duration = (whole - STEP_MARGIN) * dt
+        if time.op == "sub" and not time.args[0].counters:  # subtract once, and not for each cell
+            now, since = time.args
+            return compare("le", since, now - duration)
+        return compare("ge", time, duration)
 
     def arithmetic(self, op: ast.operator, left: Expr, right: Expr) -> Expr:
         a, b = self.unify(left, right, real=isinstance(op, ast.Div | ast.Pow))

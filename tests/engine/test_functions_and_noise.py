@@ -4,7 +4,9 @@ import pytest
 from brian2 import Hz, ms
 from scipy import special, stats
 
-from striosome.engine import Ensemble
+from striosome.engine import Ensemble, noise
+from striosome.engine.expressions import I32, cast
+from striosome.engine.gaussian import gaussian
 
 # Every statistical check below is a test at this level, so a sound generator passes all of them.
 LEVEL = 1e-4
@@ -101,3 +103,51 @@ def test_poisson_groups_fire_at_their_rate():
     ensemble.run(1 * b.second)
     for spikes in ensemble.recording("spikes"):
         assert stats.binomtest(len(spikes["t"]), 10**6, 0.005).pvalue > LEVEL
+
+
+def test_normal_draws_are_independent_in_size_and_sign():
+    group = b.NeuronGroup(256, "y : 1\nz : 1", name="cells")
+    group.run_regularly("y = randn()\nz = randn()")
+    monitor = b.StateMonitor(group, ["y", "z"], record=True, when="end", name="monitor")
+    ensemble = Ensemble(b.Network(group, monitor), 8)
+    ensemble.run(25.6 * ms)
+    draws = np.array([[r["y"], r["z"]] for r in ensemble.recording("monitor")])
+    ranks = stats.norm.cdf(draws)  # by agent, call, tick and cell
+    for axis in range(4):
+        bins = np.moveaxis((ranks * 16).astype(int), axis, 0)
+        pairs = np.bincount((bins[0::2] * 16 + bins[1::2]).ravel(), minlength=256)
+        assert stats.chisquare(pairs).pvalue > LEVEL
+    # A weak hash of a cell's word and a tick's would tie the corners of each rectangle together.
+    signs = np.sign(draws)
+    sides = signs[:, :, 0::2] * signs[:, :, 1::2]
+    corners = sides[..., 0::2] * sides[..., 1::2]
+    assert stats.binomtest(int((corners > 0).sum()), corners.size).pvalue > LEVEL
+    # What a membrane or a pool adds up must be normal too.
+    for axis in (2, 3):
+        assert stats.kstest(draws.sum(axis).ravel() / 16, stats.norm.cdf).pvalue > LEVEL
+
+
+@pytest.mark.parametrize("agents", [1, 8])
+def test_the_quantile_function_is_right_far_into_the_tails(agents, monkeypatch):
+    def of_the_cells_word(draw, dtype):
+        word = draw.element.pick(lambda ids: words[ids])
+        return cast(gaussian(cast(word, I32)), dtype)
+
+    sizes = np.concatenate([np.geomspace(1, 2**31 - 1, 2000), np.linspace(0, 2**31 - 1, 8000)])
+    words = np.concatenate([sizes, -sizes - 1]).astype(np.int64)
+    monkeypatch.setattr(noise.Draw, "normal", of_the_cells_word)
+    z = evaluate("y = randn()", np.zeros(len(words)), agents)["cells.y"][0]
+    exact = np.copysign(stats.norm.isf(np.minimum(np.abs(words) + 0.5, 2**31) / 2**32), words)
+    assert np.abs(stats.norm.cdf(z) - stats.norm.cdf(exact)).max() < 4e-5
+    assert np.abs(z - exact)[np.abs(exact) < 4].max() < 1.2e-4
+    assert np.abs(z - exact).max() < 0.004
+
+
+def test_moments_keep_their_precision_in_float32():
+    cells = b.NeuronGroup(1, "due : second\ntau : second\nrings : 1", name="cells")
+    cells.run_regularly("late = int(t > due)\nrings += late\ndue += late * 1*ms\ntau += 1*ms")
+    ensemble = Ensemble(b.Network(cells), dtype="float32")
+    ensemble.time, ensemble["cells.due"] = 1e6, 1e6 + 5e-5  # where float32 counts in 62 ms
+    ensemble.run(10 * ms)
+    assert ensemble["cells.rings"].item() == 10
+    assert ensemble["cells.tau"].dtype == np.float32

@@ -80,3 +80,14 @@ def test_custom_events(same_as_stock):
     link.connect()
     monitor = b.EventMonitor(group, "high", variables=["v"], name="monitor")
     assert same_as_stock(group, link, monitor, per_agent={"cells.drive": [1, 2]})["link.n"].all()
+
+
+def test_a_pool_is_read_out_by_counting_its_spikes(same_as_stock):
+    group = leaky_cells(70)
+    units = b.NeuronGroup(5, "dr/dt = -r / (5*ms) : 1\ngain : 1", method="euler", name="units")
+    units.gain = [1, 2, 3, 4, 5]
+    link = b.Synapses(group, units, on_pre="r_post += 0.1 * gain_post")
+    link.connect(i=np.arange(5, 65), j=np.repeat([0, 1, 3], [10, 20, 30]))
+    ensemble = same_as_stock(group, units, link, per_agent={"cells.drive": [1.1, 1.9]})
+    assert "sum(int32(cells._spikespace" in ensemble.listing()
+    assert ensemble["units.r"][:, [0, 1, 3]].all()
