@@ -1,5 +1,6 @@
 """Wires the equations in `models/` to a task, as one agent's Brian2 Network."""
 
+from .animal_agents import AnimalAgents
 from .assembly import Assembly
 from .clustering_agents import ClusteringAgents
 from .exploration import explore
@@ -9,6 +10,7 @@ from .planner_agents import PlannerAgents, checked_beta, planner_circuit, route_
 from .spiral_agents import SpiralAgents
 
 __all__ = [
+    "AnimalAgents",
     "Assembly",
     "ClusteringAgents",
     "PlannerAgents",

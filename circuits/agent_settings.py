@@ -152,10 +152,10 @@ class AgentSettings:
         )
 
     def worth_in_a_world(self) -> Floats:
-        """Return what each channel's outcome is now worth, with its punishment."""
+        """Return what each channel's outcome is now worth, with its punishment, where that is given."""
         tables = self.tables
         worth = np.zeros((len(self.conditions), tables.channels))
-        if not tables.has_options:
+        if not tables.has_options and tables.task.routes == "given":
             rewards = self.each("rewards") * self.each("satiety")
             punishments = self.each("punishments")
             if tables.task.punishment_timing == "later":

@@ -31,8 +31,8 @@ def _homes(circuit: Assembly, tables: Tables) -> list[tuple[str, Ints]]:
     """Return each variable that this circuit has, with the column of `known` for each element."""
     columns = tables.parted(np.arange(sum(map(len, tables.known.values()))))
     found = []
-    for part, names in HOMES.items():
-        for number, name in enumerate(names):
+    for part in HOMES.keys() & columns.keys():
+        for number, name in enumerate(HOMES[part]):
             owner, variable = name.split(".")
             if owner not in circuit.parts or variable not in circuit.parts[owner].equations:
                 continue

@@ -56,9 +56,10 @@ def learn_weights(
 
 
 def add_recurrence(circuit: Assembly, tables: Tables) -> None:
-    """Join OFC's units, whose rates then settle at Γ(x, k). The weights are set once learned."""
+    """Join OFC's units, whose rates then settle at Γ(x, k). Their weights are yet to be learned."""
     source, target = _synapses(tables, option_replays(tables))
-    circuit.project("ofc", "ofc", target, source, "ofc.SYNAPSE")
+    text = "ofc.ROUTE_SYNAPSE" if tables.task.routes == "planned" else "ofc.SYNAPSE"
+    circuit.project("ofc", "ofc", target, source, text)
 
 
 def add_division(circuit: Assembly, tables: Tables) -> None:

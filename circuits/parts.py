@@ -58,6 +58,7 @@ class Parts:
             raise InputError("population.dt must be above 0 and at most half of population.tau.")
         self.clock = brian2.Clock(self.dt, name="clock")
         self.namespace: dict[str, Any] = {}  # what the wiring adds to every part's parameters
+        self.prefix = ""  # of its Brian2 objects' names, if they are to join another circuit's
         self.parts: dict[str, Any] = {}
         self.texts: dict[str, list[str]] = {}
         self.given: set[str] = set()  # each "part.variable" that the wiring has set
@@ -97,7 +98,9 @@ class Parts:
             "namespace": self.parameters(name),
         } | options
         with self.explained(name):
-            self.parts[name] = brian2.NeuronGroup(size, equations, name=name, **options)
+            self.parts[name] = brian2.NeuronGroup(
+                size, equations, name=self.prefix + name, **options
+            )
         return self.parts[name]
 
     def set(self, name: str, **values: ArrayLike) -> None:
@@ -128,7 +131,7 @@ class Parts:
                 self.parts[target],
                 method="euler",
                 clock=clock,
-                name=name,
+                name=self.prefix + name,
                 namespace=namespace,
                 **options,
             )

@@ -10,12 +10,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from striosome.tasks import Conditions, SubjectTrials, Tables, option_replays, weights_in
+from striosome.tasks import Conditions, PlannedTables, SubjectTrials, Tables, option_replays, weights_in
 from striosome.worlds import Ints
 
 from . import option_ofc
 from .agent_settings import CONSTANTS
 from .anatomy import Anatomy, Vocabulary, read_anatomy
+from .animal import add_own_planner
 from .areas import add_areas
 from .assembly import Assembly
 from .discounts import gain_sites
@@ -48,6 +49,8 @@ def needs(tables: Tables, conditions: Iterable[Conditions], follows: bool) -> di
         "planner or weights": plans or any(weights_in(stretch.control) for stretch in stretches),
         "planner in a world": plans and not tables.has_options,
         "learned gains": tables.task.gains != "task",
+        "planned routes": tables.task.routes == "planned",
+        "cost of a learned plan": costly and tables.task.routes == "planned",
         "best next value": tables.best_next,
         "one level": tables.levels == 1 and not tables.has_options,
         "options": tables.has_options,
@@ -180,6 +183,8 @@ def wire(
     _add_gains(circuit, tables, "shunt" if met["learned gains"] else "relay")
     if met["costs"]:
         _add_efforts(circuit, tables)
+    if isinstance(tables, PlannedTables):
+        add_own_planner(circuit, tables)
     circuit.populations.sort()
     circuit.projections.sort()
     return anatomy

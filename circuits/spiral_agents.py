@@ -74,14 +74,17 @@ class SpiralAgents:
             reader.intervene(self.conditions, self.scale)
             for name in WEIGHTS:
                 reader.ensemble[name] = self.ensemble[name]
-        heard = readout.responses(reader.circuit, reader.anatomy, reader.ensemble, self.tables)
-        return heard / self.scale[:, None, None]
+        return reader.heard() / self.scale[:, None, None]
 
     @values.setter
     def values(self, values: Floats) -> None:
         self.widen_range(np.column_stack([values.min(axis=(1, 2)), values.max(axis=(1, 2))]))
         half = values[:, self.tables.entries] / 2
         self.learned = np.stack([half, -half], axis=1)
+
+    def heard(self) -> Floats:
+        """Return each node's value in Hz, as the rest of the circuit hears it."""
+        return readout.responses(self.circuit, self.anatomy, self.ensemble, self.tables)
 
     @cached_property
     def rate_form(self) -> SpiralAgents:
@@ -217,10 +220,14 @@ class SpiralAgents:
             )
 
         with single_signals():
-            ensemble.run(FOREVER, until="world.done", report=share_done)
+            self.live(share_done)
         completed = ensemble["world.episode"][:, 0]
         records = zip(ensemble.recording("steps"), completed, *self.faults(), strict=True)
         return [self.experience(*record) for record in records]
+
+    def live(self, report: Callable[[], None]) -> None:
+        """Run until each agent's episodes are over."""
+        self.ensemble.run(FOREVER, until="world.done", report=report)
 
     def experience(
         self, record: dict[str, np.ndarray], completed: int, fault: str, saturated: str
@@ -250,7 +257,8 @@ class SpiralAgents:
         """Return what went wrong in each agent's circuit, and what an intervention saturated."""
         ensemble, models = self.ensemble, self.models
         weights = np.hstack([ensemble[name] for name in WEIGHTS])
-        rates = np.hstack([ensemble[f"{name}.r"] for name in self.circuit.populations])
+        names = {f"{name}.r" for name in self.circuit.populations} & set(ensemble.variables)
+        rates = np.hstack([ensemble[name] for name in names])
         broken = {
             "a rate is not finite": ~np.isfinite(np.hstack([rates, weights])),
             "a decision never came": ensemble["world.stalled"],

@@ -30,17 +30,34 @@ first_slot_of : integer (constant)
 shown : integer (linked)
 """
 
-# All slots read the same noisy value, lifted so that it stays positive, and the same mask.
-FROM_OFC = """
-ofc_post = r_pre + full_rate * noise_pre * (jitter_pre + 7) : Hz (summed)
+# On an animal's own map the columns hear the place cells too, from which their synapses learn it.
+MAPPING_COLUMN = (
+    COLUMN
+    + """
+sees : 1
+offered : 1
+primitive : 1 (constant)
+"""
+)
+
+_MASK = """
 passes_post = passes_pre : 1 (summed)
 target_post = target_pre : 1 (summed)
 """
 
+# All slots read the same noisy value, lifted so that it stays positive, and the same mask.
+FROM_OFC = (
+    """
+ofc_post = r_pre + full_rate * noise_pre * (jitter_pre + 7) : Hz (summed)
+"""
+    + _MASK
+)
+
+FROM_MAP = "ofc_post = r_pre : Hz (summed)" + _MASK
+
 # From a node to each successor in the next slot; a target's only successor is itself.
 # The curve is exponential where it matters and linear beyond, so no β overflows it.
-STEP = """
-passable = stays * target_pre + (1 - stays) * passes_pre * (passes_post + target_post) : 1 (constant over dt)
+_STEP = """
 lead = beta_pre * (q_post - z_pre) / full_rate : 1
 tails = (1 + clip(lead - high, 0, inf)) / (1 + clip(low - lead, 0, inf)) : 1
 curve = exp(clip(lead, low, high)) * tails : 1 (constant over dt)
@@ -50,10 +67,16 @@ tributary_post = m_pre * clip(passable * curve / (support_pre + 1e-300), 0, 1) :
 stays : 1 (constant)
 """
 
+_PASSABLE = """
+passable = stays * target_pre + {} * passes_pre * (passes_post + target_post) : 1 (constant over dt)
+"""
+
+STEP = _PASSABLE.format("(1 - stays)") + _STEP
+KNOWN_STEP = _PASSABLE.format("passage") + _STEP  # which learns as ofc.MAP_RULE says
+
 # The choice: units take up the first slot's marginals and compete, as in clustering.py. The
 # winner sustains itself, and is the subgoal of the level below until this level decides again.
-CHOICE = """
-strength = loading * acc / full_rate * (1 + tie_breaker) + (1 - loading) * (r / full_rate)**2 : 1
+_CHOICE = """
 drive = (1 - idle) * full_rate * strength / (pool + 1e-30) : Hz
 acc : Hz
 tie_breaker : 1
@@ -62,34 +85,67 @@ idle : 1 (linked)
 pool : 1 (linked)
 """
 
+_STRENGTH = """
+strength = loading * {} * (1 + tie_breaker) + (1 - loading) * (r / full_rate)**2 : 1
+"""
+
+CHOICE = _STRENGTH.format("acc / full_rate") + _CHOICE
+
+# An animal makes only the moves that are on offer. Without a plan it makes any of them, on a whim.
+MOVE = _STRENGTH.format("(1 - barred) * (acc / full_rate + whim)") + _CHOICE + "barred : 1"
+
 FIRST_SLOT = "acc_post = m_pre : Hz (summed)"
 POOL = "pool_post = strength_pre : 1 (summed)"
 SUBGOAL = "subgoal_post = r_pre : Hz (summed)"
+OWN_SUBGOAL = """
+subgoal_post = r_pre * int(parent_post == channel) : Hz (summed)
+channel : integer (constant)
+"""
 ON_DECISION = "tie_breaker_post = 1e-12 * rand()"
+
+_COLUMNS = {"circuit": "planner", "rates": ["q", "z", "m"], "units": "each node of each slot"}
+_CHOOSERS = {
+    "circuit": "planner",
+    "units": "each node",
+    "inputs": {"acc": {"pattern": "from the first slot", "synapse": "FIRST_SLOT"}},
+    "on": {"decision": "ON_DECISION"},
+    "waits_for": "paths",
+    "readout": "navigation.READOUT",
+}
 
 # The steps from slot to slot follow the world's moves, so they are wired from the world.
 POPULATIONS = {
-    "acc": {
-        "circuit": "planner",
-        "equations": "COLUMN",
-        "rates": ["q", "z", "m"],
-        "units": "each node of each slot",
-        "inputs": {"ofc": {"pattern": "by channel", "synapse": "FROM_OFC"}},
-    },
-    "choice": {
-        "circuit": "planner",
-        "equations": "CHOICE",
-        "units": "each node",
-        "inputs": {"acc": {"pattern": "from the first slot", "synapse": "FIRST_SLOT"}},
-        "outputs": {"ofc": {"pattern": "from the parent", "synapse": "SUBGOAL"}},
-        "on": {"decision": "ON_DECISION"},
-        "waits_for": "paths",
-        "readout": "navigation.READOUT",
-    },
+    "acc": [
+        {
+            **_COLUMNS,
+            "when": "own map",
+            "equations": "MAPPING_COLUMN",
+            "inputs": {"ofc": {"pattern": "by channel", "synapse": "FROM_MAP"}},
+        },
+        {
+            **_COLUMNS,
+            "equations": "COLUMN",
+            "inputs": {"ofc": {"pattern": "by channel", "synapse": "FROM_OFC"}},
+        },
+    ],
+    "choice": [
+        {
+            **_CHOOSERS,
+            "when": "own map",
+            "equations": "MOVE",
+            "outputs": {"ofc": {"pattern": "from any parent", "synapse": "OWN_SUBGOAL"}},
+        },
+        {
+            **_CHOOSERS,
+            "equations": "CHOICE",
+            "outputs": {"ofc": {"pattern": "from the parent", "synapse": "SUBGOAL"}},
+        },
+    ],
 }
 
 PARAMETERS = {
     "full_rate": 100 * Hz,  # chosen: stands for a value, or a chance, of 1
     "low": -30.0,  # chosen: exp(low) is too small a chance to matter
     "high": 10.0,  # derived: above the logarithm of any number of successors
+    "whim": 1e-9,  # chosen: far below the chance of any move that a plan favours
 }

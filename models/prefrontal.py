@@ -92,6 +92,32 @@ dw/dt = lead_rate_post * (lapse_post * int(arrival_post == place_pre) - w) / dt 
 outlook_post = w * (r_pre - source_baseline) : Hz (summed)
 """
 
+# With planned routes a unit learns what its outcome pays, and what punishment follows. OFC's
+# discount along the animal's own route scales that. A sated animal tastes nothing.
+ROUTE_PLAN = """
+appetite = keenest * satiety : 1
+drive = plan_baseline + unit_rate * (appetite * payoff + gamma * penalty) * ofc / full_rate : Hz
+tastes = closing * int(payer == channel) : 1 (constant over dt)
+suffers = closing * int(payer >= channels and action == channel) : 1 (constant over dt)
+rate = clip(1 / (intakes + 1 - suffers), alpha, 1) : 1
+relished = felt / (appetite + int(appetite == 0)) : 1
+dintakes/dt = tastes / dt : 1
+dpayoff/dt = tastes * int(appetite != 0) * rate * (relished - payoff) / dt : 1
+dpenalty/dt = suffers * rate * (felt - penalty) / dt : 1
+ofc : Hz
+place : integer (constant)
+channel : integer (constant)
+unit_rate : Hz (constant)
+keenest : 1 (constant)
+satiety : 1 (constant)
+gamma : 1 (constant)
+alpha : 1 (constant)
+closing : 1 (linked)
+payer : integer (linked)
+action : integer (linked)
+felt : 1 (linked)
+"""
+
 # An `outlook` unit follows the best plan of its state, as `best` does a level's best option.
 _TO_OUTLOOK = """
 above_post = on_offer * clip(gap, 0*Hz, inf*Hz) / channels : Hz (summed)
@@ -147,10 +173,17 @@ POPULATIONS = {
                 "outlook": {"pattern": "from the next states", "synapse": "FROM_OUTLOOK"},
             },
         },
+        {
+            "when": "planned routes",
+            "equations": "ROUTE_PLAN",
+            "units": "each top option",
+            "baseline": "plan_baseline",
+            "inputs": {"ofc": "from the start"},
+        },
     ],
     "outlook": [
         {
-            "when": "options",
+            "when": ["options", "cost of a learned plan"],
             "equations": "control.BEST",
             "units": "each decision",
             "baseline": "plan_baseline",

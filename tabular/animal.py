@@ -11,13 +11,13 @@ import numpy as np
 
 from striosome.errors import InputError
 from striosome.tasks import (
+    OWN_PLANNING,
     Conditions,
     Discoverer,
     Experience,
     Intervention,
     OwnMap,
     PlannedTables,
-    Planning,
     Steps,
     Tables,
     find_clusters,
@@ -98,10 +98,11 @@ class Animal:
     def on_its_routes(self) -> _Loops:
         """Return the loops of a rested agent, whose options follow the planner's routes."""
         own, tables = self.own, self.tables
-        key = own.moves.tobytes() + own.places.tobytes() + own.anchors.tobytes()
-        if self.slept is None or self.slept[0] != key:
+        if self.slept is None or self.slept[0] != own.key:
             states, hierarchy = own.chart()
-            planner = Planner(hierarchy, hierarchy_weights(hierarchy, Planning().gamma), Planning())
+            planner = Planner(
+                hierarchy, hierarchy_weights(hierarchy, OWN_PLANNING.gamma), OWN_PLANNING
+            )
             outcomes, random = range(tables.channels), stream(self.seed, 3)
             numbers = np.concatenate(
                 [len(tables.maze) + np.array(outcomes), states[tables.channels :]]
@@ -112,7 +113,7 @@ class Animal:
             ]
             routes = [route.renumbered(numbers, len(tables.task.world)) for route in routes]
             levels = anchored_levels(own.anchor, tables.start)
-            self.slept = key, _Loops(tables.with_routes(routes, levels), self)
+            self.slept = own.key, _Loops(tables.with_routes(routes, levels), self)
         return self.slept[1]
 
     def _until_surprised(self, surprising: Bools) -> _Loops:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from striosome.tasks import Arrangement, OwnMap, Planning
+from striosome.tasks import OWN_PLANNING, Arrangement, OwnMap
 from striosome.worlds import Bools, Ints
 
 from .compiled import Stream, compiled, uniform
@@ -89,7 +89,7 @@ class Roamer:
         if self.faculties.plans:
             self.view = self.view or self._view(channel)
             if self.view.values[state] > 0:
-                ahead = next_node(self.view, state, Planning(), self.random)
+                ahead = next_node(self.view, state, OWN_PLANNING, self.random)
                 return ahead if ahead in offered else self._any_of(offered)
         if self.faculties.maps:  # it knows no way there, so it must look again
             own.lose_familiarity(state)
@@ -102,7 +102,7 @@ class Roamer:
         target = own.familiar == 0 if own.curious else own.places[channel] > 0
         graph = own.graph
         passes = (own.holds < 0) & ~target
-        steps = Planning().gamma * passes / np.maximum(graph.sum(axis=1), 1)
+        steps = OWN_PLANNING.gamma * passes / np.maximum(graph.sum(axis=1), 1)
         weights = (sparse.diags_array(steps) @ graph).tocsr()
         passable = graph @ sparse.diags_array(1.0 * (passes | target))
         return View.of(np.arange(len(target)), passable, weights, target)

@@ -17,6 +17,7 @@ from striosome.tasks import (
     tabulate_flat,
     tabulate_phases,
 )
+from striosome.tasks.planned_tables import planned_tables
 from striosome.worlds import Ints
 
 from .backends import Backend
@@ -119,7 +120,9 @@ class Scheduling:
             )
         checked_counts(task.world, task.cluster_counts, backend)
         if backend.models is not None:
-            raise InputError("routes = 'planned' needs --model tabular.")
+            from striosome.circuits.animal import check_range
+
+            check_range(planned_tables(task, task.phases[0]), backend.models)
 
     def batches(self, cohort: Cohort, backend: Backend) -> Iterator[tuple[Cohort, Batch]]:
         """Yield each part of the cohort, with its batch."""

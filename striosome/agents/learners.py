@@ -1,20 +1,22 @@
 """The one interface of a batch of learners, which the reference and the circuits both meet."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
-from typing import Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from striosome.errors import InputError
 from striosome.io.arguments import Progress
-from striosome.tasks import Conditions, Experience, PlannedTables, Steps, Tables
+from striosome.tasks import Conditions, Discoverer, Experience, PlannedTables, Steps, Tables
 from striosome.worlds import Floats, Hierarchy, World
 
 from .backends import Backend
 from .clusterers import Discovering
 from .learner_probes import CircuitProbes, LearnerProbes, TabularProbes
 from .probes import Probes
+
+if TYPE_CHECKING:
+    from striosome.circuits import SpiralAgents
 
 
 class Learners(Protocol):
@@ -54,30 +56,40 @@ def learners_for(
 
     With `scripts`, each agent repeats another's choices and luck.
     """
-    if isinstance(tables, PlannedTables):
-        from striosome.tabular import Animals
-
-        return Animals(tables, seeds, partial(_discovered, backend), keep_steps=keep_steps)
     if backend.models is None:
+        from striosome.tabular import Animals
         from striosome.tabular import Learners as References
 
+        if isinstance(tables, PlannedTables):
+            return Animals(tables, seeds, _discoverer(backend), keep_steps=keep_steps)
         return References(tables, seeds, keep_steps=keep_steps, scripts=scripts)
     if scripts:
         raise InputError("Only the tabular model can replay choices. Use model='tabular'.")
-    from striosome.circuits import SpiralAgents
-
-    return SpiralAgents(
-        tables,
-        seeds,
-        backend.models,
-        expected,
-        extend=probes.attach,
-        **backend.options,
-    )
+    return circuits_for(backend, tables, seeds, expected, extend=probes.attach, **backend.options)
 
 
-def _discovered(
-    backend: Backend, world: World, counts: Sequence[int], seeds: Sequence[int]
-) -> list[Hierarchy]:
-    """Return the clusters that each seed's sleep finds in a map."""
-    return [found.hierarchy for found in Discovering(world, counts, backend).run(seeds)]
+def circuits_for(
+    backend: Backend,
+    tables: Tables,
+    seeds: Sequence[int],
+    expected: Sequence[Conditions],
+    **options: Any,
+) -> SpiralAgents:
+    """Return circuits that follow given routes, or that plan their own."""
+    from striosome.circuits import AnimalAgents, SpiralAgents
+
+    assert backend.models is not None
+    if isinstance(tables, PlannedTables):
+        return AnimalAgents(
+            tables, seeds, backend.models, expected, _discoverer(backend), **options
+        )
+    return SpiralAgents(tables, seeds, backend.models, expected, **options)
+
+
+def _discoverer(backend: Backend) -> Discoverer:
+    """Return what finds the clusters of a map, for each seed, as an animal sleeps."""
+
+    def discover(world: World, counts: Sequence[int], seeds: Sequence[int]) -> list[Hierarchy]:
+        return [found.hierarchy for found in Discovering(world, counts, backend).run(seeds)]
+
+    return discover

@@ -11,8 +11,9 @@ from striosome.agents import threads
 from striosome.agents.backends import backends, only
 from striosome.agents.batching import Scheduling
 from striosome.agents.cohorts import Agent, Cohort
+from striosome.agents.learners import circuits_for
 from striosome.agents.training import Batch
-from striosome.circuits import SpiralAgents
+from striosome.circuits import AnimalAgents
 from striosome.circuits.assembly import FOREVER
 from striosome.errors import InputError
 from striosome.io.arguments import PathLike, listed, whole
@@ -20,7 +21,7 @@ from striosome.tasks import Intervention, TaskLike, load_task
 from striosome.worlds import HierarchyLike
 
 from .learn import given_labels
-from .learn_tables import value_table
+from .learn_tables import value_table, values_in_use
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,10 +38,9 @@ class Circuit:
     """
 
     def __init__(self, batch: Batch) -> None:
-        assert batch.backend.models is not None
         self._tables, self._stretches = batch.tables, batch.protocols[0]
         fitting = [s for s in self._stretches if batch.tables[s.phase_number] is batch.tables[0]]
-        self._agents = SpiralAgents(batch.tables[0], batch.seeds, batch.backend.models, fitting)
+        self._agents = circuits_for(batch.backend, batch.tables[0], batch.seeds, fitting)
         self.network = self._agents.circuit.network()
         self._stretch = 0
         self._began = 0  # the episodes that were over when this stretch began
@@ -63,6 +63,8 @@ class Circuit:
     def run(self, episodes: int | None = None) -> None:
         """Run the Network for a number of episodes, where `network.run` takes a time.
 
+        With planned routes, only this lets the agent sleep between episodes.
+
         Parameters
         ----------
         episodes : int
@@ -72,12 +74,26 @@ class Circuit:
             last = self._began + self._stretches[self._stretch].episodes
         else:
             last = self.episodes + whole("episodes", episodes)
+        while self.episodes < last and not self._world("stalled")[0]:
+            self._run_until(last)
+            if isinstance(self._agents, AnimalAgents):
+                self._let_sleep(self._agents)
+            if self.episodes >= last:
+                self._episode_ended_at = float(self.network.t)
+
+    def _run_until(self, last: int) -> None:
+        """Run up to the end of that episode, or of one after which the agent may have to sleep."""
         episode, stalled = self._world("episode"), self._world("stalled")
-        if self.episodes >= last or stalled[0]:
-            return
+        present = self.episodes
+        rested = np.ones(1)
+        if isinstance(self._agents, AnimalAgents):
+            rested = self.network["planner_novelty"].variables["rested"].get_value()
 
         def stop_when_over() -> None:
-            if episode[0] >= last or stalled[0]:
+            nonlocal present
+            ended = episode[0] > present
+            present += int(ended)
+            if episode[0] >= last or stalled[0] or (ended and rested[0] < 0.5):
                 self.network.stop()
 
         clock = self._agents.circuit.clock
@@ -87,8 +103,14 @@ class Circuit:
             self.network.run(FOREVER, namespace={})
         finally:
             self.network.remove(watch)
-        if episode[0] >= last:
-            self._episode_ended_at = float(self.network.t)
+
+    def _let_sleep(self, agents: AnimalAgents) -> None:
+        """Sleep, if it is due, happens on the agent's copy, and takes none of the Network's time."""
+        with threads.TURN:
+            self._copy_state()
+            if sleepy := agents.ready_to_sleep(np.array([0])):
+                agents.sleep(sleepy)
+            self._load_state()
 
     def next_phase(self) -> None:
         """Move on to the task's next phase, after running any episode under way to its end.
@@ -118,12 +140,17 @@ class Circuit:
         with threads.TURN:
             self._copy_state()
             values = agents.values[:, tables.entries]
-        monitor = self.network["steps"]
-        steps = {name: monitor.variables[name].get_value() for name in monitor.record_variables}
-        updates = agents.experience(steps, self.episodes, "", "").updates[None, tables.entries]
+        experience = agents.experience(self._recorded("steps"), self.episodes, "", "")
+        if isinstance(agents, AnimalAgents):
+            experience = agents.with_roaming(0, experience, self._recorded("planner_decisions"))
         if self.fault:
             values = np.full(values.shape, np.nan)
-        return value_table(tables, values, updates, np.array([0]))
+        table = value_table(tables, values, experience.updates[None, tables.entries], np.array([0]))
+        return values_in_use(table, agents.maps()) if isinstance(agents, AnimalAgents) else table
+
+    def _recorded(self, name: str) -> dict[str, np.ndarray]:
+        monitor = self.network[name]
+        return {name: monitor.variables[name].get_value() for name in monitor.record_variables}
 
     def connections(self) -> pd.DataFrame:
         """Return a row for each projection between populations, and each pair of levels it joins.
@@ -161,11 +188,15 @@ class Circuit:
 
     def _begin(self) -> None:
         """Give the Network the settings of the present stretch."""
-        ensemble = self._agents.ensemble
         with threads.TURN:
             self._copy_state()
             self._agents.begin([self._stretches[self._stretch]])
-            self._agents.circuit.load({name: ensemble[name] for name in ensemble.variables})
+            self._load_state()
+
+    def _load_state(self) -> None:
+        """Put the Network where the agent's copy is."""
+        ensemble = self._agents.ensemble
+        self._agents.circuit.load({name: ensemble[name] for name in ensemble.variables})
 
 
 def circuit(

@@ -168,6 +168,11 @@ class Ensemble:
         _known(monitor, self._monitors, "monitor")
         return [self._simulator.recording(monitor, agent) for agent in range(self.agents)]
 
+    @property
+    def muted(self) -> set[str]:
+        """The monitors that keep nothing at present."""
+        return set(self._simulator.muted)
+
     def mute(self, monitors: Collection[str]) -> None:
         """Keep nothing from `monitors` in later runs, and everything from the others."""
         self._simulator.muted = {_known(name, self._monitors, "monitor") for name in monitors}

@@ -18,6 +18,7 @@ from .own_map import Discoverer as Discoverer
 from .own_map import OwnMap as OwnMap
 from .own_map import find_clusters as find_clusters
 from .payments import Payments as Payments
+from .planned_tables import OWN_PLANNING as OWN_PLANNING
 from .planned_tables import Arrangement as Arrangement
 from .planned_tables import PlannedTables as PlannedTables
 from .replay import Replays as Replays

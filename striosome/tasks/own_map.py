@@ -48,6 +48,11 @@ class OwnMap:
         return cls(tables, **parts)
 
     @property
+    def key(self) -> bytes:
+        """Equal for agents that have the same moves, places and clusters."""
+        return self.moves.tobytes() + self.places.tobytes() + self.anchors.tobytes()
+
+    @property
     def holds(self) -> Ints:
         """The outcome that each state is believed to hold, or −1."""
         return np.where(self.places.any(axis=0), self.places.argmax(axis=0), -1)

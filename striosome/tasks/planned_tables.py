@@ -20,8 +20,11 @@ from .routes import Route
 from .sections import Phase
 from .tables import Label, Tables
 from .task import Task
+from .trips import Planning
 from .world_tables import routed_tables, world_tables
 
+# With no noise on the values, a third slot of the plan changes no route, and costs a circuit much.
+OWN_PLANNING = Planning(horizon=2)
 LONGEST_DETOUR = 2  # times the shortest route: circuits leave room for the gains of such a route
 
 
@@ -44,6 +47,11 @@ class PlannedTables(Tables):
     @property
     def cluster_levels(self) -> int:
         return self.levels - 2
+
+    @property
+    def node_counts(self) -> list[int]:
+        """The most nodes at each level of the planner. Each outcome's place is a node of its own."""
+        return [len(self.maze), *(self.channels + count for count in self.task.clusters or ())]
 
     @cached_property
     def known(self) -> dict[str, list[Label]]:

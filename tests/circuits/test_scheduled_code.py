@@ -39,10 +39,16 @@ EQUATIONS = (
 MONITORS = (brian2.StateMonitor, brian2.EventMonitor)
 WORLD = {"world", "levels", "payments", "tape", "stimulator"}
 MOTOR = {"premotor", "acc", "arbiter", "choice"}  # whose winners the world may read
+# With planned routes the planner has a world of its own. It hears whether the animal is rested, so as
+# to pace the plans, and looks up the clusters that sleep has found.
+WORLD |= {"planner_world", "planner_levels", "planner_world_to_world"}
+MOTOR |= {"planner_choice", "planner_novelty"}
+LOOKED_UP = (".origin", ".door", ".shift", ".shift_above")
 NOISE = r"\w+\.(excitability|jitter|tie_breaker)"
 # What statements may set outside the world, by the part that runs them. Names are patterns.
 ALLOWED = {
     # The world shows what is on offer, what is being done and where, and has noise drawn for each decision.
+    r"planner_world_to_\w+": rf"{NOISE}|planner_place\.offered",
     r"world_to_\w+": rf"{NOISE}|cortex\.heading|\w+\.(eligible|offered)|shunt\.(own_node|node_above)",
     # A payment reaches the cells that taste its outcome.
     "payments|world_to_worth": r"worth\.got",
@@ -104,11 +110,15 @@ def offences(network):
                     found.append(f"{owner} sets {name}")
             if (
                 owner in WORLD
-                or owner.startswith("world_to_")
+                or owner.startswith(("world_to_", "planner_world_to_"))
                 or written - beyond_the_world(written)
             ):
                 read = resolved(obj.group, re.findall(r"\w+", code)) - written
-                tables = {name for name in read if name.endswith((".level", ".option", ".channel"))}
+                tables = {
+                    name
+                    for name in read
+                    if name.endswith((".level", ".option", ".channel", *LOOKED_UP))
+                }
                 found += [f"{owner} reads {name}" for name in beyond_the_world(read - tables)]
         else:
             found.append(f"{obj.name} is a {type(obj).__name__}")
@@ -160,6 +170,7 @@ CIRCUITS = {
         m, "two-choice-2023", control="soft", intervention=(PULSE,)
     ),
     "planner in control": lambda m: spiral(m, control="planner", gains="ofc"),
+    "planned routes": lambda m: spiral(m, "maze", routes="planned", control="soft", control_cost=1),
     "option replays": option_replays,
     "planner": planner,
     "spiking planner": lambda m: planner(m.as_spiking()),
