@@ -224,12 +224,14 @@ class AgentSettings:
         # Log odds are then sums of large terms, of which each must settle as far.
         weights = np.array([each.weights(self.tables.levels).sum() for each in self.conditions])
         while_choosing /= np.where(self.tempered, np.maximum(weights, self.urge_span), 1)
+        # Teaching that waits never gets what outlasts the tail, and a habit can far exceed the reward.
+        missed = np.where(self.tempered, np.minimum(self.each("largest_reward") / self.span, 1), 1)
         ticks = {
             "sense": phase_ticks(circuit, anatomy, "sense", while_choosing),
             # The state's own unit comes first, and drives that of the next node.
             "look": phase_ticks(circuit, anatomy, "look", self.while_learning, lead=1),
             "settle": phase_ticks(circuit, anatomy, "settle", self.while_learning),
-            "tail": whole_ticks(circuit, 1, models["world.leak"] * self.strain),
+            "tail": whole_ticks(circuit, 1, models["world.leak"] * self.strain * missed),
         }
         if self.tables.has_options and "acc" in anatomy:
             for agent, discounting in enumerate(self.discountings):

@@ -10,7 +10,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from striosome.tasks import Conditions, PlannedTables, SubjectTrials, Tables, option_replays, weights_in
+from striosome.tasks import (
+    Conditions,
+    PlannedTables,
+    SubjectTrials,
+    Tables,
+    option_replays,
+    weights_in,
+)
 from striosome.worlds import Ints
 
 from . import option_ofc

@@ -51,7 +51,7 @@ ALLOWED = {
     r"planner_world_to_\w+": rf"{NOISE}|planner_place\.offered",
     r"world_to_\w+": rf"{NOISE}|cortex\.heading|\w+\.(eligible|offered)|shunt\.(own_node|node_above)",
     # A payment reaches the cells that taste its outcome.
-    "payments|world_to_worth": r"worth\.got",
+    "payments|utility|world_to_worth": r"worth\.got",
     # The schedules of clustering, and the end of a replay. None has a winner or a weight.
     "dendrite": r"dendrite\.eta",
     "soma": r"soma\.loading",
@@ -171,6 +171,7 @@ CIRCUITS = {
     ),
     "planner in control": lambda m: spiral(m, control="planner", gains="ofc"),
     "planned routes": lambda m: spiral(m, "maze", routes="planned", control="soft", control_cost=1),
+    "temperament": lambda m: spiral(m, "iowa", curvature=0.5, win_stay=1, forgone_learning=1),
     "option replays": option_replays,
     "planner": planner,
     "spiking planner": lambda m: planner(m.as_spiking()),
