@@ -332,6 +332,8 @@ class Emitter(Memory):
                     return self.sums([node])[0]
                 case "any" | "lane" if self.layout.lanes == 1:
                     return operands[0]
+                case "select" if self.lanes == 1 and _is_unpredictable(node):
+                    return self.blend(*operands)
             if node.dtype == BOOL and node.op in ("and", "or", "xor", "select"):
                 operands = [self.at_one_width(operand) for operand in operands]
             return self.operate(node, operands)
@@ -375,6 +377,12 @@ class Emitter(Memory):
             alone = sum(not _are_apart(row, place.args[0]) for row in others) == 1
             if alone and place.args[0].reads.isdisjoint(changed):
                 self.known[place] = stored
+
+
+def _is_unpredictable(choice: Expr) -> bool:
+    """Return whether a choice of reals hangs on a flag of each synapse's, such as refractoriness."""
+    condition = choice.args[0]
+    return choice.dtype.kind == "f" and condition.op == "load" and INNER in condition.counters
 
 
 def _are_apart(row: Expr, other: Expr) -> bool:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import brian
 from .fused import FusedSimulator
+from .precision import beyond_float32
 from .program import UnsupportedFeature, compiling
 from .reader import describe
 from .stock import StockSimulator
@@ -82,6 +83,9 @@ class Ensemble:
         try:
             description = describe(network, namespace or {})
             with compiling():
+                if dtype == "float32" and (number := beyond_float32(description)):
+                    logger.warning("Running in float64: float32 cannot hold %s.", number)
+                    dtype = "float64"
                 self._simulator = FusedSimulator(description, seeds, np.dtype(dtype), cores)
         except UnsupportedFeature as feature:
             announce_fallback(feature)

@@ -89,6 +89,31 @@ class Writer:
             text = self.emit(f"insertelement {vector} {text}, {self.typed(part)}, i32 {lane}")
         return Value(text, dtype, True)
 
+    def reinterpret(self, value: Value, dtype: Type) -> Value:
+        text = self.emit(f"bitcast {self.typed(value)} to {self.type(dtype, value.wide)}")
+        return Value(text, dtype, value.wide)
+
+    def opaque_mask(self, truth: Value, real: Type) -> Value:
+        """Return all ones or all zeros, as wide as a `real`, in a form that LLVM cannot see through."""
+        whole, reals = I32 if real == F32 else I64, self.type(real, truth.wide)
+        lanes = f"v{self.lanes}" if truth.wide else ""
+        fence = f"@llvm.arithmetic.fence.{lanes}f{8 * real.itemsize}"
+        self.declarations[fence] = f"declare {reals} {fence}({reals})"
+        ones = self.emit(f"sext {self.typed(truth)} to {self.type(whole, truth.wide)}")
+        mask = self.reinterpret(Value(ones, whole, truth.wide), real)
+        fenced = self.emit(f"call {reals} {fence}({self.typed(mask)})")
+        return self.reinterpret(mask._replace(text=fenced), whole)
+
+    def blend(self, truth: Value, yes: Value, no: Value) -> Value:
+        """Choose between two scalar reals by their bits. LLVM would branch, and often wrongly."""
+        mask = self.opaque_mask(truth, no.dtype)
+        new, old = (self.reinterpret(value, mask.dtype) for value in (yes, no))
+        changes = self.emit(
+            f"and {self.typed(mask)}, {self.emit(f'xor {self.typed(new)}, {old.text}')}"
+        )
+        chosen = self.emit(f"xor {self.typed(old)}, {changes}")
+        return self.reinterpret(old._replace(text=chosen), no.dtype)
+
     def operate(self, node: Expr, operands: list[Value]) -> Value:
         """Return the result of `node`'s operation, which touches no memory."""
         wide = any(operand.wide for operand in operands)

@@ -80,18 +80,12 @@ class Memory(Writer):
         """Return `truth` as the signs of 32-bit words, in a program that computes in float32.
 
         Without mask registers, LLVM would combine such masks with those of times at 16 bits, and
-        spend more on narrowing and widening them than on a cell. It cannot see through the fence.
+        spend more on narrowing and widening them than on a cell.
         """
         if not (truth.wide and self.real == F32 and self.processor.lacks_mask_registers):
             return truth
-        words, reals = self.vector("i32"), self.vector("float")
-        fence = f"@llvm.arithmetic.fence.v{self.lanes}f32"
-        self.declarations[fence] = f"declare {reals} {fence}({reals})"
-        text = self.emit(f"sext {self.typed(truth)} to {words}")
-        text = self.emit(f"bitcast {words} {text} to {reals}")
-        text = self.emit(f"call {reals} {fence}({reals} {text})")
-        text = self.emit(f"bitcast {reals} {text} to {words}")
-        return truth._replace(text=self.emit(f"icmp slt {words} {text}, zeroinitializer"))
+        words = self.typed(self.opaque_mask(truth, F32))
+        return truth._replace(text=self.emit(f"icmp slt {words}, zeroinitializer"))
 
     def as_bytes(self, truth: Value, true: int) -> str:
         """Return a byte for each lane, which is `true` or 0."""

@@ -15,6 +15,7 @@ from .delivery import Bundles
 from .description import Access, ClockReading, Description, Variable
 from .expressions import BOOL, F32, F64, I32, I64, Array, Expr, Role, Type, zeros
 from .indexing import Indices, Tables
+from .precision import moments_of
 from .program import Program, Step, UnsupportedFeature, assign
 
 ROUNDING = 1e-4  # of a step: Brian2 takes times that are closer than this for the same
@@ -68,36 +69,6 @@ def _changing(description: Description) -> set[Variable]:
     return changing
 
 
-def _times(description: Description) -> set[Variable]:
-    """Return the variables that hold moments, which float32 could not tell apart in a long run.
-
-    Besides Brian2's own, they are those in seconds that share a line with the time or with a moment.
-    """
-    lines: list[
-        tuple[set[object], set[object]]
-    ] = []  # what each mentions, and what could be a moment
-    moments: set[object] = {"t"}
-    for runner in description.runners:
-        for line in runner.shared_lines + runner.lines:
-            mentioned: set[object] = set()
-            candidates: set[object] = set()
-            for name in {line.target, *re.findall(r"\w+", line.expression)}:
-                match runner.names.get(name):
-                    case Access(variable) if variable.in_seconds:
-                        candidates.add(variable)
-                        if variable.holds_time:
-                            moments.add(variable)
-                    case ClockReading(_, "t"):
-                        mentioned.add("t")
-                    case None if name.isidentifier():  # a temporary
-                        (candidates if name == line.target else mentioned).add((runner.name, name))
-            lines.append((mentioned | candidates, candidates))
-    while more := {c for used, candidates in lines if used & moments for c in candidates} - moments:
-        moments |= more
-    held = {variable for variable in description.variables.values() if variable.holds_time}
-    return held | {moment for moment in moments if isinstance(moment, Variable)}
-
-
 def _synapse_positions(description: Description, bundles: dict[str, Bundles]) -> dict[str, Indices]:
     """Store synapses in the order of their busiest loop: by target, or else by source."""
     positions: dict[str, Indices] = {}
@@ -121,7 +92,7 @@ class Storage:
         self.time = description.time
         self.tables = Tables()
         self.changing = _changing(description)
-        self.times = _times(description)
+        self.times = moments_of(description)
         self.bundles = {
             runner.name: Bundles.of(runner, description.synapses[runner.group], threads)
             for runner in description.runners

@@ -151,3 +151,9 @@ def test_moments_keep_their_precision_in_float32():
     ensemble.run(10 * ms)
     assert ensemble["cells.rings"].item() == 10
     assert ensemble["cells.tau"].dtype == np.float32
+
+
+def test_a_number_beyond_float32_keeps_a_network_in_float64(caplog):
+    ensemble = evaluate("y = 1e-300 / (x + 1e-300)", [0.0], dtype="float32")
+    assert ensemble["cells.y"][0].item() == pytest.approx(1)
+    assert "float32 cannot hold the number 1e-300 in 'cells'" in caplog.text
