@@ -313,5 +313,14 @@ class AgentSettings:
 
     @property
     def imprecise(self) -> np.ndarray:
-        """Whether an agent's values span more than rounding lets its circuit resolve."""
-        return self.while_learning < FINEST_RESIDUAL
+        """Whether an agent's values span more than rounding lets its circuit resolve.
+
+        A weight stops learning once its change in a tick is lost in rounding, so a small learning
+        rate asks for as much precision as a wide span does.
+        """
+        rounding = float(np.finfo(self.circuit.models.precision).eps)
+        names = "learning_rate", "loss_rate", "lower_rate"
+        rates = np.array([self.each(name) for name in names])
+        slowest = rates.min(axis=0, where=rates > 0, initial=1)
+        too_wide = self.while_learning < FINEST_RESIDUAL * rounding / np.finfo(float).eps
+        return np.asarray(too_wide | (self.while_learning * slowest < 2 * rounding))

@@ -151,4 +151,6 @@ class Parts:
         with self.explained():
             if simulator == "brian2":  # which would find a faulty equation only when it runs
                 self.built.run(0 * brian2.second, namespace={})
-            return Ensemble(self.built, len(seeds), seeds, threads=threads, simulator=simulator)
+            return Ensemble(
+                self.built, len(seeds), seeds, self.models.precision, threads, simulator
+            )

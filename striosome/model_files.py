@@ -5,7 +5,7 @@ import os
 import re
 import traceback
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -113,6 +113,7 @@ class Models:
     overrides: dict[str, Any] = field(default_factory=dict)
     spiking: bool = False
     bases: dict[str, str] = field(default_factory=dict)  # the shipped text that a file builds on
+    precision: str = "float64"  # in which the engine solves them
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str] | None = None) -> Models:
@@ -165,7 +166,7 @@ class Models:
                 raise InputError(f"These models refuse `{use}`: {reasons[use]}")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Models, (self.sources, self.paths, self.overrides, self.spiking, self.bases)
+        return Models, tuple(getattr(self, each.name) for each in fields(self))
 
     @cached_property
     def contents(self) -> dict[str, dict[str, Any]]:
@@ -227,9 +228,11 @@ class Models:
 
     @property
     def digest(self) -> str:
-        """A hash of the equations and parameter values."""
+        """A hash of the equations and parameter values, and of a precision below the usual."""
         overrides = {name: float(value) for name, value in sorted(self.overrides.items())}
         described = repr((self.sources, self.bases, overrides, self.spiking))
+        if self.precision != "float64":
+            described += self.precision
         return hashlib.sha256(described.encode()).hexdigest()[:16]
 
 

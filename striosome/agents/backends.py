@@ -1,7 +1,7 @@
 """Which model runs, with which equations, and on which simulator."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from striosome.errors import InputError
@@ -10,6 +10,7 @@ from striosome.model_files import Models
 
 Model = Literal["tabular", "rate", "spiking"]
 SimulatorName = Literal["fused", "brian2"]
+Precision = Literal["float64", "float32"]
 
 
 @dataclass(frozen=True)
@@ -41,14 +42,22 @@ def backends(
     overrides: Mapping[str, Any] | None,
     threads: int | None,
     use: str = "learn",
+    precision: Precision = "float64",
 ) -> list[tuple[Backend, dict[str, str]]]:
     """Return a backend for each swept model and parameter value, with the labels for its rows.
 
     Models that refuse the `use` to which they will be put are refused here.
     """
     equations = _circuit_models(model, simulator, folder, overrides)
+    one_of("precision", precision, Precision)
+    if precision != "float64" and (equations is None or simulator != "fused"):
+        raise InputError(
+            f"--precision {precision} is for circuits on the engine. Drop it, or use --model rate "
+            "and --simulator fused."
+        )
     if equations:
         equations.check_use(use)
+        equations = replace(equations, precision=precision)
     threads = threads if threads is None else whole("threads", threads, 1)
     found = []
     for variant in combinations({"model": model, **(overrides or {})}):

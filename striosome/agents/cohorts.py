@@ -16,7 +16,7 @@ from striosome.tasks import Intervention, Tables, Task
 from striosome.tasks.tables import Label
 from striosome.worlds import Floats, Ints, World
 
-from .backends import Backend, SimulatorName, backends
+from .backends import Backend, Precision, SimulatorName, backends
 
 MOST_AGENTS = 1_000_000
 
@@ -130,13 +130,19 @@ class Runner:
     folder: PathLike | None
     simulator: SimulatorName
     threads: int | None
+    precision: Precision = "float64"
 
     def variants(self) -> list[tuple[Cohort, Backend]]:
         """Return an empty cohort for each model and each value of a parameter, with its backend."""
         model = self.model or "rate"
         found = []
         for backend, tags in backends(
-            model, self.simulator, self.folder, self.overrides, self.threads
+            model,
+            self.simulator,
+            self.folder,
+            self.overrides,
+            self.threads,
+            precision=self.precision,
         ):
             edited = None
             if self.folder is not None and backend.digest:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from striosome.agents.backends import Backend, Model, SimulatorName, backends, only
+from striosome.agents.backends import Backend, Model, Precision, SimulatorName, backends, only
 from striosome.agents.clusterers import SPARE_CLUSTERS, Discovering, Found, checked_counts
 from striosome.agents.first_moves import first_moves
 from striosome.agents.probes import Probes
@@ -73,6 +73,7 @@ def discover(
     model: Model = "rate",
     seed: Swept[int] = 0,
     simulator: SimulatorName = "fused",
+    precision: Precision = "float64",
     set: Mapping[str, Any] | None = None,
     models: PathLike | None = None,
     threads: int | None = None,
@@ -122,6 +123,8 @@ def discover(
         Of the replays and the circuit. A list gives a hierarchy for each.
     simulator, threads
         "fused" or "brian2", and how many cores to use.
+    precision : "float64" or "float32"
+        Of a circuit. float32 is faster.
     set, models
         Values for parameters, by "area.parameter", and a folder of edited model files.
     progress
@@ -138,7 +141,9 @@ def discover(
     [0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2]
     """
     world = load_world(world)
-    backend = only(backends(model, simulator, models, set, threads, "discover"), "discover")
+    backend = only(
+        backends(model, simulator, models, set, threads, "discover", precision), "discover"
+    )
     counts = checked_counts(world, clusters, backend, SPARE_CLUSTERS if unequal else 1)
     if not counts:
         raise InputError("clusters needs at least one level.")
@@ -231,6 +236,7 @@ def discover(
             "model": model,
             "seed": seed,
             "simulator": simulator,
+            "precision": precision,
             "set": set,
         },
         equations=backend.digest,

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from striosome.agents import enrolment, recording, resuming, saved_agents
-from striosome.agents.backends import Backend, Model, SimulatorName, digest
+from striosome.agents.backends import Backend, Model, Precision, SimulatorName, digest
 from striosome.agents.batching import Scheduling
 from striosome.agents.cohorts import Agent, Cohort, Memory, Runner, crossed
 from striosome.agents.probes import Probes
@@ -52,6 +52,7 @@ def learn(
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, str] | None = None,
     simulator: SimulatorName = "fused",
+    precision: Precision = "float64",
     set: Mapping[str, Any] | None = None,
     models: PathLike | None = None,
     threads: int | None = None,
@@ -104,6 +105,8 @@ def learn(
         The table's names for our columns, and the rows to keep, for `agents` or `subjects`.
     simulator : "fused" or "brian2"
         The engine, or stock Brian2.
+    precision : "float64" or "float32"
+        Of a circuit. float32 is faster.
     set : dict
         Other values for parameters in `models/`, as in `{"dopamine.tonic": "30*Hz"}`.
     models : "plain", "physiological" or path
@@ -136,7 +139,7 @@ def learn(
     if labels is not None:
         settings["clusters"] = (labels[1:].max(axis=1) + 1).tolist()
     cells = enrolment.grid(settings)
-    runner = Runner(model, dict(set or {}), models, simulator, threads)
+    runner = Runner(model, dict(set or {}), models, simulator, threads, precision)
 
     if resume is not None:
         groups = resuming.resumed(_saved(resume, task, labels), task, runner, cells, added)
@@ -159,7 +162,12 @@ def learn(
     outputs = checked_outputs(probes.names, [cohort.model for cohort in waiting], align, nwb)
     scheduling = Scheduling(task, probes, trials, replay.steps if replay else {}, progress)
     runs = _train(waiting, runners, scheduling, Sweep(scheduler, checkpoint, threads))
-    given = {"hierarchy": hierarchy, "step_duration": step_duration, "simulator": simulator}
+    given = {
+        "hierarchy": hierarchy,
+        "step_duration": step_duration,
+        "simulator": simulator,
+        "precision": precision,
+    }
     equations = digest([(backend, {}) for backend in runners])
     return _result(
         runs, scheduling, sources | given | {"record": probes.names} | outputs, equations

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from striosome.agents.backends import Model, SimulatorName, backends, digest
+from striosome.agents.backends import Model, Precision, SimulatorName, backends, digest
 from striosome.agents.clusterers import find_hierarchy
 from striosome.agents.planners import (
     Travels,
@@ -74,6 +74,7 @@ def plan(
     model: Swept[Model] = "rate",
     seed: int = 0,
     simulator: SimulatorName = "fused",
+    precision: Precision = "float64",
     set: Mapping[str, Any] | None = None,
     models: PathLike | None = None,
     threads: int | None = None,
@@ -129,6 +130,8 @@ def plan(
         Of discovery, learning, the random pairs and the first trip.
     simulator, threads
         "fused" or "brian2", and how many cores to use.
+    precision : "float64" or "float32"
+        Of a circuit. float32 is faster.
     set, models
         Values for parameters, by "area.parameter", and a folder of edited model files.
     scheduler, checkpoint
@@ -146,7 +149,7 @@ def plan(
     [1, 1]
     """
     world, seed = load_world(world), whole("seed", seed)
-    variants = backends(model, simulator, models, set, threads, "plan")
+    variants = backends(model, simulator, models, set, threads, "plan", precision)
     runners = [backend for backend, _ in variants]
     given, counts = checked_levels(world, clusters, hierarchy, weights, runners)
     cells = _checked_cells(budget, noise)
@@ -223,6 +226,7 @@ def plan(
             **options,
             "seed": seed,
             "simulator": simulator,
+            "precision": precision,
         },
         equations=digest(variants),
         recordings=_recordings(table, travels, probes, swept),

@@ -37,6 +37,7 @@ def option(help: str, metavar: str | None = None, *names: str) -> Any:
 ModelOption = Annotated[str, option(MODELS, "NAME")]
 SeedOption = Annotated[int, option("The first random seed.", "N")]
 SimulatorOption = Annotated[str, option("fused, or brian2 for stock Brian2.", "NAME")]
+PrecisionOption = Annotated[str, option("float64, or float32 for faster circuits.", "TYPE")]
 SetOption = Annotated[
     list[str] | None,
     option(
