@@ -7,6 +7,7 @@ from typing import Annotated, Any, Protocol, cast
 
 import numba
 import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 from numpy.typing import ArrayLike, NDArray
 
@@ -29,8 +30,25 @@ def compiled[Function: Callable[..., Any]](function: Function, **options: Any) -
 
 
 def compiled_in_place[Function: Callable[..., Any]](function: Function) -> Function:
-    """Compile a function that makes no array, and so need not count references to any."""
-    return compiled(function, _nrt=False)
+    """Compile a function that makes no array, and so need not count references to any.
+
+    Its loops run over a few options or levels, where the set-up for SIMD costs more than it saves.
+    Numba has only a global switch for that, so it is turned off while this function compiles.
+    """
+    dispatcher: Any = compiled(function, _nrt=False)
+    usual_compile = dispatcher.compile
+
+    @global_compiler_lock
+    def compile_without_simd(signature: Any) -> Any:
+        config: Any = numba.config
+        before, config.LOOP_VECTORIZE = config.LOOP_VECTORIZE, 0
+        try:
+            return usual_compile(signature)
+        finally:
+            config.LOOP_VECTORIZE = before
+
+    dispatcher.compile = compile_without_simd
+    return cast(Function, dispatcher)
 
 
 def inlined[Function: Callable[..., Any]](function: Function) -> Function:

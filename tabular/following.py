@@ -21,7 +21,7 @@ from .mazes import Maze
 from .payouts import Terms
 from .subjects import Subject
 from .teaching import Lesson, Rule, Trace, set_rates
-from .temperament import Temperament, traits_of
+from .temperament import Temperament, Traits, traits_of
 
 LASTING = ("tries", "leads")  # a new session keeps what is known of the task's structure
 STEEPEST_DISCOUNT = 0.01  # over the longest option, where γ differs from agent to agent
@@ -76,8 +76,8 @@ class Course(NamedTuple):
 class Follower:
     """Leads agents through subjects' trials in a task of options.
 
-    The planner looks ahead only if it has a say in the `conditions`. One call can run at a time,
-    since all share the room in which they work.
+    The `conditions` say which parts are run, so they must need all that any agent does. One call
+    can run at a time, since all share the room in which they work.
     """
 
     tables: Tables
@@ -167,26 +167,27 @@ class Follower:
 
     @cached_property
     def _parts(self) -> _Parts:
-        """Every agent gets every part, so that only one loop is compiled."""
-        tables = self.tables
-        conditions = replace(self.conditions, control="planner", trace=1)
+        """An agent that needs any of the optional parts gets all, so that few loops are compiled."""
+        tables, given = self.tables, self.conditions
+        drugs = any(outcome.drug for outcome in tables.task.outcome)
+        whole = drugs or given.plans or given.trace or given.temperament
+        conditions = replace(given, control="planner", trace=1)
         known = np.zeros(sum(map(len, tables.known.values())))
         parted = tables.parted(known)
         places = tables.parted(np.arange(len(known)))
         rule, learning = Rule.of(tables, conditions, None), Learning.of(tables, conditions)
         policy = Policy.of(tables, conditions)
-        trace, plan = Trace.of(tables, conditions), Plan.of(tables, conditions)
-        assert trace is not None and plan is not None
+        plan = Plan.of(tables, conditions) if whole else None
         return _Parts(
             maze=Maze.of(tables)._replace(cap=np.iinfo(np.int64).max),
             terms=Terms.of(tables, conditions),
-            policy=policy._replace(offered=rule.offered, plans=self.conditions.plans),
+            policy=policy._replace(offered=rule.offered, plans=given.plans),
             rule=rule,
             lessons=np.reshape(np.asarray(rule.lessons), -1),
-            trace=trace,
-            plan=plan._replace(offered=rule.offered, satiety=np.ones(len(plan.satiety))),
-            known=Expectations.of(learning, parted),
-            temperament=Temperament.of(tables, conditions, parted),
+            trace=Trace.of(tables, conditions) if whole else None,
+            plan=plan and plan._replace(offered=rule.offered, satiety=np.ones(len(plan.satiety))),
+            known=Expectations.of(learning, parted) if whole else None,
+            temperament=Temperament.of(tables, conditions, parted) if whole else None,
             memory=known,
             passing=np.concatenate([places[part] for part in places if part not in LASTING]),
             q=np.zeros(tables.entries.shape),
@@ -220,10 +221,10 @@ class _Parts(NamedTuple):
     policy: Policy
     rule: Rule
     lessons: Any  # the rule's, in one row
-    trace: Trace
-    plan: Plan
-    known: Expectations
-    temperament: Temperament
+    trace: Trace | None
+    plan: Plan | None
+    known: Expectations | None
+    temperament: Temperament | None
     memory: Floats  # of which the last two hold views
     passing: Ints  # the entries of it that a new session clears
     q: Floats
@@ -238,10 +239,10 @@ def _follow(
     policy: Policy,
     rule: Rule,
     lessons: Records[Lesson],
-    trace: Trace,
-    plan: Plan,
-    known: Expectations,
-    temperament: Temperament,
+    trace: Trace | None,
+    plan: Plan | None,
+    known: Expectations | None,
+    temperament: Temperament | None,
     memory: Floats,
     passing: Ints,
     q: Floats,
@@ -264,14 +265,6 @@ def _follow(
             _set_discounts(discounts[agent], lessons, known, trace)
         for entry in range(len(memory)):
             memory[entry] = 0
-        learning = Learning(
-            known.learning.choices,
-            known.learning.link_state,
-            traits.learning_rate,
-            traits.transition_learning_rate,
-            known.learning.drugs,
-            traits.drug_bias,
-        )
         decisions = steps = 0
         for session in range(len(sessions) - 1):
             _start_afresh(q, memory, passing)
@@ -283,12 +276,12 @@ def _follow(
                 policy,
                 Rule(rule.lessons, rule.levels, rule.offered, 1 - traits.forgetting),
                 None,
-                Trace(traits.trace, trace.discounts, trace.marks),
+                _own_trace(trace, traits),
                 plan,
                 left_behind,
                 None,
-                Expectations(learning, *known[1:]),
-                Temperament(agents.traits[agent:], agents.option_bias[agent], *temperament[2:]),
+                _own_expectations(known, traits),
+                _own_temperament(temperament, agents, agent),
                 Subject(
                     subject.trials,
                     decisions,
@@ -326,16 +319,48 @@ def _start_afresh(q: Floats, memory: Floats, passing: Ints) -> None:
 
 @inlined
 def _set_discounts(
-    numbers: Floats, lessons: Records[Lesson], known: Expectations, trace: Trace
+    numbers: Floats, lessons: Records[Lesson], known: Expectations | None, trace: Trace | None
 ) -> None:
     count = len(lessons)
     for number in range(count):
         lessons[number].gain = numbers[number]
         lessons[number].offset = numbers[count + number]
-    choices, channels = known.learning.choices, trace.discounts.shape[1]
-    for number in range(len(choices)):
-        choices[number].effort = numbers[2 * count + number]
-        choices[number].discount = numbers[2 * count + len(choices) + number]
-    rest = numbers[2 * count + 2 * len(choices) :]
-    for number in range(len(rest)):
-        trace.discounts[number // channels, number % channels] = rest[number]
+    if known is not None and trace is not None:
+        choices, channels = known.learning.choices, trace.discounts.shape[1]
+        for number in range(len(choices)):
+            choices[number].effort = numbers[2 * count + number]
+            choices[number].discount = numbers[2 * count + len(choices) + number]
+        rest = numbers[2 * count + 2 * len(choices) :]
+        for number in range(len(rest)):
+            trace.discounts[number // channels, number % channels] = rest[number]
+
+
+@inlined
+def _own_trace(trace: Trace | None, traits: Traits) -> Trace | None:
+    if trace is None:
+        return None
+    return Trace(traits.trace, trace.discounts, trace.marks)
+
+
+@inlined
+def _own_expectations(known: Expectations | None, traits: Traits) -> Expectations | None:
+    if known is None:
+        return None
+    learning = Learning(
+        known.learning.choices,
+        known.learning.link_state,
+        traits.learning_rate,
+        traits.transition_learning_rate,
+        known.learning.drugs,
+        traits.drug_bias,
+    )
+    return Expectations(learning, *known[1:])
+
+
+@inlined
+def _own_temperament(
+    temperament: Temperament | None, agents: Agents, agent: int
+) -> Temperament | None:
+    if temperament is None:
+        return None
+    return Temperament(agents.traits[agent:], agents.option_bias[agent], *temperament[2:])
