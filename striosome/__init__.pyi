@@ -5,6 +5,8 @@ from .api.discover_result import Discovery as Discovery
 from .api.environment import TaskEnv as TaskEnv
 from .api.fit import Fit as Fit
 from .api.fit import fit as fit
+from .api.fit_learning import fit_learning as fit_learning
+from .api.fit_learning_result import LearningFit as LearningFit
 from .api.learn import learn as learn
 from .api.learn_result import Learning as Learning
 from .api.plan import plan as plan

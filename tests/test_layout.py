@@ -11,6 +11,7 @@ LAYERS = [
     {"cli"},
     {"experiments"},
     {"api"},
+    {"fitting"},
     {"agents"},
     {"circuits", "tabular"},
     {"figures"},

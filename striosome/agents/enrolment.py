@@ -2,6 +2,7 @@
 
 import difflib
 import itertools
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,11 +11,12 @@ import numpy as np
 
 from striosome.data.subject_files import Discount
 from striosome.errors import InputError
-from striosome.io.arguments import combinations, listed, whole
+from striosome.io.arguments import combinations, listed, positive, whole
 from striosome.io.table import BLANKS, Table, as_number
 from striosome.io.table_files import read_table
 from striosome.io.table_sources import TableLike
 from striosome.tasks import SETTINGS, Intervention, Task, checked_setting, tabulate_flat
+from striosome.tasks.settings import biases_in, weights_in
 from striosome.worlds import Ints
 
 from .backends import Backend
@@ -24,6 +26,8 @@ Seeds = int | Sequence[int] | None  # how many, or which
 
 USUAL_SEEDS = 10
 RESULT_COLUMNS = ("agent", "model", "capped", "drug_share", "fault", "saturated")
+FITTED = "largest_reward"  # the column of a table of fitted subjects: that of their own task
+IN_REWARDS = ("temperature", "drug_bias", "habit_bias", "planner_optimism")
 LIKE_A_SETTING = 0.8  # how alike a column's name must be to a setting's to count as a typo
 
 
@@ -104,6 +108,8 @@ def from_table(
     """Read a row for each agent. Unless the table gives seeds, no two agents get the same."""
     layouts = [[name] for name in (*SETTINGS, "seed", "lesion")]
     optional = ["subject", "group"]
+    if getattr(source, "COMMAND", "") == "fit-learning":
+        source = source.subjects  # type: ignore[union-attr]
     table = read_table(
         source, *layouts, optional=optional, mapping=columns or {}, where=where, saved_as="agents"
     )
@@ -120,6 +126,8 @@ def from_table(
     for row, seed in itertools.product(range(len(table.lines)), numbers):
         try:
             agent = _row(table, row, labels, len(agents), seed + row * stride)
+            if FITTED in table:
+                agent = _carried_over(agent, task)
             agents.append(_as_it_was_given(agent, task) if earlier_result else agent)
         except InputError as error:
             raise table.error(row, str(error)) from None
@@ -140,6 +148,31 @@ def _row(table: Table, row: int, labels: Sequence[str], number: int, seed: int) 
     if "seed" in table:
         seed = whole("seed", _typed("seed", cells["seed"]))
     return Agent(number, seed, settings, lesions, {name: cells[name] for name in labels})
+
+
+def _carried_over(agent: Agent, task: Task) -> Agent:
+    """Give a subject whom `fit_learning` fitted in one task the same character in another.
+
+    Amounts of reward keep their share of the largest reward, and each level's weight goes to the
+    level at the same height. A bias toward an option that the task lacks is dropped, and so is a
+    setting for which it has no use.
+    """
+    columns, settings = dict(agent.columns), dict(agent.settings)
+    factor = task.largest_reward / positive(FITTED, _typed(FITTED, columns.pop(FITTED)))
+    settings |= {name: settings[name] * factor for name in IN_REWARDS if name in settings}
+    if weights := weights_in(settings.get("control")):
+        top = max((int(name) for name in weights if name != "planner"), default=0)
+        moved: dict[str, float] = defaultdict(float)
+        for name, weight in weights.items():
+            below = 0 if name == "planner" else (top - int(name)) / max(top, 1)
+            level = int((task.levels - 1) * (1 - below) + 0.5)
+            moved[name if name == "planner" else str(level)] += weight
+        settings["control"] = checked_setting("control", moved)
+    biases = biases_in(settings.pop("option_bias", None))
+    if biases := {name: bias for name, bias in biases.items() if name in task.options}:
+        settings["option_bias"] = checked_setting("option_bias", biases)
+    used = {name: settings[name] for name in settings if not task.why_unused(name, settings)}
+    return replace(agent, settings=used, columns=columns)
 
 
 def _as_it_was_given(agent: Agent, task: Task) -> Agent:

@@ -12,6 +12,7 @@ import striosome
 from striosome.agents.collection import seldom_collecting, skip_last_collections
 from striosome.errors import InputError
 
+from .fit_learning import fit_learning
 from .learn import learn
 from .shell import (
     CHUNKS,
@@ -110,6 +111,7 @@ def reproduce(
 
 app.command()(learn)
 app.command()(tasks)
+app.command()(fit_learning)
 
 
 @app.command()
