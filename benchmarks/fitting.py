@@ -8,6 +8,7 @@ unit's held-out nats under other models. None is part of Striosome. `race` needs
 """
 
 import dataclasses
+import functools
 import sys
 import tempfile
 import time
@@ -138,11 +139,17 @@ def race(folder, names):
         }
     )
 
-    def with_cpm(subjects):
+    def with_cpm(subjects, starts):
         table = theirs[theirs.ppt.isin(subjects)]
         model = RLRW(data=table[table.ppt == subjects[0]], dimensions=6)
         loss = minimise.LogLikelihood.bernoulli
-        fit = FminBound(model, table.groupby("ppt"), minimisation=loss, approx_grad=True)
+        fit = FminBound(
+            model,
+            table.groupby("ppt"),
+            number_of_starts=starts,
+            minimisation=loss,
+            approx_grad=True,
+        )
         fit.optimise(display=False)
         return fit.export().fun.sum()
 
@@ -154,13 +161,18 @@ def race(folder, names):
         return fit.scores.fitted_nats.sum()
 
     subjects = trials.subject.unique()
-    for run in (with_striosome, with_cpm):
+    runs = {
+        "Striosome": with_striosome,
+        "cpm-toolbox, one start": functools.partial(with_cpm, starts=1),
+        "cpm-toolbox, five starts": functools.partial(with_cpm, starts=5),
+    }
+    for name, run in runs.items():
         with threadpool_limits(1):
             run(subjects[:2])
             began = time.process_time()
             nats = run(subjects)
         print(
-            f"{run.__name__}: {len(subjects)} sessions in {time.process_time() - began:.2f} s, "
+            f"{name}: {len(subjects)} sessions in {time.process_time() - began:.2f} s, "
             f"at {nats / len(trials):.4f} nats a choice"
         )
 

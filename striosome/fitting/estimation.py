@@ -20,10 +20,11 @@ from striosome.worlds import Floats
 
 from .models import Model, Player
 from .pooling import Design, Population, pooled, population
-from .posteriors import Gaussian, Likelihood, mode, wander
+from .posteriors import Gaussian, Likelihood, mode, nearly_exact, wander
 from .studies import Study, Unit
 
 FEW_DECISIONS = 400
+FEW_PARAMETERS = 3  # with which a posterior is often Gaussian enough to need no chains
 MOST_ROUNDS = 6
 MOST_CHAINS = 16
 MOST_EXPANSIONS = 4
@@ -245,15 +246,20 @@ def _posterior(
     """Each choice is predicted by the mean of its chance over draws, which saw no held-out trial."""
     count = belief.chains.shape[1]
     guess, steps = prior * belief.summary, 12 + 2 * count
-    chains, _ = wander(likelihood, prior, guess, belief.chains, belief.stride, steps, rng)
-    draws = chains[steps // 6 :].reshape(-1, count)
+    if count <= FEW_PARAMETERS and nearly_exact(likelihood, prior, guess, rng):
+        draws = guess.at(rng.standard_normal((KEPT_DRAWS, count)))
+        mean, variance = guess.mean, np.diag(guess.covariance)
+    else:
+        chains, _ = wander(likelihood, prior, guess, belief.chains, belief.stride, steps, rng)
+        draws = chains[steps // 6 :].reshape(-1, count)
+        mean, variance = draws.mean(axis=0), draws.var(axis=0, ddof=1)
     kept = draws[rng.permutation(len(draws))[: min(KEPT_DRAWS, 8 * count)]]
     whole = _likelihood(player, unit, len(unit.scored))
     nll = -np.log(whole.chosen(whole.chances(kept)).mean(axis=0))
     held_out = whole.rows >= unit.fitted
     return Posterior(
-        mean=draws.mean(axis=0),
-        variance=draws.var(axis=0, ddof=1),
+        mean=mean,
+        variance=variance,
         draws=kept,
         fitted_nll=float(nll[~held_out].sum()),
         held_out_nll=float(nll[held_out].sum()),

@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import optimize
+from scipy.special import softmax
 
 from striosome.worlds import Floats, Ints
 
@@ -16,6 +17,8 @@ DIFFERENCE = 1e-5  # the step of a numerical derivative
 LEAST_CHANCE = 1e-100
 MOST_ITERATIONS = 25
 FLAT_ENOUGH = 0.3  # a gradient at which the search for a mode ends, in nats for one prior SD
+TRIAL_DRAWS = 16
+EVEN_ENOUGH = 0.85  # their effective share, above which short chains would only add noise
 ACCEPTANCE = 0.35  # the share of proposals that the step's size aims at
 
 
@@ -143,6 +146,15 @@ def mode(likelihood: Likelihood, prior: Gaussian, start: Floats) -> Floats:
         options={"maxiter": MOST_ITERATIONS, "gtol": FLAT_ENOUGH},
     )
     return prior.at(found.x)
+
+
+def nearly_exact(
+    likelihood: Likelihood, prior: Gaussian, guess: Gaussian, rng: np.random.Generator
+) -> bool:
+    """Return whether draws from the `guess` at the posterior have nearly even importance weights."""
+    points = guess.at(rng.standard_normal((TRIAL_DRAWS, len(guess.shift))))
+    weights = softmax(likelihood(points) + prior.log_density(points) - guess.log_density(points))
+    return bool(1 / (weights @ weights) >= EVEN_ENOUGH * TRIAL_DRAWS)
 
 
 def wander(

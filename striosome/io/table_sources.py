@@ -95,10 +95,19 @@ def frame_cells(frame: pd.DataFrame) -> tuple[list[str], list[list[str]], list[i
         frame = frame.droplevel(0, axis="columns")
     header, columns = [], []
     for name, column in frame.items():
-        cells = zip(column.to_numpy(), column.isna().tolist(), strict=True)
         header.append(_heading(name))
-        columns.append(["" if is_missing else _as_text(cell) for cell, is_missing in cells])
+        columns.append(_texts(column))
     return header, columns, numbers
+
+
+def _texts(column: pd.Series[Any]) -> list[str]:
+    """Each distinct value is written once, unless the column can hold what has no hash."""
+    if column.dtype == object:
+        cells = zip(column.to_numpy(), column.isna().tolist(), strict=True)
+        return ["" if is_missing else _as_text(cell) for cell, is_missing in cells]
+    codes, distinct = column.factorize()  # a missing value has the code −1
+    texts: list[str] = np.array([*map(_as_text, distinct.to_numpy()), ""], object)[codes].tolist()
+    return texts
 
 
 def _heading(name: object) -> str:
