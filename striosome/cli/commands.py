@@ -25,6 +25,7 @@ from .shell import (
     OriginOption,
     OutOption,
     PoolOption,
+    PrecisionOption,
     SchedulerOption,
     SeedOption,
     SetOption,
@@ -151,6 +152,7 @@ def discover(
     model: ModelOption = "rate",
     seed: SeedOption = 0,
     simulator: SimulatorOption = "fused",
+    precision: PrecisionOption = "float64",
     pool_size: PoolOption = None,
     changes: SetOption = None,
     models: ModelsOption = None,
@@ -182,6 +184,7 @@ def discover(
         "record_step": record_step,
         "seed": seed,
         "threads": threads,
+        "precision": precision,
         **circuit_options(model, simulator, changes, models, pool_size),
     }
     run(striosome.Discovery, out, lambda bar: striosome.discover(world, progress=bar, **options))
@@ -218,6 +221,7 @@ def plan(
     model: ModelOption = "rate",
     seed: SeedOption = 0,
     simulator: SimulatorOption = "fused",
+    precision: PrecisionOption = "float64",
     pool_size: PoolOption = None,
     changes: SetOption = None,
     models: ModelsOption = None,
@@ -250,6 +254,7 @@ def plan(
         "checkpoint": out / CHUNKS,
         "seed": seed,
         "threads": threads,
+        "precision": precision,
         **circuit_options(values("model", model, str), simulator, changes, models, pool_size),
     }
     run(striosome.Plans, out, lambda bar: striosome.plan(world, progress=bar, **options))
