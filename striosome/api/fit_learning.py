@@ -1,9 +1,11 @@
 """`fit_learning`: the agent's parameters, from subjects' choices trial by trial."""
 
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 import pandas as pd
 
+from striosome.agents.backends import backends, only
 from striosome.agents.sweeps import Sweep
 from striosome.data.trial_files import read_decisions
 from striosome.errors import InputError, choices
@@ -13,14 +15,16 @@ from striosome.fitting.checks import recovery_tables
 from striosome.fitting.estimation import estimate
 from striosome.fitting.field_models import field_models
 from striosome.fitting.models import Model, Scales
-from striosome.fitting.regressors import reference_signals, regressor_table
+from striosome.fitting.regressors import regressor_table, signals_from
 from striosome.fitting.simulation import MOST_STAND_INS, can_be_yoked
 from striosome.fitting.studies import Study, study_of
-from striosome.io.arguments import PathLike, Progress, Swept, listed, silent, whole
+from striosome.io.arguments import PathLike, Progress, Swept, listed, one_of, silent, whole
 from striosome.io.table_sources import TableLike
 from striosome.tasks import TaskLike, load_task
 
 from .fit_learning_result import LearningFit
+
+ReadFrom = Literal["tabular", "rate"]
 
 
 def fit_learning(
@@ -35,6 +39,8 @@ def fit_learning(
     contrast: Swept[str] | None = None,
     recovery: bool = False,
     regressors: bool = False,
+    model: ReadFrom = "tabular",
+    models: PathLike | None = None,
     options: Sequence[str | int] | None = None,
     drug: Swept[str] | None = None,
     columns: Mapping[str, str] | None = None,
@@ -70,6 +76,10 @@ def fit_learning(
         Whether to simulate new subjects from each model, and to fit every model to them.
     regressors : bool
         Whether to give each level's value and error at each decision.
+    model : "tabular" or "rate"
+        What the regressors are read from. The fit itself is always the reference's.
+    models : "plain", "physiological" or path
+        For the rate circuit, a set of models or a folder of edited model files.
     options : list of str
         All the options that there are, so that any other is an error.
     drug : str or list of str
@@ -101,19 +111,23 @@ def fit_learning(
     sweep = Sweep(
         scheduler, checkpoint, threads if threads is None else whole("threads", threads, 1)
     )
+    one_of("model", model, ReadFrom)
+    if model != "tabular" and not regressors:
+        raise InputError("The circuit only gives regressors. Add --regressors, or drop --model.")
+    backend = only(backends(model, "fused", models, None, threads), "fit-learning")
     loaded = None if task is None else load_task(task)
     decisions = read_decisions(trials, columns, where, _names(contrast), has_task=task is not None)
     offered = None if options is None else [str(name) for name in options]
     study = study_of(decisions, loaded, hold_out, offered, _names(drug))
     agent = full_agent(study, _names(free), listed(shared), fixed or {})
-    models = [agent, *_rivals(agent, study, _names(compare))]
+    compared = [agent, *_rivals(agent, study, _names(compare))]
     if recovery and not can_be_yoked(study):
         raise InputError(
             f"recovery needs trials × options of at most {MOST_STAND_INS:,} a subject."
         )
 
-    share = 1 / (1 + len(models) * recovery)
-    problems = [(model, study) for model in models]
+    share = 1 / (1 + len(compared) * recovery)
+    problems = [(each, study) for each in compared]
     fits = estimate(problems, sweep, seed, lambda done: progress(share * done))
     further: dict[str, pd.DataFrame] = {}
     if recovery:
@@ -122,7 +136,7 @@ def fit_learning(
         )
     if regressors:
         conditions = [agent.conditions(row) for row in Scales(agent.parameters)(fits[0].means)]
-        signals = reference_signals(study.tables, conditions, [u.trials for u in study.units])
+        signals = signals_from(backend, study.tables, conditions, [u.trials for u in study.units])
         further["regressors"] = regressor_table(decisions, study, signals, conditions[0].plans)
     scores = reports.score_table(fits)
     return LearningFit(
@@ -133,17 +147,19 @@ def fit_learning(
             "free": [each.name for each in agent.parameters if not each.shared],
             "shared": [each.name for each in agent.parameters if each.shared],
             "fixed": agent.fixed,
-            "compare": [model.name for model in models[1:]],
+            "compare": [each.name for each in compared[1:]],
             "contrast": list(decisions.contrasts),
             "recovery": recovery,
             "regressors": regressors,
+            "model": model,
+            "models": models,
             "options": study.task.options,
             "drug": [outcome.name for outcome in study.task.outcome if outcome.drug],
             "columns": columns,
             "where": where,
             "seed": seed,
         },
-        equations=None,
+        equations=backend.digest,
         subjects=reports.subject_table(fits[0], agent),
         comparison=reports.comparison_table(fits, scores),
         population=reports.population_table(fits[0]),

@@ -11,6 +11,7 @@ from striosome.errors import InputError
 from .shell import (
     CHUNKS,
     ColumnsOption,
+    ModelsOption,
     OutOption,
     SchedulerOption,
     SeedOption,
@@ -57,6 +58,10 @@ def fit_learning(
         bool,
         option("Also write each level's value and error at each decision.", None, "--regressors"),
     ] = False,
+    model: Annotated[
+        str, option("What the regressors are read from: tabular or rate.", "NAME")
+    ] = "tabular",
+    models: ModelsOption = None,
     options: Annotated[
         list[str] | None, option("All the options, so that any other is an error.", "NAME,...")
     ] = None,
@@ -79,6 +84,8 @@ def fit_learning(
         "contrast": names(contrast) or None,
         "recovery": recovery,
         "regressors": regressors,
+        "model": model,
+        "models": models,
         "options": names(options) or None,
         "drug": names(drug) or None,
         "columns": mapping("columns", columns),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from striosome.agents.backends import Backend
 from striosome.data.trial_files import Decisions
 from striosome.tabular import Agents, Follower, Signals
 from striosome.tasks import Conditions, SubjectTrials, Tables
@@ -21,6 +22,22 @@ def reference_signals(
         follower.signals(Agents.of(tables, [settings]), own)
         for settings, own in zip(conditions, trials, strict=True)
     ]
+
+
+def signals_from(
+    backend: Backend,
+    tables: Tables,
+    conditions: Sequence[Conditions],
+    trials: Sequence[SubjectTrials],
+) -> list[Signals]:
+    """Return the reference's signals, or those that are read from each subject's own circuit."""
+    if backend.models is None:
+        return reference_signals(tables, conditions, trials)
+    from striosome.circuits import follow
+
+    seeds = range(len(trials))  # they decide only what wins, which nothing here depends on
+    circuits = follow(tables, conditions, trials, seeds, backend.models, **backend.options)
+    return [Signals(each.chances, each.values, each.errors) for each in circuits]
 
 
 def regressor_table(

@@ -85,6 +85,19 @@ def test_a_subject_with_one_trial_gets_the_populations_estimates(trials):
     assert any("population's estimates: 0 slow" in note for note in result.notes())
 
 
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"model": "rate"}, "Add --regressors"),
+        ({"model": "spiking", "regressors": True}, "rate"),
+        ({"models": "physiological", "regressors": True}, "for circuits"),
+    ],
+)
+def test_a_circuit_that_would_not_be_read_is_refused(trials, options, message):
+    with pytest.raises(InputError, match=message):
+        fit_learning(trials, **options)
+
+
 def test_the_regressors_are_the_delta_rule_at_the_fitted_rate(fitted):
     rows = fitted.regressors.query("subject == '0'")
     assert rows.error_2.tolist() == pytest.approx((rows.reward - rows.value_2).tolist())
