@@ -8,6 +8,7 @@ import pytest
 from brian2 import ms
 
 from striosome.engine import Ensemble, parallel, team
+from striosome.engine.layout import MAILBOX
 
 CELLS = 203  # a multiple of no vector's width
 PLASTIC = {
@@ -82,6 +83,20 @@ def test_the_device_shares_a_network_and_leaves_no_thread_behind():
         b.set_device("runtime")
     np.testing.assert_equal([network["cells"].v[:], network["link"].w[:]], expected)
     assert threading.active_count() == before
+
+
+def test_a_helper_does_the_share_that_it_is_offered():
+    cells = b.NeuronGroup(256, "x : 1", name="cells")
+    cells.run_regularly("x += 1")
+    simulator = Ensemble(b.Network(cells), threads=2)._simulator
+    block = simulator.block_of([0], simulator.compile(until=None).plain)
+    mailbox = block.memory[MAILBOX:][:8].view(np.int64)
+    mailbox[0] = team.OFFERED
+    block.team.serve(1)  # which returns when it is done, since no leader wants it
+    assert mailbox[0] == team.IDLE
+    assert (
+        block.read(simulator.program.variables["cells.x"]).ravel().tolist() == [0] * 128 + [1] * 128
+    )
 
 
 @pytest.mark.parametrize(("cost_of_help", "least", "most"), [(0.6, 0.95, 1), (5, 0, 0.05)])
