@@ -114,8 +114,9 @@ def dopamine_checks(responses: pd.DataFrame, tonic: float) -> list[Check]:
 
 
 def run(setup: Setup) -> Finding:
-    seeds = list(range(setup.seed, setup.seed + (2 if setup.quick else 4)))
-    averaged = 30 if setup.quick else 60  # episodes
+    # One agent's gain strays by about 0.35, so even a quick run needs this many.
+    seeds = list(range(setup.seed, setup.seed + 4))
+    averaged = 60  # episodes
     spiking = setup.options("spiking")
 
     # A recording covers one span of episodes, so the same agents are resumed for each.
