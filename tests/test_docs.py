@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+import striosome
 from striosome.cli import main
 
 ROOT = Path(__file__).parent.parent
@@ -65,3 +66,8 @@ def test_an_example_runs(name, made, in_a_copy):
 def test_the_examples_in_docstrings(module):
     failed, tried = doctest.testmod(importlib.import_module(module))
     assert (failed, tried > 0) == (0, True)
+
+
+def test_the_reference_lists_every_public_name():
+    page = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"^::: .*\.(\w+)$", page, re.M)) == set(striosome.__all__)
