@@ -3,7 +3,9 @@ strict: true
 theme:
   name: readthedocs
   navigation_depth: 2
-exclude_docs: "*.py"
+exclude_docs: |
+  *.py
+  *.ipynb
 hooks: [docs/site_pages.py]
 validation:
   omitted_files: warn
@@ -28,6 +30,10 @@ plugins:
             show_source: false
 nav:
   - Start: index.md
+  - Tutorials:
+      - tutorials/addiction.md
+      - tutorials/brain-area.md
+      - tutorials/maze.md
   - Glossary: glossary.md
   - Your experiment:
       - built-in-tasks.md

@@ -6,6 +6,7 @@ data, a cluster or minutes.
 
 import doctest
 import importlib
+import json
 import re
 import runpy
 import shlex
@@ -66,6 +67,15 @@ def test_an_example_runs(name, made, in_a_copy):
 def test_the_examples_in_docstrings(module):
     failed, tried = doctest.testmod(importlib.import_module(module))
     assert (failed, tried > 0) == (0, True)
+
+
+@pytest.mark.system
+@pytest.mark.parametrize("path", sorted(ROOT.glob("docs/tutorials/*.ipynb")), ids=lambda p: p.stem)
+def test_a_tutorial_runs(path, in_a_copy):
+    names = {}
+    for cell in json.loads(path.read_text(encoding="utf-8"))["cells"]:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
 
 
 def test_the_reference_lists_every_public_name():
