@@ -8,7 +8,7 @@ import brian2
 import pandas as pd
 from scipy import sparse
 
-from striosome.agents.backends import SimulatorName, backends, only
+from striosome.agents.backends import Precision, SimulatorName, backends, only
 from striosome.agents.clusterers import find_hierarchy
 from striosome.agents.planners import checked_levels, given_map, learn_map, planner_for
 from striosome.agents.probes import Probes
@@ -77,6 +77,7 @@ def planner(
     model: CircuitModel = "rate",
     seed: int = 0,
     simulator: SimulatorName = "fused",
+    precision: Precision = "float64",
     set: Mapping[str, Any] | None = None,
     models: PathLike | None = None,
     threads: int | None = None,
@@ -107,7 +108,7 @@ def planner(
         "NAME", "NAME:LEVEL" or "NAME:LEVEL=SCALE".
     model
         "rate" or "spiking".
-    seed, simulator, threads
+    seed, simulator, precision, threads
         For discovery and learning. The Network's own noise follows `brian2.seed`.
     set, models
         Values for parameters, by "area.parameter", and a folder of edited model files.
@@ -126,7 +127,7 @@ def planner(
     """
     world, seed = load_world(world), whole("seed", seed)
     one_of("model", model, CircuitModel)
-    backend = only(backends(model, simulator, models, set, threads, "plan"), "planner")
+    backend = only(backends(model, simulator, models, set, threads, "plan", precision), "planner")
     given, counts = checked_levels(world, clusters, hierarchy, weights, [backend])
     settings = Planning(
         gamma=positive("gamma", gamma, 1 - 1e-9),

@@ -87,6 +87,7 @@ def reproduce(
     model: ModelOption = "rate",
     seed: SeedOption = 0,
     simulator: SimulatorOption = "fused",
+    precision: PrecisionOption = "float64",
     pool_size: PoolOption = None,
     changes: SetOption = None,
     models: ModelsOption = None,
@@ -105,7 +106,7 @@ def reproduce(
         striosome.Reproduction,
         out,
         lambda bar: striosome.reproduce(
-            experiments or (), quick=quick, seed=seed, progress=bar, **circuit
+            experiments or (), quick=quick, seed=seed, precision=precision, progress=bar, **circuit
         ),
     )
 

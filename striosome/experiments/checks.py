@@ -25,6 +25,7 @@ class Setup:
     set: Mapping[str, Any] = field(default_factory=dict)
     models: PathLike | None = None
     threads: int | None = None
+    precision: str = "float64"
 
     def options(self, model: str) -> dict[str, Any]:
         """Return the keywords with which `learn`, `plan` or `discover` runs `model`."""
@@ -40,6 +41,7 @@ class Setup:
             "set": parameters,
             "models": self.models,
             "simulator": self.simulator,
+            "precision": self.precision,
             "threads": self.threads,
         }
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from striosome.agents.backends import Model, SimulatorName, backends, only
+from striosome.agents.backends import Model, Precision, SimulatorName, backends, only
 from striosome.agents.collection import seldom_collecting
 from striosome.api.results import Result
 from striosome.errors import InputError
@@ -142,6 +142,7 @@ def reproduce(
     model: Model = "rate",
     seed: int = 0,
     simulator: SimulatorName = "fused",
+    precision: Precision = "float64",
     set: Mapping[str, Any] | None = None,
     models: PathLike | None = None,
     progress: Progress = silent,
@@ -160,6 +161,8 @@ def reproduce(
         The first seed.
     simulator : "fused" or "brian2"
         The engine, or stock Brian2.
+    precision : "float64" or "float32"
+        Of a circuit. float32 is faster.
     set : dict
         Other values for parameters in `models/`, as in `{"dopamine.tonic": "30*Hz"}`.
     models : "plain", "physiological" or path
@@ -195,11 +198,11 @@ def reproduce(
     workers = min(cores, len(names))
     spikes = model == "spiking" or any(name.startswith("spiking") for name in names)
     kinds = ["rate", "spiking"] if spikes else [model]
-    found = backends(kinds, simulator, models, set, cores // workers)
+    found = backends(kinds, simulator, models, set, cores // workers, precision=precision)
     only(found[: len(found) // len(kinds)], "reproduce")
     equations = next(backend.digest for backend, tags in found if tags["model"] == model)
     seed = whole("seed", seed)
-    setup = Setup(model, seed, quick, simulator, set or {}, models, threads=cores // workers)
+    setup = Setup(model, seed, quick, simulator, set or {}, models, cores // workers, precision)
 
     longest_first = sorted(names, key=EXPERIMENTS.__getitem__, reverse=True)
     pool = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
@@ -210,7 +213,8 @@ def reproduce(
     rows = [{"experiment": n, **asdict(check)} for n in names for check in done[n].finding.checks]
     settings = {"experiments": names, "quick": quick, "model": model, "seed": seed}
     return Reproduction(
-        settings=settings | {"simulator": simulator, "set": dict(set or {})},
+        settings=settings
+        | {"simulator": simulator, "precision": precision, "set": dict(set or {})},
         equations=equations,
         checks=pd.DataFrame(rows, columns=COLUMNS),
         sections={name: done[name] for name in names},
