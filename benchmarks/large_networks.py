@@ -2,10 +2,10 @@
 
     python benchmarks/large_networks.py [cuba|cobahh|brunel|delays|stdp|small|huge ...]
 
-Each simulator may use every core, in float64. They take turns, and each keeps its best time for
-the run alone, of ROUNDS (3). Standalone needs a C++ compiler, and is built once, into the cache folder: delete
-it there if you change a network. NEST has no wheel for this Python, so it takes part if
-NEST_PYTHON names an interpreter that has `nest-simulator`.
+Each simulator may use every core, in float64, so the machine must be quiet. They take turns, and
+each keeps its best time for the run alone, of ROUNDS (3). Standalone needs a C++ compiler, and is
+built once, into the cache folder: delete it there if you change a network. NEST has no wheel for
+this Python, so it takes part if NEST_PYTHON names an interpreter that has `nest-simulator`.
 """
 
 import functools

@@ -102,11 +102,12 @@ def reproduce(
             print(f"{name:20}{experiment(name).TITLE}")
         return
     circuit = circuit_options(model, simulator, changes, models, pool_size)
+    circuit["precision"] = precision
     run(
         striosome.Reproduction,
         out,
         lambda bar: striosome.reproduce(
-            experiments or (), quick=quick, seed=seed, precision=precision, progress=bar, **circuit
+            experiments or (), quick=quick, seed=seed, progress=bar, **circuit
         ),
     )
 
