@@ -38,7 +38,7 @@ def hierarchy_weights(hierarchy: Hierarchy, gamma: float) -> list[sparse.csr_arr
 def values(weights: sparse.csr_array, target: Bools) -> Floats:
     """Solve V = W V off the targets, with V = 1 on them."""
     free = 1.0 * ~target
-    if len(target) <= 200:
+    if len(target) < 100:  # from there on LAPACK starts threads, which cost more than they save
         return np.linalg.solve(np.eye(len(target)) - free[:, None] * weights.toarray(), 1 - free)
     system = sparse.eye_array(len(target)) - sparse.diags_array(free) @ weights
     return linalg.spsolve(system.tocsc(), 1 - free)
