@@ -62,6 +62,9 @@ if __name__ == "__main__":
     results, models, known = striosome.reproduce("circuit"), Models.load(), rooms_map()
     save("spiral", results.plot("circuit"), dpi=150)
     save("overview", overview(), dpi=130)
+    save("drug-seeking", results.plot("fig4"))
+    life = striosome.reproduce(["maze"]).sections["maze"]
+    (HERE / "one-animal.gif").write_bytes(life.files["figure.gif"])
     run = striosome.learn("pavlovian", models="physiological", record="photometry")
     save("photometry", run.signals.plot_aligned("photometry", episodes=(101, 200)))
     agents = ClusteringAgents(four_rooms().replays, 4, 1, [0], models)

@@ -6,6 +6,7 @@ that `setup.options(model)` gives. `fig3.py` is the shortest. To add one, list i
     TITLE, CLAIM, NOTE   what it shows, and by which method
     run(setup)           a `Finding`: tables, and checks that each have a `Control` that must miss
     draw(tables)         the figure, from those tables alone
+    animate(tables)      if you wish, a GIF too
 
 A measured number goes into the `Finding`'s note, never into NOTE. `spiral_protocol.py` runs a task
 on both models and compares them, and `spiral_panels.py` has the panels that recur.
@@ -31,7 +32,7 @@ EXPERIMENTS = {
     "planning": 15,
     "punishment-2023": 7,
     "go-no-go": 3,
-    "maze": 12,
+    "maze": 28,
     "progressive-ratio": 8,
     "shock": 8,
     "planner-and-loops": 11,

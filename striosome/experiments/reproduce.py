@@ -132,6 +132,8 @@ def _section(name: str, setup: Setup) -> Section:
     note = " ".join([*notes, finding.note]).strip()
     files = {f"{table}.csv": as_csv(rows) for table, rows in finding.tables.items()}
     files |= images(_draw(name, finding))
+    if hasattr(module, "animate") and (animation := module.animate(finding.tables)):
+        files["figure.gif"] = animation
     return Section(name, module.TITLE, module.CLAIM, note, finding, files)
 
 
