@@ -1,17 +1,19 @@
-"""The spiking circuits at full length, and the bias of small pools. It exits with 1 on a miss.
+"""The spiking circuits at full length, and the effect of a pool's size. It exits with 1 on a miss.
 
-python benchmarks/spiking_thresholds.py
+python benchmarks/spiking_thresholds.py [cells] [pools] [temperature] [loops] [planning]
 """
 
 import sys
 from dataclasses import replace
 
+import brian2
 import numpy as np
 import pandas as pd
 from trips import discovered_map, go, outcomes, trips_between
 
+from striosome import Outcome, Task
 from striosome.agents.backends import Backend
-from striosome.circuits import SpiralAgents
+from striosome.circuits import Assembly, SpiralAgents
 from striosome.experiments.checks import at_least, at_most, near
 from striosome.experiments.spiking_planning import mean_marginals
 from striosome.model_files import Models
@@ -21,14 +23,14 @@ from striosome.worlds import load_world
 SPIKING = Backend(Models.load().as_spiking())
 
 
-def start_values(task, changes, models=SPIKING.models, blocks=10):
+def start_values(task, changes, models=SPIKING.models, episodes=250, blocks=10):
     """Return the start values over time and agents, shape (change, level, channel), and shares."""
     tables, each = tabulate(task), 16 // len(changes)
     conditions = [replace(conditions_of(task), **change) for change in changes for _ in range(each)]
     agents = SpiralAgents(tables, range(16), models)
     shares = [
         np.mean(e.outcomes == 1)
-        for e in agents.train([replace(c, episodes=250) for c in conditions])
+        for e in agents.train([replace(c, episodes=episodes) for c in conditions])
     ]
     seen = []
     for _ in range(blocks):
@@ -74,19 +76,51 @@ def planning():
     )
 
 
-def small_pools():
-    task = load_task("food-drug").changed(gamma=1, drug_bias=0, learning_rate=0.2)
-    for size in (4, 8, 16, 32):
-        (values,), _ = start_values(
-            task, [{}], SPIKING.models.changed({"spiking.pool_size": size}), blocks=5
-        )
-        print(
-            f"Pools of {size}: values too high by {(values - [15, 5]).mean(axis=1)[::-1].round(2)}, top first"
-        )
+def pools():
+    task = load_task("food-drug").changed(gamma=1, drug_bias=0, learning_rate=0.3, temperature=100)
+    for size in (4, 8, 16):
+        models = SPIKING.models.changed({"spiking.pool_size": size})
+        (values,), _ = start_values(task, [{}], models, episodes=70, blocks=4)
+        errors = (values - [15, 5]).mean(axis=1)[::-1]
+        print(f"Pools of {size}: values too high by {errors.round(2)}, top first", flush=True)
+        steepest = np.abs(np.diff(errors)).max()
+        yield at_most(f"False gradient a level, with pools of {size}", "spiking", 0.3, steepest)
+
+
+def cells():
+    """Measure the coefficient of variation of a cell's intervals, as the mean over all spikes."""
+    models, drives = SPIKING.models, [5, 25, 60, 200]
+    circuit = Assembly(replace(models, sources=models.sources | {"pallidum": 'GPE = "drive : Hz"'}))
+    circuit.population("units", np.zeros(len(drives)), "pallidum.GPE", drive=drives)
+    circuit.record_spikes("units_cells")
+    ensemble = circuit.ensemble([0], "fused", 1)
+    ensemble.run(100 * brian2.second)
+    recorded = ensemble.recording("units_cells_spikes")[0]
+    spikes = pd.DataFrame({"cell": recorded["i"], "time": np.asarray(recorded["t"])})
+    intervals = spikes.groupby("cell").time.diff().groupby(spikes.cell)
+    variation = intervals.transform("std") / intervals.transform("mean")
+    by_pool = variation.groupby(spikes.cell // models["spiking.pool_size"]).mean()
+    print("CV of intervals, by rate:", dict(zip(drives, by_pool.round(2), strict=True)), flush=True)
+    yield at_least("CV of intervals at 25 Hz", "spiking", 0.5, by_pool[1])
+
+
+def temperature():
+    """Infer the temperature from choices between two frozen values, whose range is 20."""
+    rewards = [Outcome(name="more", state=0, reward=20), Outcome(name="less", state=2, reward=16)]
+    task = Task(world="corridor:3", start=1, option_steps=[1], gamma=1, outcome=rewards)
+    tables, usual = tabulate(task), conditions_of(task)
+    agents = SpiralAgents(tables, range(16), SPIKING.models)
+    agents.train([replace(usual, episodes=50, learning_rate=0.3, temperature=100)] * 16)
+    more, less = agents.values[:, tables.unit[0, tables.start]].mean(axis=0)
+    for asked in (20 * SPIKING.models["spiking.coldest"], 5):
+        frozen = replace(usual, episodes=250, learning_rate=0, temperature=asked)
+        share = np.mean([experience.outcomes for experience in agents.train([frozen] * 16)])
+        inferred = (more - less) / np.log((1 - share) / share)
+        yield near("The temperature of choices", "spiking", asked, inferred, 0.15 * asked)
 
 
 if __name__ == "__main__":
-    checks = pd.DataFrame([*loops(), *planning()])
-    print(checks.to_string(index=False), flush=True)
-    small_pools()
+    parts = {part.__name__: part for part in (cells, pools, temperature, loops, planning)}
+    checks = pd.DataFrame(check for name in sys.argv[1:] or parts for check in parts[name]())
+    print(checks.to_string(index=False))
     sys.exit(int((checks.verdict != "pass").any()))

@@ -65,7 +65,7 @@ class Assembly(Parts):
         equations = self.text(name, *texts) + "\n"
         equations += "".join(f"{source} : Hz\n" for source in inputs)
         if self.models.spiking:
-            to_rate = pool_equations(self, name, pool_share)
+            to_rate = pool_equations(self, name)
         else:
             to_rate = self.text(name, dynamics)
             if np.size(levels) >= self.models["population.many_units"]:

@@ -19,10 +19,10 @@ from striosome.worlds import Floats
 from .cells import add_cells, cell_input
 from .parts import Parts
 
-CALIBRATION_SECONDS = 3200  # for each current, summed over a pool's cells: rates to 0.01 Hz
+CALIBRATION_SECONDS = 3200  # for each current, summed over a pool's cells
 SEARCH_SECONDS = 32  # likewise, while the currents are sought
 WARM_UP = 0.2  # of a run's length, beforehand: the cells forget how they started, and adapt
-COPIES, CURRENTS = 8, 32  # agents, and pools in each
+COPIES, CURRENTS, POOL = 8, 32, 32  # agents, pools in each, and cells in each of those
 MAGNITUDES = 1e-14, 1e5  # of an input, in SI units
 FASTEST = 500  # Hz; no circuit asks for more
 KNEE = 1.0  # Hz; the rates that are measured lie evenly below it, and in equal ratios above
@@ -58,16 +58,17 @@ class Calibration:
     lag: float  # by which the pool then follows its drive
 
 
-_calibrations: dict[tuple[str, int], Calibration] = {}
+_calibrations: dict[str, Calibration] = {}
 
 
-def calibration(models: Models, size: int) -> Calibration:
-    """Return that of a pool of `size` cells. It is measured once, and kept in the cache."""
-    key = models.only("spiking", "population").digest, size
+def calibration(models: Models) -> Calibration:
+    """Return that of these cells, in a pool of any size. It is measured once, and then cached."""
+    any_size = models.changed({"spiking.pool_size": POOL})
+    key = any_size.only("spiking", "population").digest
     if key not in _calibrations:
         identity = repr((key, code_digest(), library_versions()))
         *table, smoothing, lag = np.frombuffer(
-            cached(identity, "calibration", lambda: _measured(models, size).tobytes())
+            cached(identity, "calibration", lambda: _measured(models).tobytes())
         )
         unit = brian2.Equations(f"current : {cell_input(models)[1]}")["current"].dim
         needs = brian2.TimedArray(brian2.Quantity(table, dim=unit), dt=brian2.second)
@@ -75,9 +76,9 @@ def calibration(models: Models, size: int) -> Calibration:
     return _calibrations[key]
 
 
-def _measured(models: Models, size: int) -> Floats:
+def _measured(models: Models) -> Floats:
     """Return the current for each whole rate, and after those the smoothing and the lag."""
-    bench = _Bench(models, size)
+    bench = _Bench(models)
     table = _currents(bench)
     return np.append(table, _smoothing_and_lag(bench, table))
 
@@ -85,15 +86,15 @@ def _measured(models: Models, size: int) -> Floats:
 class _Bench:
     """Pools of cells with an electrode each."""
 
-    def __init__(self, models: Models, size: int) -> None:
-        self.models, self.size = models, size
+    def __init__(self, models: Models) -> None:
+        self.models = models
         parts = Parts(models)
         parts.texts["probe"] = ["spiking.CELL"]  # which is to blame for a wrong unit
         probe = parts.group("probe", CURRENTS, ELECTRODE.format(unit=cell_input(models)[1]))
         probe.run_regularly(INJECTION)
-        add_cells(parts, "cells", "probe", "current", size)
-        members = np.arange(CURRENTS * size)
-        parts.synapses("count", "cells", "probe", members, members // size, on_pre=COUNT)
+        add_cells(parts, "cells", "probe", "current", POOL)
+        members = np.arange(CURRENTS * POOL)
+        parts.synapses("count", "cells", "probe", members, members // POOL, on_pre=COUNT)
         self.ceiling = min(FASTEST, 0.99 / float(parts.dt))  # a cell fires at most once a step
         self.ensemble = parts.ensemble(range(COPIES), "fused", 1)
         self.fresh = {name: self.ensemble[name] for name in self.ensemble.changing_variables}
@@ -109,10 +110,10 @@ class _Bench:
             for count in ("spikes", "in_phase", "ahead"):
                 ensemble[f"probe.{count}"] = 0
             ensemble.run(seconds * brian2.second)
-        return np.asarray(ensemble["probe.spikes"] / self.size / seconds)
+        return np.asarray(ensemble["probe.spikes"] / POOL / seconds)
 
     def search(self, currents: Floats) -> Floats:
-        seconds = max(SEARCH_SECONDS / self.size, 1)
+        seconds = SEARCH_SECONDS / POOL
         return self.rates(currents.reshape(COPIES, CURRENTS), seconds).ravel()
 
     def refusal(self, problem: str) -> InputError:
@@ -132,7 +133,7 @@ def _currents(bench: _Bench) -> Floats:
     currents = _spaced(currents, rates, CURRENTS - 2)
     step = (currents[2] - currents[0]) / 2
     currents = np.append(currents[0] - step * np.array([2, 1]), currents)
-    seconds = max(CALIBRATION_SECONDS / COPIES / bench.size, 5)
+    seconds = CALIBRATION_SECONDS / COPIES / POOL
     rates = bench.rates(currents[None], seconds).mean(axis=0)
 
     first = np.flatnonzero(rates <= rates.min())[-1]
@@ -153,13 +154,13 @@ def _smoothing_and_lag(bench: _Bench, table: Floats) -> tuple[float, float]:
     zero, which biases every value.
     """
     ensemble, (low, high) = bench.ensemble, SWING
-    seconds = max(SWING_SECONDS / bench.size, 1)
+    seconds = SWING_SECONDS / POOL
     frequencies = np.round(FREQUENCIES * seconds) / seconds  # so that a run has whole cycles
     ensemble["probe.frequency"] = frequencies[None]
     ensemble["probe.swing"] = (table[high] - table[low]) / 2
     bench.rates(np.full((1, CURRENTS), (table[high] + table[low]) / 2), seconds)
     counts = (ensemble["probe.in_phase"] + 1j * ensemble["probe.ahead"]).mean(axis=0)
-    gain = 4 * counts / (bench.size * seconds * (high - low))
+    gain = 4 * counts / (POOL * seconds * (high - low))
 
     # The power of the noise that a drive inherits, at each frequency, and what the pool makes of it.
     angular, dt = 2 * np.pi * frequencies, float(bench.models["population.dt"])

@@ -16,6 +16,7 @@ from .assembly import FOREVER, Assembly, single_signals
 from .interventions import apply_lesions
 from .pacing import whole_ticks
 from .planner import wire
+from .pools import top_rate
 from .units import Units
 
 SLOWEST_DECAY = 0.01  # of OFC's error in one τ that is waited for, however near γ is to 1
@@ -32,12 +33,12 @@ def checked_beta(models: Models, settings: Planning, noise: float) -> float:
             f"A spiking ACC carries β up to {largest:g}, not {beta:g}. Use --model rate."
         )
     # A column adds up a value for each slot, and each is lifted by seven times the noise.
-    largest_sum = float(1 / (models["population.dt"] * models["acc.full_rate"]))
+    largest_sum = top_rate(models) / float(models["acc.full_rate"])
     loudest = (largest_sum / settings.horizon - 1) / 7
     if noise > loudest + 1e-9:
         raise InputError(
             f"With {settings.horizon} slots a spiking ACC carries noise up to {max(loudest, 0):.2g}, "
-            "or its cells would have to fire more than once a step. Use --model rate."
+            "or its cells would have to fire faster than they can. Use --model rate."
         )
     return beta
 

@@ -29,21 +29,27 @@ def renamed(text: str, rate: str) -> str:
     if rate == "r":
         return text
     text = re.sub(r"\b(d?)r(_post)?\b", rf"\g<1>{rate}\2", text)
-    return re.sub(r"\b(d?)(drive|current|smoothed)\b", rf"\g<1>{rate}_\2", text)
+    variables = r"drive|pool_drive|current|smoothed|imbalance\w*"
+    return re.sub(rf"\b(d?)({variables})\b", rf"\g<1>{rate}_\2", text)
 
 
-def pool_equations(circuit: Parts, name: str, share: float) -> str:
+def pool_equations(circuit: Parts, name: str) -> str:
     """Return what a population's equations gain in the spiking form, for the rate r."""
-    texts = ["spiking.RATE"]
-    if calibration(circuit.models, pool_size(circuit.models, share)).smoothing:
+    texts = ["spiking.RATE", "spiking.BALANCE"]
+    if calibration(circuit.models).smoothing:
         texts.append("spiking.SMOOTHING")
     return circuit.text(name, *texts) + f"\ncurrent : {cell_input(circuit.models)[1]}\n"
 
 
 def pool_lag(models: Models) -> brian2.Quantity:
     """Return the time by which the cells themselves delay a population."""
-    lag = calibration(models, pool_size(models)).lag if models.spiking else 0
+    lag = calibration(models).lag if models.spiking else 0
     return lag * brian2.second
+
+
+def top_rate(models: Models) -> int:
+    """Return the highest rate of the cells, in Hz."""
+    return len(calibration(models).needs.values) - 1
 
 
 def add_pools(circuit: Parts, name: str, rate: str, share: float) -> None:
@@ -51,13 +57,15 @@ def add_pools(circuit: Parts, name: str, rate: str, share: float) -> None:
     size = pool_size(circuit.models, share)
     cells = f"{name}_cells" if rate == "r" else f"{name}_{rate}_cells"
     group = circuit.parts[name]
-    measured = calibration(circuit.models, size)
-    group.namespace.update(needs=measured.needs, top_rate=len(measured.needs.values) - 1)
+    measured = calibration(circuit.models)
+    group.namespace.update(needs=measured.needs, top_rate=top_rate(circuit.models))
+    group.namespace["smoothing"] = measured.smoothing * brian2.second
     injection = circuit.text(name, "spiking.CURRENT")
     if measured.smoothing:
         injection = re.sub(r"\bdrive\b", "smoothed", injection)
-        group.namespace["smoothing"] = measured.smoothing * brian2.second
     group.run_regularly(renamed(injection, rate), when="groups", order=10)
+    # Between its decay and the tick's spikes a rate is too low, so all must read it beforehand.
+    group.state_updater.order = 12
     add_cells(circuit, cells, name, renamed("current", rate), size)
     members = np.arange(len(group) * size)
     circuit.synapses(

@@ -175,10 +175,6 @@ def wire(
     )
     anatomy = read_anatomy(circuit.models, vocabulary, circuit.namespace)
     add_areas(circuit, anatomy, kinds, joins, CONSTANTS)
-    if circuit.models.spiking:
-        # Between its decay and the tick's spikes a rate is too low, so synapses must learn first.
-        for name in anatomy:
-            circuit.parts[name].state_updater.order = 1
 
     add_payments(circuit, tables)
     add_tastes(circuit, met, follows=bool(subjects))

@@ -17,7 +17,7 @@ from .assembly import Assembly
 from .discounts import Discounting, discountings, gain_sites
 from .pools import POOL_SIZES
 
-USUAL_POOL = 32  # at which `spiking.coldest` was measured
+USUAL_POOL = 8  # at which `spiking.coldest` was measured
 MOST_SUMS = 4096  # of one option's payments that are searched for the largest gain of utility
 
 

@@ -15,7 +15,7 @@ from .spiral_protocol import hertz_per_reward, recorded
 TITLE = "Spiking loops"
 CLAIM = "With spikes, the drug still gains its bias at each level, and without the bias it gains nothing."
 NOTE = (
-    "In small pools a bias builds up down the spiral and looks like the drug's, so the control at "
+    "A bias from noise would build up down the spiral and look like the drug's, so the control at "
     "D = 0 stands beside it. Spiking values are the corticostriatal weights, averaged over time. "
     "For brevity α is 0.3, at γ = 1. "
     "The cue has a response only while it is being learned, since a trial has no baseline before it."

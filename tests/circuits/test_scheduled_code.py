@@ -59,10 +59,10 @@ ALLOWED = {
     # OFC's Hebbian rule, on the spike of a unit that is left.
     "ofc": r"ofc\.(exits|was_active|walked_in|eligibility)",
     "ofc_to_ofc": r"ofc_to_ofc\.w",
-    # Spikes: a cell's reset, the trace that it leaves, and the current that a drive stands for.
+    # Spikes: a cell's reset, the trace and the inhibition that it leaves, and the current for a drive.
     r"\w+_cells": r"\w+_cells\.v",
-    r"\w+_cells_to_\w+": r"\w+\.[rqzm]",
-    r"\w+": r"\w+\.([qzm]_)?current",
+    r"\w+_cells_to_\w+": r"\w+\.([rqzm]|([qzm]_)?imbalance)",
+    r"\w+": r"\w+\.([qzm]_)?(pool_drive|current)",
 }
 
 

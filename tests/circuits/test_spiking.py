@@ -18,6 +18,7 @@ from striosome.tabular import fixed_point, successor
 from striosome.tasks import Intervention, conditions_of, tabulate
 
 MODELS = Models.load().as_spiking()
+POOL = MODELS["spiking.pool_size"]
 SPIKING = Backend(MODELS)
 
 
@@ -70,12 +71,46 @@ def test_a_pool_fires_at_its_drive(lines):
     ensemble = circuit.ensemble([0], "fused", 1)
     ensemble.run(20 * b.second)
     rates = (
-        np.bincount(ensemble.recording("units_cells_spikes")[0]["i"] // 32, minlength=5) / 32 / 20
+        np.bincount(ensemble.recording("units_cells_spikes")[0]["i"] // POOL, minlength=5)
+        / POOL
+        / 20
     )
-    # Noise gives a count over 20 s an SD of 0.02 Hz, and the table of currents has 0.01 Hz.
+    # A spike a cell may be outstanding, which is 0.05 Hz. A silent pool has 0.02 Hz.
     np.testing.assert_allclose(rates[:-1], drives[:-1], atol=0.1, rtol=1e-3)
     # A reset that drops the overshoot leaves whole steps between spikes: 250 or 333 Hz.
     assert rates[-1] == pytest.approx(300, abs=42 if lines == IZHIKEVICH else 0.4)
+
+
+def spike_times(models, drive, seconds=20):
+    """Return the spikes of each cell of one pool, in seconds."""
+    circuit = driven(models, [drive])
+    circuit.record_spikes("units_cells")
+    ensemble = circuit.ensemble([0], "fused", 1)
+    ensemble.run(seconds * b.second)
+    spikes = ensemble.recording("units_cells_spikes")[0]
+    return [np.asarray(spikes["t"])[spikes["i"] == cell] for cell in range(POOL)]
+
+
+def test_cells_fire_irregularly_while_their_pool_keeps_count():
+    def variation_and_fano(models):
+        cells = spike_times(models, 25)
+        variation = np.mean([np.diff(times).std() / np.diff(times).mean() for times in cells])
+        counts = np.histogram(np.concatenate(cells), np.arange(0, 20.1, 0.2))[0]
+        return variation, counts.var() / counts.mean()
+
+    # Both are 1 for Poisson cells. With 4,000 intervals, the first has a standard error of 0.02.
+    variation, fano = variation_and_fano(MODELS)
+    assert 0.7 < variation < 1.1
+    assert fano < 0.1
+    assert variation_and_fano(MODELS.changed({"spiking.tau_balance": "1000*second"}))[1] > 0.4
+
+
+def test_no_cell_fires_within_its_refractory_period():
+    def shortest_interval(models):
+        return min(np.diff(times).min() for times in spike_times(models, 450, seconds=1))
+
+    assert shortest_interval(MODELS) == pytest.approx(0.002)
+    assert shortest_interval(with_cells("REFRACTORY = False")) == pytest.approx(0.001)
 
 
 @pytest.mark.parametrize(
@@ -96,9 +131,9 @@ def test_cells_that_cannot_carry_a_rate_are_refused(old, new, message):
 
 
 def test_only_cells_that_amplify_noise_have_their_drive_smoothed():
-    assert {calibration(MODELS, size).smoothing for size in (4, 32)} == {0}
+    assert calibration(MODELS).smoothing == 0
     # Adaptation decays in 1 / a = 50 ms, and a filter of about that length undoes it.
-    assert calibration(with_cells(IZHIKEVICH), 32).smoothing == pytest.approx(0.05, rel=0.3)
+    assert calibration(with_cells(IZHIKEVICH)).smoothing == pytest.approx(0.05, rel=0.3)
 
 
 TASK = Task(
@@ -138,7 +173,7 @@ def test_spiking_loops_learn_the_closed_form_unless_the_spiral_is_cut():
         agents.train([replace(c, episodes=8) for c in conditions])
         seen.append(agents.values[:, tables.unit[:, tables.start]])
     means = np.mean(seen, axis=0)
-    # One value has an SD of 0.35; a dozen samples of it, of 0.1.
+    # One value has an SD of 0.4; a dozen samples of it, of 0.12.
     for first in (0, 3):
         closed = fixed_point(tables, conditions[first])[tables.unit[:, tables.start]]
         np.testing.assert_allclose(means[first : first + 3].mean(axis=0), closed, atol=0.5)
@@ -211,10 +246,26 @@ def test_spiking_loops_learn_at_the_rate_that_is_asked_for():
     assert learned == pytest.approx(15 * (1 - 0.98**5), rel=0.03)
 
 
+def test_spiking_loops_choose_at_the_coldest_temperature_whatever_they_chose_last():
+    more, less = Outcome(name="more", state=0, reward=20), Outcome(name="less", state=2, reward=17)
+    task = Task(world="corridor:3", start=1, option_steps=[1], gamma=1, outcome=[more, less])
+    tables, usual = tabulate(task), conditions_of(task)
+    agents = SpiralAgents(tables, range(8), MODELS)
+    agents.train([replace(usual, episodes=25, learning_rate=0.4, temperature=100)] * 8)
+    values = agents.values[:, tables.unit[0, tables.start]]
+    coldest = 20 * MODELS["spiking.coldest"]
+    frozen = replace(usual, episodes=75, learning_rate=0, temperature=coldest)
+    chosen = np.array([experience.outcomes for experience in agents.train([frozen] * 8)])
+    # The standard errors of 600 choices are 0.017, and 0.04 for their correlation.
+    softmax = 1 / (1 + np.exp((values[:, 0] - values[:, 1]) / coldest))
+    assert chosen.mean() == pytest.approx(softmax.mean(), abs=0.06)
+    assert np.corrcoef(chosen[:, 1:].ravel(), chosen[:, :-1].ravel())[0, 1] < 0.15
+
+
 def test_a_kept_calibration_is_the_measured_one_and_serves_no_other_cell(monkeypatch):
-    measured = calibration(MODELS, 32)
+    measured = calibration(MODELS)
     monkeypatch.setattr("striosome.circuits.calibration._calibrations", {})
     monkeypatch.setattr("striosome.circuits.calibration._Bench", None)
-    np.testing.assert_array_equal(calibration(MODELS, 32).needs.values, measured.needs.values)
+    np.testing.assert_array_equal(calibration(MODELS).needs.values, measured.needs.values)
     with pytest.raises(TypeError, match="not callable"):
-        calibration(MODELS.changed({"spiking.sigma": 2 * MODELS["spiking.sigma"]}), 32)
+        calibration(MODELS.changed({"spiking.sigma": 2 * MODELS["spiking.sigma"]}))
