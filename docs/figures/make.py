@@ -62,7 +62,6 @@ if __name__ == "__main__":
     results, models, known = striosome.reproduce("circuit"), Models.load(), rooms_map()
     save("spiral", results.plot("circuit"), dpi=150)
     save("overview", overview(), dpi=130)
-    save("drug-seeking", results.plot("fig4"))
     life = striosome.reproduce(["maze"]).sections["maze"]
     (HERE / "one-animal.gif").write_bytes(life.files["figure.gif"])
     run = striosome.learn("pavlovian", models="physiological", record="photometry")
