@@ -109,6 +109,7 @@ def read_decisions(
     )
     two_steps = "option" not in table and all(name in table for name in TWO_STEP)
     table = _in_two_steps(table) if two_steps else _in_our_layout(table)
+    rows_given, table = len(table.lines), _without_unnumbered_misses(table)
     subject = _subjects(table)
     names = [name for name in USUAL_CONTRASTS if name in table] if contrasts is None else contrasts
     labels = {plain(name): Coded.of(table.labels(name)) for name in names}
@@ -155,7 +156,7 @@ def read_decisions(
         forced=_forced(table)[rows],
         reward=reward[rows],
         forgone=_amounts(table, "forgone")[rows],
-        missed=int(missed.sum()),
+        missed=rows_given - len(rows),
     )
 
 
@@ -202,6 +203,17 @@ def _in_two_steps(table: Table) -> Table:
 
 def _numbered(table: Table) -> dict[str, list[str]]:
     return table.columns | {"trial": [str(row + 1) for row in range(len(table.lines))]}
+
+
+def _without_unnumbered_misses(table: Table) -> Table:
+    """Some programs write no number for a trial that was missed."""
+    for name in [name for name in TRIAL if name in table][:1]:
+        blanks = {cell for cell in {*table.column(name), *table.column("option")} if is_blank(cell)}
+        pairs = enumerate(zip(table.column(name), table.column("option"), strict=True))
+        kept = [row for row, pair in pairs if not blanks.issuperset(pair)] if blanks else []
+        if 0 < len(kept) < len(table.lines):
+            return table.with_rows(kept)
+    return table
 
 
 def _subjects(table: Table) -> Coded:

@@ -17,11 +17,11 @@ from striosome.worlds import Bools, Floats, Ints
 from .posteriors import Gaussian
 
 # All as shares of the SD of the prior on a parameter's mean.
-USUAL_SPREAD = 0.6  # between subjects
+USUAL_SPREAD = 0.45  # between subjects
 USUAL_EFFECT = 0.35  # of a group or a condition, so that two differ by about 0.5
 NO_SPREAD = 1e-3
-SPREAD_DOUBT = 0.6  # the SD of the prior on a spread's logarithm
-SPREAD_BOUNDS = (-5, 1.5)  # of that logarithm, relative to the usual spread
+SPREAD_DOUBT = 0.45  # the SD of the prior on a spread's logarithm
+SPREAD_BOUNDS = (-5, 1.4)  # of that logarithm, relative to the usual spread
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ MOST_ITERATIONS = 25
 FLAT_ENOUGH = 0.3  # a gradient at which the search for a mode ends, in nats for one prior SD
 TRIAL_DRAWS = 16
 EVEN_ENOUGH = 0.85  # their effective share, above which short chains would only add noise
+AVERAGED = 3  # about so many summaries are averaged, which lowers their noise
 ACCEPTANCE = 0.35  # the share of proposals that the step's size aims at
 
 
@@ -114,6 +115,9 @@ class Likelihood:
             own += slopes @ slopes.T
         pairs = len(points) * (len(points) - 1)
         information = (total @ total.T - own) / pairs if pairs else own
+        # What is left over is the variance of the slope among the points. With no curvature to
+        # match it, a noisy slope would pass for a difference between subjects.
+        information = information + (own / len(points) - information) / (len(points) * AVERAGED)
         return Gaussian(information, np.mean(gradients, axis=0) + information @ points.mean(axis=0))
 
 

@@ -42,7 +42,7 @@ def test_trials_of_one_row_can_come_in_any_order(order):
 
 def test_a_missed_choice_is_left_out_and_still_shows_where_the_one_before_led():
     trials = study(
-        HEADER + two_step([1]) + "a,2,first,x,\na,2,B,,\na,3,,NA,0\n" + two_step([4])
+        HEADER + two_step([1]) + "a,2,first,x,\na,2,B,,\na,3,,NA,0\na,,B,,\n" + two_step([4])
     ).trials
     second = trials.state[1]
     assert trials.following.tolist() == [second, -1, second, second, -1]
