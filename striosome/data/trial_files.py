@@ -113,6 +113,7 @@ def read_decisions(
     subject = _subjects(table)
     names = [name for name in USUAL_CONTRASTS if name in table] if contrasts is None else contrasts
     labels = {plain(name): Coded.of(table.labels(name)) for name in names}
+    _check_stray_labels(table, subject, labels)
     session = _sessions(table)
     trial = _trial_numbers(table)
 
@@ -226,6 +227,16 @@ def _subjects(table: Table) -> Coded:
             f"--columns subject={likely[0]}. If all rows are one subject's, add a column subject."
         )
     return Coded(np.zeros(len(table.lines), np.int64), ["1"])
+
+
+def _check_stray_labels(table: Table, subject: Coded, labels: Mapping[str, Coded]) -> None:
+    """A misspelt group would take one row away from its subject."""
+    among_others = np.bincount(subject.codes)[subject.codes] > 1
+    for name, label in labels.items():
+        alone = np.bincount(label.codes)[label.codes] == 1
+        for row in np.flatnonzero(alone & among_others)[:1]:
+            stray = label.names[label.codes[row]]
+            raise table.error(row, f"no other row has the {name} '{stray}'. Mend or delete it.")
 
 
 def _sessions(table: Table) -> Coded:

@@ -106,3 +106,8 @@ def test_hbayesdms_two_step_layout():
     assert found.trials.reward.tolist() == [0, 1, 0, 0]
     with pytest.raises(InputError, match="row 3: level2_choice must be from 1 to 4"):
         study(header + "1,1,4,1\n1,2,0,0\n")
+
+
+def test_a_misspelt_group_is_refused():
+    with pytest.raises(InputError, match="row 3: no other row has the group 'contrl'"):
+        study("group,option,reward\ncontrol,x,1\ncontrl,y,0\ncontrol,y,1\n")
