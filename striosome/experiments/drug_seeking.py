@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from striosome import load_task
-from striosome.figures.style import grouped_bars, panels
+from striosome.figures.style import SHARE, grouped_bars, panels
 from striosome.figures.worlds import draw_task
 
 from .checks import Check, Control, Setup, Tables, at_least
@@ -101,7 +101,9 @@ def draw_sweep(tables: Tables, task: str) -> Figure:
     draw_task(axes["t"], load_task(task))
     agents, values = tables["agents"], tables["values"]
     for gamma, share, pair in zip(GAMMAS, "abc", ("de", "fg", "hi"), strict=True):
-        grouped_bars(axes[share], agents[agents.gamma == gamma], "control", "drug_share")
+        grouped_bars(
+            axes[share], agents[agents.gamma == gamma], "control", "drug_share", bounds=SHARE
+        )
         for condition, rows in tables["controls"].groupby("condition", sort=False):
             axes[share].plot(
                 mean_shares(rows, "tabular").loc[gamma].to_numpy(),

@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from striosome import load_task
-from striosome.figures.style import grouped_bars, panels
+from striosome.figures.style import SHARE, grouped_bars, panels
 from striosome.figures.worlds import draw_task
 
 from .checks import Control, Finding, Setup, Tables, at_least, at_most
@@ -54,7 +54,7 @@ def draw(tables: Tables) -> Figure:
     draw_task(axes["t"], load_task("go-no-go"))
     shares = tables["shares"]
     for name, (panel, published) in zip("ab", PUBLISHED.items(), strict=True):
-        grouped_bars(axes[name], shares[shares.panel == panel], "x", "drug_share")
+        grouped_bars(axes[name], shares[shares.panel == panel], "x", "drug_share", bounds=SHARE)
         draw_published(axes[name], list(published.values()), seeds=4)
         axes[name].set(title=panel, ylim=(0, 1.05), xlabel="level in control")
     axes["a"].set_ylabel("share of go after punishment")

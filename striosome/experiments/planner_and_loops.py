@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from striosome import Phase, Task, load_task
-from striosome.figures.style import grouped_bars, panels
+from striosome.figures.style import SHARE, UNBOUNDED, grouped_bars, panels
 from striosome.worlds import Floats
 
 from .checks import Control, Finding, Setup, Tables, at_least, at_most
@@ -164,7 +164,8 @@ def draw(tables: Tables) -> Figure:
         ),
     }
     for name, (scores, title, unit) in shown.items():
-        grouped_bars(axes[name], scores, "controller", "value")
+        bounds = SHARE if name == "a" else UNBOUNDED
+        grouped_bars(axes[name], scores, "controller", "value", bounds=bounds)
         axes[name].axhline(0, color="black", linewidth=0.6)
         axes[name].set(title=title, xlabel="in control: the planner, or a level", ylabel=unit)
     axes["a"].set_ylim(0, 1)

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from striosome import Phase, Task, load_task
-from striosome.figures.style import grouped_bars, panels
+from striosome.figures.style import SHARE, grouped_bars, panels
 from striosome.figures.worlds import draw_task
 
 from .checks import Check, Control, Finding, Setup, Tables, at_least, near
@@ -99,7 +99,7 @@ def draw(tables: Tables) -> Figure:
     draw_task(axes["t"], load_task("two-choice-2023"))
     shares: pd.DataFrame = tables["shares"]
     for name, (panel, published) in zip("abc", PUBLISHED.items(), strict=True):
-        grouped_bars(axes[name], shares[shares.panel == panel], "x", "drug_share")
+        grouped_bars(axes[name], shares[shares.panel == panel], "x", "drug_share", bounds=SHARE)
         draw_published(axes[name], list(published.values()), PUBLISHED_SEEDS)
         axes[name].set(
             title=panel, ylim=(0, 1), xlabel="selectivity" if name == "c" else "level in control"

@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from striosome import Task, load_task
-from striosome.figures.style import MODEL_COLOURS, band, grouped_bars, panels
+from striosome.figures.style import MODEL_COLOURS, SHARE, band, grouped_bars, panels
 
 from .checks import Check, Control, Finding, Setup, Tables, disputed
 from .lab_protocol import Cohorts, above_chance, agreement_checks, estimate, run_cohorts
@@ -154,7 +154,7 @@ def draw(tables: Tables) -> Figure:
         [("a", "b"), ("c", "d")], MEASURES.items(), strict=True
     ):
         for model, rows in curves[curves.measure == measure].groupby("model", sort=False):
-            band(axes[course], rows, "episode", "value", color=MODEL_COLOURS[model])
+            band(axes[course], rows, "episode", "value", SHARE, color=MODEL_COLOURS[model])
         for phase in ["acquisition", *TRIGGERS]:
             first, last = spans["min"][phase], spans["max"][phase]
             axes[course].axvspan(first - BLOCK / 2, last + BLOCK / 2, color="#eeeeee", zorder=0)

@@ -5,7 +5,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from striosome import load_task
-from striosome.figures.style import MODEL_NAMES, band, grouped_bars, panels
+from striosome.figures.style import MODEL_NAMES, SHARE, band, grouped_bars, panels
 
 from .checks import Check, Control, Finding, Setup, Tables, at_least
 from .lab_protocol import Cohorts, Estimate, above_chance, agreement_checks, estimate, run_cohorts
@@ -127,7 +127,7 @@ def draw(tables: Tables) -> Figure:
     model = curves.model.iloc[-1]
     for habit, rows in curves[curves.model == model].groupby("habit"):
         colour = colormaps["plasma"](0.85 * habit)
-        band(axes["a"], rows, "episode", "value", color=colour, label=f"{habit:g}")
+        band(axes["a"], rows, "episode", "value", SHARE, color=colour, label=f"{habit:g}")
     first_shock = 1 + sum(phase.episodes or 0 for phase in load_task("punishment").phase[:-1])
     axes["a"].axvline(first_shock, color="black", linewidth=0.6, linestyle=":")
     axes["a"].text(first_shock, 1.03, " shocks begin", fontsize=7)
@@ -146,7 +146,7 @@ def draw(tables: Tables) -> Figure:
     )
 
     punished = tables["shares"].query("phase == 'punishment'")
-    grouped_bars(axes["b"], punished, "habit", "value")
+    grouped_bars(axes["b"], punished, "habit", "value", bounds=SHARE)
     unbiased = tables["unbiased"].groupby("habit").value.mean()
     axes["b"].plot(unbiased.to_numpy(), "D", color="black", label="reference with D = 0")
     axes["b"].set(

@@ -113,7 +113,7 @@ class SweepStyle:
                 )
         axes.autoscale_view()
 
-    def legend(self, figure: Figure) -> None:
+    def legend(self, figure: Figure, title: str | None = None) -> None:
         shown = spread_out(len(self.values), MOST_LABELS)
         handles = [
             Line2D(
@@ -141,7 +141,14 @@ class SweepStyle:
             ]
         longest = max(len(str(handle.get_label())) for handle in handles)
         columns = int(np.clip(130 // (longest + 12), 1, 6))
-        figure.legend(handles=handles, loc="outside lower center", ncols=columns, handlelength=3)
+        figure.legend(
+            handles=handles,
+            loc="outside lower center",
+            ncols=columns,
+            handlelength=3,
+            title=title,
+            title_fontsize=7,
+        )
 
 
 def side_by_side(

@@ -1,5 +1,7 @@
 """The figures of `learn`. Conditions are never averaged together, and neither are phases."""
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -9,8 +11,19 @@ from striosome.tasks import Task
 from striosome.worlds import Ints
 
 from .conditions import SweepStyle, side_by_side
+from .phases import over_episodes, with_phases
 from .planning import draw_clusters
-from .style import SHARE, band, grouped_bars, panels, styled
+from .style import (
+    COLOURS,
+    LEVEL_AXIS,
+    OVER_SEEDS,
+    SHARE,
+    band,
+    caption,
+    grouped_bars,
+    panels,
+    styled,
+)
 from .worlds import draw_task
 
 SHARE_TICKS = (0, 0.25, 0.5, 0.75, 1)
@@ -30,7 +43,7 @@ def draw_learning(
         (1.2 if flat else 2.8) + (4.9 if swept else 2.3),
         height_ratios=[0.5 if flat else 1.3, 1, 1][: 3 if swept else 2],
     )
-    draw_task(axes["t"], task)
+    draw_task(axes["t"], task, coloured=not swept)  # in a sweep, colours stand for conditions
     clustered = [] if labels is None else [level for level in labels[1:] if level.any()]
     if clustered:
         draw_clusters(axes["t"], task.world, clustered[-1])
@@ -41,37 +54,26 @@ def draw_learning(
 
     values = tables["values"]
     at_start = values[values.agent.isin(sound.agent) & (values.state == task.start)]
+    curves = with_phases(tables["curves"], tables["phases"])
+    curves = over_episodes(
+        axes["c"], tables["phases"], curves, "episode", "Outcomes while learning"
+    )
     if swept:
         main = max(swept, key=lambda name: sound[name].nunique())
         style = SweepStyle.of(sound, main, [name for name in swept if name != main])
-        _draw_sweep(axes, task, style, tables | {"values": at_start})
-        style.legend(figure)
+        _draw_sweep(axes, task, style, tables | {"values": at_start, "curves": curves})
+        style.legend(figure, title=OVER_SEEDS)
     else:
         by_level = at_start.sort_values("level", ascending=False, kind="stable")
         grouped_bars(axes["v"], by_level, "level", "value", "option")
-        for outcome in task.outcome:
-            band(
-                axes["c"],
-                tables["curves"],
-                "episode",
-                f"share_{outcome.name}",
-                SHARE,
-                label=f" {outcome.name}",
-            )
-        axes["c"].set(ylabel="share", ylim=(0, 1))
+        for outcome, colour in zip(task.outcome, cycle(COLOURS)):
+            band(axes["c"], curves, "x", f"share_{outcome.name}", SHARE, color=colour)
+        axes["c"].set(ylabel="share of episodes", ylim=(-0.03, 1.03))
         options, _ = axes["v"].get_legend_handles_labels()  # the outcomes, and no-go
         axes["c"].legend(handles=options, loc="upper left", bbox_to_anchor=(1, 1))
-        figure.supxlabel("Bars and bands: 95% intervals over seeds", fontsize=7, color="#555555")
-    axes["v"].set(title="Final values of the start state", xlabel="level", ylabel="value")
-    axes["c"].set(title="Outcomes while learning", xlabel="episode")
-    _mark_phases(axes["c"], tables["phases"])
+        caption(figure, OVER_SEEDS)
+    axes["v"].set(title="Final values of the start state", xlabel=LEVEL_AXIS, ylabel="value")
     return figure
-
-
-def _mark_phases(axes: Axes, phases: pd.DataFrame) -> None:
-    ends = phases.groupby("agent").episodes.cumsum()
-    for end in ends[phases.agent.duplicated(keep="last")].unique():
-        axes.axvline(end, color="#777777", linewidth=0.6, linestyle=":")
 
 
 def _draw_sweep(
@@ -91,7 +93,7 @@ def _draw_sweep(
     axes["v"].set_ymargin(0.18)
     style.draw(axes["v"], values, "value", line_for_each=["hue", "option"])
 
-    curves = curves.assign(x=curves.episode, share=curves[columns].sum(axis=1))
+    curves = curves.assign(share=curves[columns].sum(axis=1))
     style.draw(axes["c"], curves, "share", line_for_each=["hue"], points=False)
     axes["c"].set(ylabel=share_label, ylim=(-0.03, 1.03))
 

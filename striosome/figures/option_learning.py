@@ -18,12 +18,16 @@ from striosome.tasks import Task
 
 from .conditions import DASHES, GREY, MOST_LABELS, MOST_TICKS, SweepStyle, side_by_side, spread_out
 from .options import clipped, draw_options, options_height
+from .phases import over_episodes
 from .style import (
     COLOURS,
+    LEVEL_AXIS,
     NOT_NEGATIVE,
+    OVER_SEEDS,
     SHARE,
     Bounds,
     band,
+    caption,
     error_bars,
     grouped_bars,
     intervals,
@@ -32,8 +36,6 @@ from .style import (
 )
 
 ROW = 2.1  # inches
-LETTER = 0.007  # of a phase's name, as a share of the figure's width
-NAME_HEIGHT = 8  # points
 MOST_PANELS = 4  # one for each option, in a sweep
 MOST_STATES = 8  # whose choices are drawn apart
 SHARE_LIMITS = (-0.03, 1.03)
@@ -94,9 +96,9 @@ def draw_option_learning(
 
     figure = _measures_figure(run) if task.figure in MEASURES else _choices_figure(run)
     if swept:
-        style.legend(figure)
+        style.legend(figure, title=OVER_SEEDS)
     else:
-        figure.supxlabel("Bars and bands: 95% intervals over seeds", fontsize=7, color="#555555")
+        caption(figure, OVER_SEEDS)
     return figure
 
 
@@ -138,7 +140,7 @@ def _choices_figure(run: Run) -> Figure:
         figure, axes = _panels(task, phases, [*filter(None, rows), "m", *last_rows])
         for name, option in zip(names, options, strict=True):
             title = f"Choices of {clipped(option, 30)}"
-            placed = _over_episodes(axes[name], run, curves, "episode", title)
+            placed = over_episodes(axes[name], run.tables["phases"], curves, "episode", title)
             _draw_curves(axes[name], run, placed, f"choices_{option}", bounds)
             _label_choices(axes[name], run)
         _draw_mean_choices(axes["m"], run, options, bounds)
@@ -175,7 +177,7 @@ def _draw_choices_by_state(axes: Axes, run: Run, choices: pd.DataFrame) -> None:
 
 def _draw_bands(axes: Axes, run: Run, columns: dict[str, str], title: str, bounds: Bounds) -> None:
     """Draw a line over the episodes for each of the curves' `columns`, with its label."""
-    curves = _over_episodes(axes, run, run.tables["curves"], "episode", title)
+    curves = over_episodes(axes, run.tables["phases"], run.tables["curves"], "episode", title)
     for colour, (column, name) in zip(COLOURS, columns.items(), strict=False):
         for number, (_, phase) in enumerate(curves.groupby("phase", sort=False)):
             label = None if number else f" {clipped(name, 20)}"
@@ -225,51 +227,6 @@ def _label_choices(axes: Axes, run: Run) -> None:
         axes.set(ylabel="share of choices", ylim=SHARE_LIMITS)
     else:
         axes.set(ylabel="choices in an episode", ylim=(0, None))
-
-
-def _over_episodes(
-    axes: Axes, run: Run, table: pd.DataFrame, episode: str, title: str
-) -> pd.DataFrame:
-    """Mark and name the phases, and return `table` with each `episode` as an `x`.
-
-    Where agents' phases differ in length, each phase starts at the same x for all of them.
-    """
-    phases = run.tables["phases"]
-    longest = phases.groupby("phase", sort=False).episodes.max()
-    starts = longest.cumsum() - longest
-    earlier = phases.groupby("agent").episodes.cumsum() - phases.episodes
-    shifts = phases[["agent", "phase"]].assign(shift=phases.phase.map(starts) - earlier)
-    placed = table.merge(shifts)
-    aligned = ", with the phases aligned" if shifts["shift"].any() else ""
-    axes.set(xlabel=f"episode{aligned}", xlim=(0, longest.sum()))
-    for start in starts[1:]:
-        axes.axvline(start, color=GREY, linewidth=0.6, linestyle=":")
-    lines = _name_phases(axes, (starts + longest / 2) / longest.sum()) if run.phased else 0
-    axes.set_title(title, pad=6 + NAME_HEIGHT * lines)
-    return placed.assign(x=placed[episode] + placed["shift"])
-
-
-def _name_phases(axes: Axes, middles: pd.Series[float]) -> int:
-    """Write each name above its middle, on the lowest line that has room. Return the lines used."""
-    free_from = [0.0, 0.0, 0.0]
-    for name, middle in middles.items():
-        text = clipped(str(name), 18)
-        width = LETTER * (len(text) + 2) / axes.get_position().width
-        left = float(np.clip(middle - width / 2, 0, 1 - width))
-        line = next((line for line, free in enumerate(free_from) if free <= left), None)
-        if line is not None:
-            free_from[line] = left + width
-            axes.annotate(
-                text,
-                (left + width / 2, 1),
-                (0, 2 + NAME_HEIGHT * line),
-                xycoords="axes fraction",
-                textcoords="offset points",
-                ha="center",
-                fontsize=6.5,
-                color="#555555",
-            ).set_in_layout(False)
-    return int(np.count_nonzero(free_from))
 
 
 def _draw_curves(axes: Axes, run: Run, table: pd.DataFrame, y: str, bounds: Bounds) -> None:
@@ -337,7 +294,7 @@ def _draw_start_values(axes: Axes, run: Run) -> None:
         grouped_bars(axes, by_level, "level", "value", "name")
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
     some = f", for {len(COLOURS)} of {names.nunique()}" if names.nunique() > len(COLOURS) else ""
-    axes.set(title=f"Final values at the start{some}", xlabel="level", ylabel="value")
+    axes.set(title=f"Final values at the start{some}", xlabel=LEVEL_AXIS, ylabel="value")
 
 
 def _measures_figure(run: Run) -> Figure:
@@ -381,7 +338,13 @@ def _draw_course(axes: Axes, run: Run) -> None:
         if len(curve):
             _draw_swaps(axes, run, curve)
         return
-    _draw_curves(axes, run, _over_episodes(axes, run, curve, "x", title), "value", BOUNDS[kind])
+    _draw_curves(
+        axes,
+        run,
+        over_episodes(axes, run.tables["phases"], curve, "x", title),
+        "value",
+        BOUNDS[kind],
+    )
     axes.set_ylim(0, None)
 
 

@@ -16,16 +16,16 @@ from striosome.worlds import Floats, Hierarchy, Ints, World, between
 
 from .conditions import DASHES, MARKERS
 from .style import COLOURS, panels, powers_of_ten, styled
-from .worlds import draw_world, positions
+from .worlds import draw_world, name_states, positions
 
 PASTELS = [
     "#8ecae6", "#ffb77d", "#9fd8b4", "#e3a8cf", "#f3e37c", "#b3a6e0",
     "#d6b89c", "#6fa8dc", "#f28b82", "#c5d86d", "#7fcdcd", "#d9d9d9",
 ]  # fmt: skip
-PLANNER_COLOURS = {"flat": COLOURS[1], "hierarchical": COLOURS[0]}
+# Neither is the colour of a cluster, over which routes are drawn, or of a model.
+PLANNER_COLOURS = {"flat": "#AA3377", "hierarchical": "#222222"}
 MOST_FRAMES = 120
 MOST_SUBJECTS = 9
-NAMED_UP_TO = 30  # states
 
 
 def draw_clusters(axes: Axes, world: World, labels: Ints) -> Floats:
@@ -108,12 +108,9 @@ def draw_hierarchies(hierarchies: dict[str, Hierarchy]) -> Figure:
         )
     for n, (title, world, labels) in enumerate(shown, 1):
         axes = figure.add_subplot(rows, columns, n)
-        places = draw_clusters(axes, world, labels)
+        draw_clusters(axes, world, labels)
         axes.set_title(f"{title}: {labels.max() + 1} clusters")
-        for name, place in (
-            zip(world.states, places, strict=True) if len(world) <= NAMED_UP_TO else ()
-        ):
-            axes.annotate(name, tuple(place), (4, 4), textcoords="offset points", fontsize=6)
+        name_states(axes, world)
     return figure
 
 
@@ -124,6 +121,7 @@ def draw_plans(
     figure, axes = panels("ab", 3.7)
     world = hierarchy.world
     places = draw_clusters(axes["a"], world, hierarchy.labels[min(1, hierarchy.levels - 1)])
+    name_states(axes["a"], world)
     longest = trips.loc[trips.shortest.idxmax()]
     mark_ends(axes["a"], places, world.index(longest.start), world.index(longest.goal))
     cells = trips.groupby([*swept, "planner"], sort=True)
@@ -158,6 +156,7 @@ def draw_plans(
             f"{n} {trips[n].iloc[0]}" for n in differing
         )
     axes["a"].set_title(title)
+    axes["b"].set_title("Arrivals, with Wilson's 95% intervals")
     figure.legend(loc="outside lower center", ncols=2 if len(swept) > 1 else 3, handlelength=4)
     return figure
 

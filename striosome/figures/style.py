@@ -22,6 +22,8 @@ Bounds = tuple[float, float]
 UNBOUNDED: Bounds = (-np.inf, np.inf)
 NOT_NEGATIVE: Bounds = (0, np.inf)
 SHARE: Bounds = (0, 1)
+OVER_SEEDS = "Error bars and bands: 95% intervals over seeds"
+LEVEL_AXIS = "level, from ventral to dorsal"
 STYLE: dict[Any, Any] = {
     "font.size": 8,
     "axes.titlesize": 8.5,
@@ -73,6 +75,10 @@ def panels(mosaic: str, height: float, **options: Any) -> tuple[Figure, dict[str
     return figure, figure.subplot_mosaic(mosaic, **options)
 
 
+def caption(figure: Figure, text: str) -> None:
+    figure.supxlabel(text, fontsize=7, color="#555555")
+
+
 @styled
 def images(figure: Figure) -> dict[str, bytes]:
     files = {}
@@ -110,12 +116,18 @@ def error_bars(stats: pd.DataFrame) -> list[pd.Series[float]]:
 
 
 def grouped_bars(
-    axes: Axes, table: pd.DataFrame, x: str, y: str, hue: str = "model", labels: bool = True
+    axes: Axes,
+    table: pd.DataFrame,
+    x: str,
+    y: str,
+    hue: str = "model",
+    labels: bool = True,
+    bounds: Bounds = UNBOUNDED,
 ) -> None:
     """Draw the mean of `y` with its interval, at each `x` for each `hue`, in their order."""
     places = list(dict.fromkeys(table[x]))
     kinds = list(dict.fromkeys(table[hue]))
-    stats = intervals(table, [hue, x], y)
+    stats = intervals(table, [hue, x], y, bounds)
     width = 0.8 / len(kinds)
     for number, kind in enumerate(kinds):
         bars = stats.loc[kind].reindex(places)

@@ -7,15 +7,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
 from numpy.typing import ArrayLike
 
 from striosome.tasks import Task
 from striosome.worlds import Floats, World
 
-from .options import draw_options, options_height
+from .options import clipped, draw_options, options_height
 from .style import COLOURS, panels, styled
 
 SPRING_LAYOUT_UP_TO = 400  # states
+NAMED_UP_TO = 40  # states
 WALL = "#3a3a3a"
 
 
@@ -90,6 +92,24 @@ def draw_world(axes: Axes, world: World, shades: ArrayLike | None = None, **styl
     return places
 
 
+def name_states(axes: Axes, world: World) -> None:
+    """Write each state's name under it, if they are few enough to read."""
+    if len(world) > NAMED_UP_TO:
+        return
+    for name, place in zip(world.states, positions(world), strict=True):
+        axes.annotate(
+            clipped(name, 12),
+            tuple(place),
+            (0, -5),
+            textcoords="offset points",
+            ha="center",
+            va="top",
+            fontsize=6.5,
+            path_effects=[withStroke(linewidth=2, foreground="white")],
+            zorder=6,
+        )
+
+
 def task_height(task: Task) -> float:
     """Return the inches that a task's drawing needs."""
     if task.option:
@@ -104,7 +124,7 @@ def task_figure(task: Task) -> Figure:
     return figure
 
 
-def draw_task(axes: Axes, task: Task) -> None:
+def draw_task(axes: Axes, task: Task, coloured: bool = True) -> None:
     """Draw the world with its start and outcomes and, in a corridor, each level's options.
 
     A task of options has no world, and is drawn as its decision states.
@@ -116,6 +136,9 @@ def draw_task(axes: Axes, task: Task) -> None:
     places = draw_world(axes, world)
     start = world.index(task.start)
     corridor = world.name.startswith("corridor:")
+    if not (corridor or world.grid):
+        name_states(axes, world)
+    colours = COLOURS if coloured else [WALL]
     marks = [(start, "start", "#000000")]
     for number, outcome in enumerate(task.outcome):
         text = f"{outcome.name} {outcome.reward:+g}"
@@ -123,7 +146,7 @@ def draw_task(axes: Axes, task: Task) -> None:
             text += f", then {outcome.punishment:+g}"
         if any(outcome.name in phase.rewards | phase.punishments for phase in task.phase):
             text = outcome.name  # its amounts change from phase to phase
-        marks.append((world.index(outcome.state), text, COLOURS[number % len(COLOURS)]))
+        marks.append((world.index(outcome.state), text, colours[number % len(colours)]))
     for state, text, colour in marks:
         axes.scatter(
             places[state, 0], places[state, 1], s=60, color=colour, edgecolors="white", zorder=3
