@@ -43,10 +43,13 @@ nav:
       - signals.md
       - editing.md
       - data.md
+      - fitting.md
   - The circuits:
       - spiral.md
+      - physiology.md
       - clustering.md
       - planning.md
+      - one-animal.md
       - spiking.md
   - Results:
       - departures.md
@@ -58,5 +61,6 @@ nav:
       - settings.md
       - reference.md
       - engine.md
+      - activity.md
       - contributing.md
       - changelog.md
