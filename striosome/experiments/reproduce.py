@@ -17,7 +17,7 @@ from striosome.errors import InputError
 from striosome.io.arguments import PathLike, Progress, listed, one_of, silent, whole
 from striosome.io.output import as_csv
 
-from . import EXPERIMENTS, ONLY_CIRCUITS
+from . import EXPERIMENTS, ONLY_CIRCUITS, SOURCES
 from .checks import Check, Finding, Setup, as_reported
 
 if TYPE_CHECKING:
@@ -94,7 +94,11 @@ class Reproduction(Result):
         page = (
             jinja2.Environment(autoescape=True)
             .from_string(source)
-            .render(result=self, encoded=lambda content: base64.b64encode(content).decode())
+            .render(
+                result=self,
+                sources=SOURCES,
+                encoded=lambda content: base64.b64encode(content).decode(),
+            )
         )
         folders = {
             f"{s.name}/{n}": file for s in self.sections.values() for n, file in s.files.items()
