@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from striosome import Intervention, Task, learn, load_task
 from striosome.figures.life import life_animation
 from striosome.figures.planning import draw_clusters
-from striosome.figures.style import MODEL_COLOURS, MODEL_NAMES, grouped_bars, panels
+from striosome.figures.style import MODEL_COLOURS, MODEL_NAMES, SHARE, grouped_bars, panels
 from striosome.figures.worlds import draw_task
 
 from .checks import Check, Control, Finding, Setup, Tables, at_least, at_most, faults, near
@@ -285,9 +285,11 @@ def draw(tables: Tables) -> Figure:
         "value",
     )
     axes["v"].set(title="The drug's value at the start", xlabel="level", ylabel="value")
-    grouped_bars(axes["c"], tables["agents"].astype({"control": str}), "control", "drug_share")
+    grouped_bars(
+        axes["c"], tables["agents"].astype({"control": str}), "control", "drug_share", bounds=SHARE
+    )
     axes["c"].set(title="Planner against habits", xlabel="in control", ylabel="drug share")
-    grouped_bars(axes["d"], tables["dorsal"], "group", "drug_share")
+    grouped_bars(axes["d"], tables["dorsal"], "group", "drug_share", bounds=SHARE)
     axes["d"].set(title="When all compete for control")
     for name in "cd":
         axes[name].axhline(0.5, color="black", linewidth=0.6, linestyle=":")
