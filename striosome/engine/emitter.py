@@ -34,7 +34,7 @@ FENCE = 'fence syncscope("singlethread") seq_cst'
 
 def emit(program: Program, layout: Layout, stop: Expr, processor: Processor) -> str:
     """Return the module's text. `advance` returns early after a tick on which `stop` holds."""
-    emitter = Emitter(layout, processor, program.real)
+    emitter = _Emitter(layout, processor, program.real)
     with emitter.function("setup", "ticks"), emitter.flushing_denormals():
         emitter.statements(program.setup)
     emitter.write("ret i64 0 }")
@@ -43,10 +43,16 @@ def emit(program: Program, layout: Layout, stop: Expr, processor: Processor) -> 
     emitter.write(f"ret i64 {done} }}")
     if emitter.threaded:
         emitter.jobs()
-    return emitter.text()
+
+    # One type of its own for each array tells LLVM that no two arrays overlap.
+    metadata = ['!0 = !{!"arrays"}']
+    for tag in emitter.tags.values():
+        metadata.append(f'!{tag + 1} = !{{!"{tag}", !0}}')
+        metadata.append(f"!{tag} = !{{!{tag + 1}, !{tag + 1}, i64 0}}")
+    return "\n".join([*emitter.lines, *emitter.declarations.values(), *metadata, *emitter.hints])
 
 
-class Emitter(Memory):
+class _Emitter(Memory):
     def __init__(self, layout: Layout, processor: Processor, real: Type) -> None:
         super().__init__(layout, processor, real)
         self.architecture, self.vector_bytes = processor.architecture, processor.vector_bytes
@@ -54,14 +60,6 @@ class Emitter(Memory):
         self.known: dict[Expr, Value] = {}  # what is already in a register
         self.spread: str | None = None  # the counter whose values a lone agent's lanes now hold
         self.threaded: list[Loop] = []  # each becomes a function of its own
-
-    def text(self) -> str:
-        # One type of its own for each array tells LLVM that no two arrays overlap.
-        metadata = ['!0 = !{!"arrays"}']
-        for tag in self.tags.values():
-            metadata.append(f'!{tag + 1} = !{{!"{tag}", !0}}')
-            metadata.append(f"!{tag} = !{{!{tag + 1}, !{tag + 1}, i64 0}}")
-        return "\n".join([*self.lines, *self.declarations.values(), *metadata, *self.hints])
 
     @contextlib.contextmanager
     def function(self, name: str, argument: str) -> Iterator[None]:

@@ -2,7 +2,7 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Collection, Set
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from .kernel import Block, Kernel, Records, choose_lanes
 from .kernel_choice import KernelChoice
 from .lowering import lower
 from .noise import key_words
-from .program import COUNTED, Program, written
+from .program import COUNTED, written
 from .queues import UnderWay
 from .scheduler import Run
 from .storage import ticks_until
@@ -29,7 +29,7 @@ class FusedSimulator:
         self, description: Description, seeds: list[int], dtype: Type, threads: int
     ) -> None:
         self.agents, self.threads = len(seeds), threads
-        self.lanes = self.agents_in_a_block(dtype)
+        self.lanes = choose_lanes(self.agents, threads, dtype.itemsize)
         alone = self.lanes == 1
         team = team_size(description, threads // self.agents) if alone else 1
         self.program = program = lower(description, dtype, alone, team)
@@ -44,9 +44,6 @@ class FusedSimulator:
         self.logs = {log.name: log for log in program.logs}
         self.records: dict[tuple[str, int], list[Records]] = defaultdict(list)
         self.counts: dict[tuple[str, int], NDArray[np.int64]] = {}
-
-    def agents_in_a_block(self, dtype: Type) -> int:
-        return choose_lanes(self.agents, self.threads, dtype.itemsize)
 
     def changes(self, name: str) -> bool:
         return not self.program.variables[name].fixed
@@ -76,12 +73,11 @@ class FusedSimulator:
         flag = None if until is None else self.program.variables[until]
         per_agent = frozenset(array for array in self.state if array.fixed)
         if (per_agent, flag) not in self.kernels:
-            build = functools.partial(self.build, per_agent=per_agent, until=flag)
+            build = functools.partial(
+                Kernel, per_agent=set(per_agent), until=flag, lanes=self.lanes
+            )
             self.kernels[per_agent, flag] = KernelChoice(self.program, build, set(per_agent))
         return self.kernels[per_agent, flag]
-
-    def build(self, program: Program, per_agent: Set[Array], until: Array | None) -> Kernel:
-        return Kernel(program, {*per_agent}, until, self.lanes)
 
     def run(self, duration: float, until: str | None, report: Callable[[], None]) -> None:
         choice = self.compile(until)
@@ -94,26 +90,15 @@ class FusedSimulator:
         ticks, planned = self.state[self.program.tick][:, 0], self.time + duration
         ends = ticks_until(planned, self.program.dt)
         try:
-            self.advance(choice, ends, until, report)
+            while agents := self.unfinished(ends, until):
+                if choice.trial_is_due():
+                    choice.try_both(functools.partial(self.block_of, agents))
+                kernel = choice.for_run(int((ends - ticks).max()))
+                run = Run(kernel, self.state, agents, ends, self.record)
+                with choice.timing():
+                    run.execute(self.threads, report, give_way=choice.trial_is_due)
         finally:
             self.time = np.where(ticks >= ends, planned, ticks * self.program.dt)
-
-    def advance(
-        self,
-        choice: KernelChoice,
-        ends: NDArray[np.integer[Any]],
-        until: str | None,
-        report: Callable[[], None],
-    ) -> None:
-        """Take each agent to its tick in `ends`, or to where it stops."""
-        ticks = self.state[self.program.tick][:, 0]
-        while agents := self.unfinished(ends, until):
-            if choice.trial_is_due():
-                choice.try_both(functools.partial(self.block_of, agents))
-            kernel = choice.for_run(int((ends - ticks).max()))
-            run = Run(kernel, self.state, agents, ends, self.record)
-            with choice.timing():
-                run.execute(self.threads, report, give_way=choice.trial_is_due)
 
     def unfinished(self, ends: NDArray[np.integer[Any]], until: str | None) -> list[int]:
         due = self.state[self.program.tick][:, 0] < ends

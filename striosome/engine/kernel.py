@@ -18,7 +18,7 @@ from .team import Team
 Records = dict[str, NDArray[Any]]
 
 
-def stored(values: NDArray[Any]) -> NDArray[Any]:
+def _stored(values: NDArray[Any]) -> NDArray[Any]:
     return -values.astype(np.int8) if values.dtype == BOOL else values
 
 
@@ -53,6 +53,7 @@ class Kernel:
         self.common: Buffer | None = None
         self.live = zeros("live", 1, BOOL, Role.SCRATCH)
         with compiling():
+            processor = compiler.Processor.current()
             self.program = program = optimise(program, per_agent, lanes)
             self.threads = program.threads if any(map(_is_threaded, program.steps)) else 1
             stop = self.reason_to_stop()
@@ -61,13 +62,9 @@ class Kernel:
             loads = (node.detail for node in walk(roots) if node.op == "load")
             arrays = dict.fromkeys([program.block_tick, self.live, *loads])
             self.layout = Layout(arrays, per_agent, lanes, in_place, self.threads)
-            self.compile(stop)
+            source = emit(program, self.layout, stop, processor)
+            self.machine = compiler.load(source, processor, vectorise_loops=lanes == 1)
         self.carried = [array for array in arrays if array.is_state or array in per_agent]
-
-    def compile(self, stop: Expr) -> None:
-        processor = compiler.Processor.current()
-        source = emit(self.program, self.layout, stop, processor)
-        self.machine = compiler.load(source, processor, vectorise_loops=self.layout.lanes == 1)
 
     def reason_to_stop(self) -> Expr:
         """Return whether an agent has finished or failed, or a monitor's buffer is full."""
@@ -89,7 +86,7 @@ class Kernel:
         else:  # the wiring, which can be most of it, never changes
             arrays = [array for array in arrays if array.role is not Role.TABLE]
         for array in arrays:
-            self.layout.view(self.common, array)[:, 0] = stored(array.values)
+            self.layout.view(self.common, array)[:, 0] = _stored(array.values)
         return self.common
 
 
@@ -119,7 +116,7 @@ class Block:
         self.agents = np.resize(agents, self.kernel.layout.lanes)
         for array in self.kernel.carried:
             view = self.views[array]
-            view[:] = stored(self.state[array][self.agents[: view.shape[1]]].T)
+            view[:] = _stored(self.state[array][self.agents[: view.shape[1]]].T)
         self.live[:] = 0
         self.live[: len(agents)] = -1
         self.start_at(tick)
