@@ -171,6 +171,6 @@ def test_small_amounts_count_and_each_can_have_its_own_k(fit, tmp_path):
     np.testing.assert_allclose(means[["10", "1000000"]] - truth.mean(), [0, -2], atol=0.25)
     assert apart.contrasts.condition.tolist() == ["10", "10", "1000000", "1000000"]
     people = read_discounts(apart.save(tmp_path) / "subjects.csv", "1day")
-    assert [group for subject, group, _ in people if subject == "0"] == ["a 10", "a 1000000"]
+    assert [person.group for person in people if person.subject == "0"] == ["a 10", "a 1000000"]
     labels = [label.get_text() for label in apart.plot().axes[0].get_xticklabels()]
     assert sorted(labels) == ["a\n10", "a\n1000000", "b\n10", "b\n1000000"]

@@ -16,6 +16,7 @@ from striosome import InputError
 EXAMPLES = Path(__file__).parents[2] / "examples" / "data"
 FUNCTIONS = [name for name in striosome.__all__ if inspect.isfunction(getattr(striosome, name))]
 PATHS = pd.DataFrame({"trial": range(6), "path": "0 1 2 3"})
+TRIALS = pd.DataFrame({"subject": 1, "trial": range(12), "option": list("aab" * 4), "reward": 1})
 ROOMS = {0: "a", 1: "a", 2: "b", 3: "b"}
 # A good value for each parameter that some function requires.
 REQUIRED = {
@@ -23,6 +24,7 @@ REQUIRED = {
     "world": "corridor:4",
     "choices": EXAMPLES / "choices.csv",
     "paths": PATHS,
+    "trials": TRIALS,
     "source": ROOMS,
     "folder": "copied",
     "start": "0",
@@ -32,6 +34,7 @@ REQUIRED = {
 BRIEF = {
     "learn": {"model": "tabular", "seeds": 1, "episodes": 2},
     "plan": {"model": "tabular", "trips": 1},
+    "fit_learning": {"free": "learning_rate", "compare": "none"},
     "discover": {"model": "tabular"},
     "reproduce": {"model": "tabular", "experiments": "fig2b", "quick": True},
 }

@@ -137,7 +137,8 @@ def test_every_part_that_discover_names_takes_a_lesion():
 
 @pytest.mark.parametrize(("model", "record"), [("tabular", "ofc.value"), ("rate", "ofc.r")])
 def test_the_limit_on_size_holds_for_a_planner_that_wanders(model, record, monkeypatch):
-    options = {"clusters": [], "planner": "flat", "pairs": [(0, 19)], "budget": 1000}
+    # One noisy trip can be short by luck, but hardly all of six.
+    options = {"clusters": [], "planner": "flat", "pairs": [(0, 19)] * 6, "budget": 1000}
     options |= {"model": model, "record": record}
     direct = striosome.plan("corridor:20", noise=0, **options).recordings
     monkeypatch.setattr(probes, "MOST_BYTES", 2 * 8 * direct[record].size)

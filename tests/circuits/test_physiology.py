@@ -102,7 +102,7 @@ def signs(agents):
     first, second, usual = rates(), after({}), after({}, {})
     rng, found = np.random.default_rng(0), {}
     for source in names:
-        chosen = rng.random(first[source].shape) < 0.5
+        chosen = rng.permutation(first[source].size).reshape(first[source].shape) % 2 == 0
         nudged = after(*(now | {source: now[source] + NUDGE * chosen} for now in (first, second)))
         effects = {name: nudged[name] - usual[name] for name in names}
         effects[source] *= ~chosen
