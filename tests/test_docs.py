@@ -36,7 +36,7 @@ def in_a_copy(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.system
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page_runs_and_its_links_lead_somewhere(page, in_a_copy):
     text, names = page.read_text(encoding="utf-8"), {}
@@ -54,7 +54,7 @@ def test_a_page_runs_and_its_links_lead_somewhere(page, in_a_copy):
             assert (program, ended.value.code) == ("striosome", 0), line
 
 
-@pytest.mark.system
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "made"), [("relapse", "relapse/lesioned/phases.csv"), ("own_data", "hierarchy.png")]
 )
@@ -69,7 +69,7 @@ def test_the_examples_in_docstrings(module):
     assert (failed, tried > 0) == (0, True)
 
 
-@pytest.mark.system
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(ROOT.glob("docs/tutorials/*.ipynb")), ids=lambda p: p.stem)
 def test_a_tutorial_runs(path, in_a_copy):
     names = {}

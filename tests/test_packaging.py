@@ -36,7 +36,7 @@ print(striosome.models.__file__)
 """
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_the_wheel_holds_every_file_and_takes_a_users_own_area(tmp_path):
     source, installed, lab = (tmp_path / name for name in ("source", "installed", "lab"))
     for name in FOLDERS:

@@ -105,6 +105,7 @@ for damage in (lambda c: c[: len(c) // 2], lambda c: b"", lambda c: c.replace(ri
 """
 
 
+@pytest.mark.slow
 def test_numbas_cache_is_rebuilt_if_it_is_truncated_corrupt_or_stale(tmp_path):
     environment = os.environ | {
         "NUMBA_CACHE_DIR": str(tmp_path / "cache"),

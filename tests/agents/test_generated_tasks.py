@@ -9,6 +9,7 @@ from generated_tasks import random_maze, random_task
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from striosome.tabular.interventions import TARGETS
+from tiers import quickly
 
 import striosome
 from striosome import Intervention, Outcome, Task, load_task
@@ -57,7 +58,7 @@ def tolerance(task):
     return 0.008 + 0.1 * task.learning_rate**2 + sampled
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", quickly(2, range(10)))
 def test_the_circuit_follows_the_reference_in_any_task(seed):
     task = random_task(seed)
     if seed % 3 == 1:
@@ -97,7 +98,7 @@ def test_every_intervention_means_the_same_in_the_circuit_and_the_reference(rule
         assert np.abs(values - twin.values).max() < allowed, conditions.interventions
 
 
-@pytest.mark.parametrize("model", ["tabular", "rate", "spiking"])
+@pytest.mark.parametrize("model", quickly(2, ["tabular", "rate", "spiking"]))
 def test_a_pulse_of_dopamine_teaches_as_much_in_every_model(model):
     pulses = [
         Intervention(target="dopamine", levels=0, stimulation=5, event="outcome", option="a"),
@@ -142,7 +143,12 @@ def start_values(result):
 
 
 @pytest.mark.parametrize(
-    ("model", "seed"), [*(("tabular", seed) for seed in range(10)), ("rate", 0), ("rate", 9)]
+    ("model", "seed"),
+    [
+        *(("tabular", seed) for seed in range(10)),
+        pytest.param("rate", 0, marks=pytest.mark.slow),
+        pytest.param("rate", 9, marks=pytest.mark.slow),
+    ],
 )
 def test_any_maze_with_any_clusters_gives_the_values_and_the_share_of_the_corridor(model, seed):
     result = striosome.learn(food_and_drug(seed), model=model, seeds=8, seed=8 * seed)

@@ -26,7 +26,7 @@ def recorded(result, folder):
     return json.loads((result.save(folder) / "run.json").read_text())["settings"]
 
 
-@pytest.mark.system
+@pytest.mark.slow
 @BOTH
 def test_saving_and_going_on_in_another_process_equals_one_run(model, tmp_path):
     changes = [
@@ -93,6 +93,7 @@ def test_agents_with_different_histories_are_never_pooled():
     assert third.summary().agents.tolist() == [2] * 4
 
 
+@pytest.mark.slow
 def test_values_carry_over_to_another_model_and_weights_to_another_circuit():
     trained = striosome.learn("food-drug", model="tabular", seeds=1)
     as_circuit = striosome.learn("food-drug", resume=trained, model="rate", episodes=1)

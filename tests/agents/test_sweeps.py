@@ -30,7 +30,7 @@ def same(a, b):
         pd.testing.assert_frame_equal(a.tables[name], b.tables[name], check_exact=True)
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_threads_processes_and_a_cluster_that_loses_a_worker_agree(tmp_path):
     folder = striosome.copy_models(tmp_path / "models")
     (folder / "dopamine.py").write_text(
@@ -58,6 +58,7 @@ def test_threads_processes_and_a_cluster_that_loses_a_worker_agree(tmp_path):
     assert not victims
 
 
+@pytest.mark.slow
 def test_only_chunks_of_the_same_settings_and_equations_are_reused(tmp_path, monkeypatch):
     trained, train = [], learning.train
     monkeypatch.setattr(
@@ -111,7 +112,7 @@ def test_only_the_equations_are_left_out_of_that_hash():
     assert set(versions.source_files(package).values()) == modules
 
 
-@pytest.mark.system
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="needs process groups")
 def test_a_killed_run_resumes_to_the_same_tables(tmp_path):
     line = [
@@ -145,7 +146,7 @@ def test_a_killed_run_resumes_to_the_same_tables(tmp_path):
     assert not (out / ".chunks").exists()
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_a_worker_process_that_dies_ends_the_command_with_a_message(tmp_path, monkeypatch, capsys):
     train = learning.train
 
@@ -190,7 +191,7 @@ def dask_processes(tmp_path):
             process.wait()
 
 
-@pytest.mark.system
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
 @pytest.mark.parametrize(
     ("victim", "fate", "message"),
@@ -226,6 +227,7 @@ def test_a_sweep_beyond_the_limit_is_refused():
         striosome.learn("food-drug", seeds=cohorts.MOST_AGENTS, gamma=[1, 0.5])
 
 
+@pytest.mark.slow
 def test_lesions_of_one_target_share_a_circuit_and_each_gives_what_it_would_alone():
     lesions = ["relay:0", "relay:0:1=0.5", "relay=1.5"]
     table = pd.DataFrame({"lesion": lesions, "seed": 0})

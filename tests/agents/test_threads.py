@@ -31,14 +31,14 @@ assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 """
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_first_calls_from_three_threads_at_once_give_the_usual_tables():
     root = Path(striosome.__file__).parent.parent
     printed = subprocess.check_output([sys.executable, "-c", FRESH, *CALLS], cwd=root, text=True)
     assert printed.splitlines() == [eval(call).to_json() for call in CALLS]
 
 
-@pytest.mark.system
+@pytest.mark.slow
 def test_threads_share_neither_brian2s_random_numbers_nor_its_settings(tmp_path):
     def values(seed):
         result = striosome.learn("food-drug", seeds=1, seed=seed, episodes=1, simulator="brian2")

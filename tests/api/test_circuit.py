@@ -32,6 +32,7 @@ def without_a_compiler(monkeypatch):
     monkeypatch.setitem(brian2.prefs, "codegen.target", "numpy")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{}, {"gains": "ofc", "control": "planner"}])
 def test_the_network_learns_on_stock_brian2(settings, without_a_compiler, caplog):
     agent = striosome.circuit(TASK, **settings)
@@ -76,6 +77,7 @@ def test_on_the_device_a_users_group_and_monitor_hear_it_learn(on_the_device, ca
     np.testing.assert_allclose(ours.value[converged], theirs.value[converged], atol=0.02)
 
 
+@pytest.mark.slow
 def test_phases_follow_one_another_between_episodes(on_the_device):
     phases = [
         Phase(name="training", episodes=25),
@@ -97,6 +99,7 @@ def test_phases_follow_one_another_between_episodes(on_the_device):
         agent.next_phase()
 
 
+@pytest.mark.slow
 def test_a_seed_repeats_a_run_and_a_lesion_reaches_the_network(on_the_device):
     def learned(**options):
         agent = striosome.circuit(TASK, **options)

@@ -72,6 +72,7 @@ def test_every_level_learns_the_discounted_reward(name, model):
     assert worst_start_error(TASKS[name], model) < 0.01
 
 
+@pytest.mark.slow
 @BOTH
 def test_gains_from_replayed_options_work_and_from_random_walks_do_not(model):
     # Twenty replays from each state give its chance to slip within about 2%.

@@ -56,6 +56,7 @@ def test_what_it_never_visits_changes_nothing_that_it_does(schooled):
     pd.testing.assert_frame_equal(other.values, schooled.values, check_exact=True)
 
 
+@pytest.mark.slow
 def test_it_goes_on_with_the_references_map_and_meets_each_change():
     result = live(CHANGES, resume=live(SCHOOL[:1], "tabular", seeds=1))
     life = episodes(result).query("agent == 0")

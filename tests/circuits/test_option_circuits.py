@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from generated_options import natural_option_task, random_option_task, random_temperament
 from scipy import stats
+from tiers import quickly
 
 import striosome
 from striosome import InputError, Option, Outcome, Payment, Phase, Task
@@ -68,7 +69,7 @@ def replay_gaps(task, models):
     return value_gap / (largest or 1), known_gap / (largest or 1)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", quickly(1, range(6)))
 def test_the_circuit_follows_the_reference_in_any_task(seed):
     task = random_option_task(seed)
     if seed % 2:
@@ -97,6 +98,7 @@ def test_the_whole_circuit_does_on_that_task():
     assert replay_gaps(LEVER, Models.load())[0] < 0.01
 
 
+@pytest.mark.slow
 def test_a_pulse_that_widens_the_range_in_mid_run_changes_no_earlier_value():
     pulse = {"target": "dopamine", "stimulation": 3e4, "event": "outcome", "option": "take"}
     task = LEVER.changed(
@@ -141,7 +143,7 @@ def closed_form_gap(task):
     return np.abs(gaps.mean(axis=0)).max()
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", quickly(1, range(2)))
 def test_each_level_meets_the_closed_form(seed):
     assert closed_form_gap(natural_option_task(seed)) < 0.03  # four standard errors
 
@@ -154,6 +156,7 @@ def taking(task, model, seeds, **options):
     return phases.groupby(["control", "phase"]).choices_take.agg(["mean", "sem"])
 
 
+@pytest.mark.slow
 def test_every_kind_of_control_chooses_as_in_the_reference_and_a_blind_planner_does_not(tmp_path):
     task = LEVER.changed(
         control_cost=1, phase=[Phase(episodes=50), Phase(episodes=30, worth={"drug": 0})]
@@ -181,6 +184,7 @@ BANDIT = Task(
 )
 
 
+@pytest.mark.slow
 def test_rewards_of_1_give_the_choices_of_rewards_of_15():
     def trials(reward):
         task = BANDIT.changed(outcome=Outcome(name="food", reward=reward, drug=True))
@@ -206,6 +210,7 @@ def test_a_close_choice_takes_longer():
     assert close.mean() - easy.mean() > 4 * np.hypot(close.sem(), easy.sem())
 
 
+@pytest.mark.slow
 def test_spiking_loops_learn_a_task_of_options():
     result = striosome.learn(
         BANDIT.changed(loops=2, gamma=1), model="spiking", seeds=4, episodes=150

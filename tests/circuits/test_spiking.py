@@ -151,6 +151,7 @@ TASK = Task(
 )
 
 
+@pytest.mark.slow
 def test_loops_of_izhikevich_cells_learn_the_closed_form_if_their_drive_is_smoothed():
     tables, usual = tabulate(TASK), conditions_of(TASK)
     start, errors = tables.unit[:, tables.start], []
@@ -180,6 +181,7 @@ def test_spiking_loops_learn_the_closed_form_unless_the_spiral_is_cut():
     assert means[6:, 0, 0].max() < 1.5
 
 
+@pytest.mark.slow
 def test_spiking_clustering_and_planning_from_the_public_function():
     found = striosome.plan("schapiro", clusters=3, pairs=[(2, 7), (12, 1)], model="spiking")
     assert known.schapiro().agreement(found.hierarchy.labels[1]) == 1
@@ -198,6 +200,7 @@ def test_spiking_ofc_and_acc_carry_the_exact_values():
     assert np.abs(mean_marginals(0, 1, spiking)[1] - exact).max() > 0.2
 
 
+@pytest.mark.slow
 def test_spikes_can_be_recorded_and_a_saved_agent_goes_on_exactly():
     options = {"seeds": 1, "model": "spiking", "set": {"spiking.pool_size": 8}}
     first = striosome.learn("food-delay", episodes=1, record="dopamine_cells.spikes", **options)
@@ -246,6 +249,7 @@ def test_spiking_loops_learn_at_the_rate_that_is_asked_for():
     assert learned == pytest.approx(15 * (1 - 0.98**5), rel=0.03)
 
 
+@pytest.mark.slow
 def test_spiking_loops_choose_at_the_coldest_temperature_whatever_they_chose_last():
     more, less = Outcome(name="more", state=0, reward=20), Outcome(name="less", state=2, reward=17)
     task = Task(world="corridor:3", start=1, option_steps=[1], gamma=1, outcome=[more, less])

@@ -151,6 +151,7 @@ def test_faults_are_reported_and_never_averaged_in(overrides, fault):
     assert result.values.value.isna().all()
 
 
+@pytest.mark.slow
 def test_stock_brian2_learns_the_same_from_the_same_noise():
     models = Models.load()
     thalamus = models.sources["thalamus"].replace("rand()", "noise(t, j)")

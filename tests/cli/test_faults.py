@@ -62,6 +62,7 @@ def test_a_full_disk_is_reported_and_leaves_earlier_results_whole(tmp_path, monk
     assert {path: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()} == before
 
 
+@pytest.mark.slow
 def test_processes_can_share_a_cold_cache(tmp_path):
     environment = os.environ | {"STRIOSOME_CACHE": str(tmp_path)}
     processes = [
@@ -80,6 +81,7 @@ def test_no_cache_is_needed(tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out == "8\n"
 
 
+@pytest.mark.slow
 def test_brian2_and_numpy_are_left_as_they_were():
     def settings():
         draws = np.random.get_state()[1].tolist()  # noqa: NPY002

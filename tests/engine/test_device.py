@@ -118,6 +118,7 @@ def plastic_network(rng):
 ACTIONS = ["nothing", "drive", "weights", "store", "restore", "script", "pause", "delay", "connect"]
 
 
+@pytest.mark.slow
 @settings(max_examples=4, phases=[Phase.generate])
 @given(st.integers(0, 2**31), st.permutations(ACTIONS), st.booleans())
 def test_any_sequence_of_runs_and_changes(seed, actions, with_operation):
@@ -431,6 +432,7 @@ def test_the_device_keeps_no_object_alive_and_no_kernel_in_a_copy(striosome):
     assert reference() is None
 
 
+@pytest.mark.slow
 def test_no_c_compiler_is_needed(tmp_path):
     script = """
 import striosome.engine

@@ -37,6 +37,7 @@ def test_a_circuit_far_from_the_reference_fails(circuit, verdict):
     assert check.verdict == verdict
 
 
+@pytest.mark.slow
 def test_no_relapse_passes_without_its_trigger(monkeypatch):
     quiet = relapse.without_triggers(load_task("reinstatement"))
     monkeypatch.setattr(relapse, "load_task", lambda name: quiet)

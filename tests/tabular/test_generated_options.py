@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from generated_options import natural_option_task, random_option_task
+from tiers import quickly
 
 import striosome
 from striosome import Option, Outcome, Task
@@ -51,7 +52,7 @@ def learn(task, **keys):
     return striosome.learn(task, **({"model": "tabular", "seeds": 2, "trials": True} | keys))
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", quickly(6, range(30)))
 def test_no_cut_changes_a_run_and_a_replay_repeats_it(seed):
     task = random_option_task(seed)
     tables = tabulate(task)

@@ -1,12 +1,13 @@
 """Each built-in lab task shows its field's finding, with its own settings."""
 
 import pytest
+from tiers import quickly
 
 import striosome
 from striosome import Outcome
 
 CONTROLLERS = ["planner", 2, 1, 0]
-MODELS = ["tabular", "rate"]
+MODELS = quickly(1, ["tabular", "rate"])
 
 
 def summary(task, *index, model="tabular", seeds=40, **settings):
