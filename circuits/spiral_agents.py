@@ -84,7 +84,8 @@ class SpiralAgents:
 
     def heard(self) -> Floats:
         """Return each node's value in Hz, as the rest of the circuit hears it."""
-        return readout.responses(self.circuit, self.anatomy, self.ensemble, self.tables)
+        weights = np.vstack([self.ensemble[name] for name in WEIGHTS])
+        return readout.responses(self.circuit, self.anatomy, self.ensemble, self.tables, weights)
 
     @cached_property
     def rate_form(self) -> SpiralAgents:
