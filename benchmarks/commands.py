@@ -147,7 +147,7 @@ def learners():
     for longest in (6, 30):
         task = striosome.load_task("progressive-ratio")
         *presses, last = task.option[:longest]
-        presses.append(last.model_copy(update={"next": None}))
+        presses.append(last.model_copy(update={"next": {}}))
         leave = striosome.Option(name="quit", state=list(range(1, longest + 1)))
         pace = rate_pace(task.changed(option=[*presses, leave]), episodes=1800 // longest)
         print(f"rate, ratios up to {longest}: {pace:.0f} µs for an agent's step", flush=True)
