@@ -57,7 +57,7 @@ ColumnsOption = Annotated[
     list[str] | None, option("The file's names for columns.", "OURS=THEIRS,...")
 ]
 SchedulerOption = Annotated[str | None, option("Run on this Dask scheduler.", "ADDRESS")]
-PoolOption = Annotated[str | None, option("Spiking cells for each unit; by default 32.", "N")]
+PoolOption = Annotated[str | None, option("Spiking cells for each unit; by default 8.", "N")]
 WhereOption = Annotated[list[str] | None, option("Read only these rows.", "COLUMN=VALUE,...")]
 CellSizeOption = Annotated[
     str | None, option("Bin tracks of x and y into cells of this size.", "SIDE or WIDTH,HEIGHT")
