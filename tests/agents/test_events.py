@@ -13,6 +13,7 @@ def kinds_by_episode(events):
     return events.groupby("episode").event.agg(" ".join)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["pavlovian", "punishment", "iowa", "food-drug"])
 def test_choices_are_the_trials_and_every_payment_is_an_event(task):
     result = striosome.learn(task, trials=True, **EXACT)

@@ -76,6 +76,7 @@ def test_a_circuit_with_a_weak_relay_does_not():
     assert gap > 3 * tolerance(task) * largest
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", ["undiscount", "2023"])
 def test_every_intervention_means_the_same_in_the_circuit_and_the_reference(rule):
     changes = [
@@ -191,6 +192,7 @@ def test_the_names_and_order_of_states_and_outcomes_do_not_matter(seed, slip):
     np.testing.assert_allclose(exact_shares(task), exact_shares(renamed)[::-1], atol=1e-6)
 
 
+@pytest.mark.slow
 @BOTH
 def test_the_scale_of_rewards_does_not_matter_if_temperature_and_bias_scale_too(model):
     def learned(unit):
@@ -211,6 +213,7 @@ def test_the_scale_of_rewards_does_not_matter_if_temperature_and_bias_scale_too(
         np.testing.assert_allclose(scaled.values.value / unit, usual.values.value, atol=1e-8)
 
 
+@pytest.mark.slow
 @BOTH
 def test_an_agent_does_not_depend_on_the_rest_of_the_sweep(model):
     task = load_task("maze").changed(episodes=20, gamma=0.8)

@@ -22,6 +22,7 @@ def in_order(measures):
     return measures.sort_values(["agent", "phase", "measure", "x"], ignore_index=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MEASURED)
 @settings(max_examples=2, deadline=None, derandomize=True)
 @given(at_once=st.integers(29, 90))

@@ -65,6 +65,7 @@ def worst_start_error(task, model):
     return np.abs(values.to_numpy() / REWARD - true_discounts(task)).max()
 
 
+@pytest.mark.slow
 @BOTH
 @pytest.mark.parametrize("name", TASKS)
 def test_every_level_learns_the_discounted_reward(name, model):
@@ -81,6 +82,7 @@ def test_gains_from_replayed_options_work_and_from_random_walks_do_not(model):
     assert worst_start_error(TASKS["tree"].changed(gains="ofc-random-walk"), model) > 0.2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "task",
     [

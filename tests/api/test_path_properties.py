@@ -83,6 +83,7 @@ def saved(tmp_path_factory):
     return save
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", [*KINDS, "hierarchical, the other way round"])
 def test_each_kind_of_walker_is_recovered_or_ties(values, saved, agent):
     rows, kind = walkers([agent] * 20, values, np.random.default_rng(0)), agent.split(",")[0]

@@ -50,6 +50,7 @@ def test_it_learns_the_references_map_and_values(schooled):
     assert abs(at_start(schooled, agent=1) - at_start(reference)).max() > 10 * TOLERANCE
 
 
+@pytest.mark.slow
 def test_what_it_never_visits_changes_nothing_that_it_does(schooled):
     other = live([phase | {"blocked": BEHIND_THE_DRUG} for phase in SCHOOL], agents=AGENTS)
     pd.testing.assert_frame_equal(other.trials, schooled.trials, check_exact=True)

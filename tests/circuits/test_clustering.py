@@ -101,6 +101,7 @@ def bids_by_hand(agents, agent):
     return (agents.replays.features @ agents.weights[agent]) ** 2 / agents.b[agent]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [

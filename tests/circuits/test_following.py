@@ -80,6 +80,7 @@ def test_the_trials_have_every_feature():
     assert (TRIALS.ends & (TRIALS.following >= 0)).any()
 
 
+@pytest.mark.slow
 def test_each_level_has_the_references_values_and_errors(followed):
     assert signal_gap(followed["whole"][1][0], reference()) < TOLERANCE
 

@@ -157,6 +157,7 @@ def test_cutting_acc_off_from_the_ofc_below_stops_the_planner(rooms):
     assert not arrivals(trips, go(rooms, trips, 0.01, 0, cut)).any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["tabular", "rate"])
 @pytest.mark.parametrize("clusters", [4, 2])  # with 2, a door lies inside a cluster
 def test_a_blocked_door_is_walked_around(model, clusters):
@@ -177,6 +178,7 @@ def test_without_noise_every_trip_arrives_in_any_connected_world(seed, clusters)
     assert found.trips.reached.all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["tabular", "rate"])
 def test_a_trip_that_starts_at_its_goal_and_its_animation(model):
     found = striosome.plan(

@@ -36,6 +36,7 @@ def test_refractory_cells_ignore_their_synapses(same_as_stock, refractory):
     assert len(ensemble.recording("spikes")[1]["t"]) > 10
 
 
+@pytest.mark.slow
 @settings(max_examples=4)
 @given(st.integers(0, 2**31))
 def test_generated_networks_with_delays_and_stdp(same_as_stock, seed):

@@ -74,6 +74,7 @@ def log_odds(signals):
     return np.log(signals.chances[:, 0] / signals.chances[:, 1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "expected"),
     [
